@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.25)
+project(vgrid VERSION 0.1.0 LANGUAGES C CXX ASM)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
+# Designated initialisers leave out the fields that keep their defaults.
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+include_directories(src)
+
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+
+# One library for each part of the architecture, made of all the sources in its folder.
+function(vgrid_part name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+  if(name STREQUAL "core")
+    target_precompile_headers(core PRIVATE <algorithm> <chrono> <deque> <filesystem> <functional> <list> <map>
+      <memory> <optional> <span> <sstream> <unordered_map> <vector> <fmt/format.h>)
+  else()
+    target_precompile_headers(${name} REUSE_FROM core)
+  endif()
+endfunction()
+
+foreach(part core grid netsim interpose virtualizer coordinator results cli)
+  add_subdirectory(src/${part})
+endforeach()
+
+option(VGRID_TESTS "Build the tests" OFF)
+if(VGRID_TESTS)
+  add_subdirectory(tests)
+endif()

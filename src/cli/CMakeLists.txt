@@ -1,0 +1,6 @@
+find_package(CLI11 REQUIRED)
+vgrid_part(cli coordinator results)
+add_executable(vgrid main.cpp)
+target_link_libraries(vgrid PRIVATE cli CLI11::CLI11)
+target_compile_definitions(vgrid PRIVATE VGRID_VERSION="${PROJECT_VERSION}")
+set_target_properties(vgrid PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

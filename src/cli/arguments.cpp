@@ -1,0 +1,33 @@
+// Applies the command line to an experiment.
+#include <fmt/format.h>
+
+#include "cli/commands.h"
+#include "core/errors.h"
+#include "core/text.h"
+#include "grid/load.h"
+
+namespace vgrid {
+
+Experiment ExperimentArguments::load() const {
+  Experiment experiment = load_experiment(file, assignments);
+  if (seed) {
+    if (*seed < 0) throw InputError("--seed: must not be negative");
+    experiment.seed = *seed;
+  }
+  if (cpu) {
+    const std::string model = lower_case(*cpu);
+    if (model != "fixed" && model != "measured") throw InputError(fmt::format("--cpu {}: the models are measured and fixed", *cpu));
+    experiment.cpu = model == "fixed" ? CpuMode::fixed : CpuMode::measured;
+  }
+  if (network && lower_case(*network) != "packet") {
+    throw InputError(fmt::format("--network {}: this version of vgrid has only the packet model", *network));
+  }
+  try {
+    if (pace) experiment.time.pace = parse_pace(*pace);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--pace: {}", error.what()));
+  }
+  return experiment;
+}
+
+}  // namespace vgrid

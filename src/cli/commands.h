@@ -1,0 +1,40 @@
+// The commands of `vgrid`. Each returns the exit status, or throws InputError or MachineError.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "grid/experiment.h"
+
+namespace vgrid {
+
+enum ExitStatus { kSucceeded = 0, kExperimentFailed = 1, kBadInput = 2, kMachineFailed = 3, kInterrupted = 130 };
+
+/// The experiment file, and the flags that change it.
+struct ExperimentArguments {
+  std::string file;
+  std::vector<std::string> assignments;
+  std::optional<std::int64_t> seed;
+  std::optional<std::string> cpu;
+  std::optional<std::string> network;
+  std::optional<std::string> pace;
+
+  Experiment load() const;
+};
+
+struct RunArguments {
+  ExperimentArguments experiment;
+  std::optional<std::string> output;
+  bool trace_calls = false;
+  bool quiet = false;
+};
+
+int run_command(const RunArguments& arguments);
+/// With no command, an interactive shell.
+int exec_command(const RunArguments& arguments, const std::string& host, const std::vector<std::string>& command);
+/// `ends` is empty, or names the two ends of a path.
+int check_command(const ExperimentArguments& arguments, const std::vector<std::string>& ends, bool as_json);
+int doctor_command();
+
+}  // namespace vgrid

@@ -1,0 +1,83 @@
+// The command line of `vgrid`.
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "coordinator/diagnosis.h"
+#include "core/errors.h"
+#include "core/text.h"
+
+namespace vgrid {
+namespace {
+
+void add_file(CLI::App& command, ExperimentArguments& arguments) {
+  command.add_option("FILE", arguments.file, "The experiment file")->required();
+  command.add_option("--set", arguments.assignments, "Give a variable another value")->type_name("VAR=VALUE")->allow_extra_args(false);
+}
+
+CLI::App& add_running_command(CLI::App& app, const char* name, const char* description, RunArguments& arguments) {
+  CLI::App& command = *app.add_subcommand(name, description);
+  add_file(command, arguments.experiment);
+  command.add_option("-o,--output", arguments.output, "The results folder, new or empty")->type_name("DIR");
+  command.add_option("--seed", arguments.experiment.seed, "The seed of all random numbers")->type_name("N");
+  command.add_option("--cpu", arguments.experiment.cpu, "measured or fixed")->type_name("MODEL");
+  command.add_option("--network", arguments.experiment.network, "packet")->type_name("MODEL");
+  command.add_option("--pace", arguments.experiment.pace, "max, or virtual seconds per real second, as in 0.5x")->type_name("RATE");
+  command.add_flag("--trace-calls", arguments.trace_calls, "Log each host's system calls under calls/ in the results");
+  return command;
+}
+
+int obey(int count, char** words) {
+  CLI::App app("Runs unmodified programs on a virtual grid, in virtual time.", "vgrid");
+  app.set_version_flag("--version", "vgrid " VGRID_VERSION);
+  app.require_subcommand(1);
+  RunArguments arguments;
+  std::string host;
+  std::vector<std::string> command;
+  std::vector<std::string> path;
+  bool as_json = false;
+  bool list_calls = false;
+
+  CLI::App& run = add_running_command(app, "run", "Run an experiment", arguments);
+  run.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and failures");
+  CLI::App& check = *app.add_subcommand("check", "Validate an experiment and describe its grid");
+  add_file(check, arguments.experiment);
+  check.add_option("--path", path, "Show the route between two hosts")->expected(2)->allow_extra_args(false)->type_name("A B");
+  check.add_flag("--json", as_json, "Print JSON");
+  CLI::App& exec = add_running_command(app, "exec", "Start the services, and run a command on a host", arguments);
+  exec.add_option("HOST", host, "The host")->required();
+  exec.add_option("COMMAND", command, "The command and its arguments, after --")->required();
+  CLI::App& shell = add_running_command(app, "shell", "Start the services, and open a shell on a host", arguments);
+  shell.add_option("HOST", host, "The host")->required();
+  app.add_subcommand("doctor", "Say what this machine can do, and how to mend what it cannot")
+      ->add_flag("--calls", list_calls, "List the system calls that vgrid intercepts");
+
+  const std::vector<std::string> names{"run", "check", "exec", "shell", "doctor"};
+  if (count > 1 && words[1][0] != '-' && std::ranges::count(names, words[1]) == 0) {
+    throw InputError(fmt::format("unknown command \"{}\"{} (see `vgrid --help`)", words[1], suggestion(words[1], names)));
+  }
+  try {
+    app.parse(count, words);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kSucceeded : kBadInput;
+  }
+  if (run) return run_command(arguments);
+  if (check) return check_command(arguments.experiment, path, as_json);
+  if (exec || shell) return exec_command(arguments, host, command);
+  if (!list_calls) return doctor_command();
+  fmt::print("{}", describe_calls());
+  return kSucceeded;
+}
+
+}  // namespace
+}  // namespace vgrid
+
+int main(int count, char** words) {
+  try {
+    return vgrid::obey(count, words);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "vgrid: %s\n", error.what());
+    return dynamic_cast<const vgrid::InputError*>(&error) ? vgrid::kBadInput : vgrid::kMachineFailed;
+  }
+}

@@ -1,0 +1,129 @@
+// `vgrid run`, `exec` and `shell`.
+#include "coordinator/run.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "core/errors.h"
+#include "core/interrupt.h"
+#include "core/text.h"
+#include "grid/directory.h"
+#include "results/summary.h"
+
+namespace vgrid {
+namespace {
+
+using Status = RunReport::Status;
+
+/// One line on a terminal, written over and over.
+class ProgressLine {
+ public:
+  void show(const RunProgress& progress) {
+    const double real = to_seconds(progress.wall_time);
+    fmt::print(stderr, "\r{:.3f} s virtual, {:.1f} s real ({:.3g}x), {} of {} ended\x1b[K", to_seconds(progress.now), real,
+               to_seconds(progress.now) / real, progress.jobs_ended, counted(progress.jobs, "job"));
+    shown_ = true;
+  }
+  void clear() {
+    if (std::exchange(shown_, false)) fmt::print(stderr, "\r\x1b[K");
+  }
+
+ private:
+  bool shown_ = false;
+};
+
+struct Finished {
+  RunReport report;
+  std::optional<ResultsFolder> folder;
+};
+
+/// Runs the experiment, writes its results and reports a failure.
+Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool on_console) {
+  note_interrupts();
+  calibrate(experiment);
+  Finished run;
+  RunOptions options{.on_console = on_console};
+  if (!on_console || arguments.output || arguments.trace_calls) options.results = run.folder.emplace(experiment, arguments.output).path();
+  const ResultsFolder* folder = run.folder ? &*run.folder : nullptr;
+
+  ProgressLine progress;
+  RunRecorder recorder(experiment, folder, [&](const std::string& text) {
+    progress.clear();
+    // A console's terminal is raw, and needs the carriage return.
+    fmt::print(stderr, "vgrid: warning: {}{}\n", text, on_console && isatty(2) ? "\r" : "");
+  });
+  if (!arguments.quiet && !on_console && isatty(2)) options.progress = [&](const RunProgress& now) { progress.show(now); };
+  if (arguments.trace_calls) options.trace = [&](HostId host, Instant at, const std::string& line) { recorder.trace(host, at, line); };
+  run.report = run_experiment(experiment, recorder, options);
+  progress.clear();
+  if (folder) write_summary(*folder, experiment, run.report, recorder);
+  return run;
+}
+
+int conclude(const Finished& run) {
+  if (run.report.status == Status::ok) return kSucceeded;
+  std::fflush(stdout);
+  fmt::print(stderr, "vgrid: {}", failure_text(run.report, run.folder ? &*run.folder : nullptr));
+  if (run.report.machine_failed) return kMachineFailed;
+  return run.report.status == Status::interrupted ? kInterrupted : kExperimentFailed;
+}
+
+/// Leaves the services, and the jobs that they wait for.
+void drop_jobs(Experiment& experiment) {
+  std::vector<Task>& tasks = experiment.tasks;
+  std::vector<bool> needed(tasks.size());
+  std::vector<std::size_t> open;
+  for (std::size_t i = 0; i < tasks.size() && tasks[i].is_service(); ++i) open.push_back(i);
+  while (!open.empty()) {
+    const std::size_t task = open.back();
+    open.pop_back();
+    if (!needed[task]) open.insert(open.end(), tasks[task].after.begin(), tasks[task].after.end());
+    needed[task] = true;
+  }
+  std::vector<Task> kept;
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    if (!needed[i]) continue;
+    for (std::size_t& before : kept.emplace_back(tasks[i]).after) {
+      before = std::count(needed.begin(), needed.begin() + static_cast<long>(before), true);
+    }
+  }
+  tasks = std::move(kept);
+}
+
+}  // namespace
+
+int run_command(const RunArguments& arguments) {
+  Experiment experiment = arguments.experiment.load();
+  if (std::ranges::all_of(experiment.tasks, &Task::is_service)) {
+    throw InputError(fmt::format("{}:1: jobs: there is none to run, and services run only until the last job ends", arguments.experiment.file));
+  }
+  const Finished run = carry_out(experiment, arguments, false);
+  if (!arguments.quiet) {
+    fmt::print("{}\n{}: {:.6f} s of virtual time in {:.2f} s. Results are in {}\n", job_table(experiment, run.report),
+               to_text(run.report.status), to_seconds(run.report.end), to_seconds(run.report.wall_time), run.folder->path().string());
+  }
+  return conclude(run);
+}
+
+int exec_command(const RunArguments& arguments, const std::string& host, const std::vector<std::string>& command) {
+  Experiment experiment = arguments.experiment.load();
+  drop_jobs(experiment);
+  Task task{.name = "exec", .hosts = {Directory(experiment.grid).host(host)}, .arguments = command, .expect = std::nullopt};
+  for (std::size_t i = 0; i < experiment.tasks.size(); ++i) {
+    task.after.push_back(i);
+    if (lower_case(experiment.tasks[i].name) == task.name) task.name += "_";
+  }
+  if (const char* terminal = std::getenv("TERM"); terminal && isatty(0)) task.environment["TERM"] = terminal;
+  if (command.empty()) {
+    task.arguments = {"/bin/bash", "-i"};
+    if (!arguments.experiment.pace && !experiment.time.pace) experiment.time.pace = 1;
+  }
+  experiment.tasks.push_back(std::move(task));
+  const Finished run = carry_out(experiment, arguments, true);
+  return run.report.status == Status::ok ? run.report.instances.back().exit.value() : conclude(run);
+}
+
+}  // namespace vgrid

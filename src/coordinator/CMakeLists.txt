@@ -1,0 +1,1 @@
+vgrid_part(coordinator virtualizer netsim)

@@ -1,0 +1,224 @@
+#include "coordinator/agenda.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <cstring>
+
+#include "core/errors.h"
+#include "core/quantity.h"
+
+namespace vgrid {
+namespace {
+
+using Status = RunReport::Status;
+
+std::string describe_exit(int wait_status) {
+  if (WIFEXITED(wait_status)) return fmt::format("exited with status {}", WEXITSTATUS(wait_status));
+  const char* name = sigabbrev_np(WTERMSIG(wait_status));
+  return name ? fmt::format("was killed by SIG{}", name) : fmt::format("was killed by signal {}", WTERMSIG(wait_status));
+}
+
+}  // namespace
+
+Agenda::Agenda(const Experiment& experiment, Hosts& hosts, Console* console, RunReport& report)
+    : experiment_(experiment), hosts_(hosts), worker_(hosts.worker()), console_(console), report_(report), tasks_(experiment.tasks.size()) {
+  std::size_t instances = 0;
+  for (std::size_t i = 0; i < tasks_.size(); ++i) {
+    const Task& task = experiment.tasks[i];
+    tasks_[i].first_instance = instances;
+    tasks_[i].unmet = task.hosts.size() * task.count;
+    tasks_[i].awaited_tasks = task.after.size();
+    instances += tasks_[i].unmet;
+    if (!task.is_service()) jobs_ += tasks_[i].unmet;
+    for (const std::size_t before : task.after) tasks_[before].followers.push_back(i);
+    if (task.after.empty()) plan_start(i, Instant{});
+  }
+}
+
+EventQueue::Key Agenda::plan(Instant time, Owner owner, std::function<void()> action) {
+  ++pending_;
+  return worker_.events.schedule(time, owner, [this, action = std::move(action)] {
+    --pending_;
+    last_change_ = worker_.events.now();
+    action();
+  });
+}
+
+void Agenda::plan_start(std::size_t task, Instant earliest) {
+  const Task& spec = experiment_.tasks[task];
+  for (std::size_t rank = 0; rank < spec.hosts.size() * spec.count; ++rank) {
+    const auto id = static_cast<InstanceId>(tasks_[task].first_instance + rank);
+    plan(std::max(earliest, spec.at), owner_of(experiment_.grid[(*this)[id].host].node), [this, id] { start(id); });
+  }
+}
+
+void Agenda::start(InstanceId id) {
+  if (report_.status != Status::ok) return;
+  Instance& instance = (*this)[id];
+  const Task& task = *instance.task;
+  VirtualHost& host = hosts_[instance.host];
+  instance.start = worker_.events.now();
+  Running& running = running_[id];
+  running.lineage = std::make_shared<Lineage>(
+      Lineage{[this, id](int wait_status) { on_first_exit(id, wait_status); }, [this, id] { on_last_exit(id); }});
+
+  const bool on_console = console_ && &task == &experiment_.tasks.back();
+  host.launch({task, instance.rank, on_console && console_->is_terminal(),
+               [this, id, on_console, &host]() -> std::array<Fd, 3> {
+                 if (on_console) return console_->connect(host);
+                 return {Fd(checked(open(host.outside_path("/dev/null").c_str(), O_RDONLY | O_CLOEXEC), "open /dev/null")),
+                         capture(id, Channel::out), capture(id, Channel::err)};
+               }},
+              running.lineage);
+  if (task.timeout) {
+    running.timeout = plan(later(*instance.start, *task.timeout), host.facts().owner, [this, id] { on_timeout(id); });
+  }
+  if (task.is_service()) watch_readiness(id, host.guests());
+}
+
+Fd Agenda::capture(InstanceId id, Channel channel) {
+  FdPair pipe = make_pipe();
+  running_[id].outputs[index(channel)] = std::make_unique<OutputPipe>(
+      worker_.watcher, std::move(pipe.first), [this, id, channel](std::string_view bytes) { on_output(id, channel, bytes); });
+  // Both logs exist from the start.
+  on_output(id, channel, "");
+  return std::move(pipe.second);
+}
+
+void Agenda::watch_readiness(InstanceId id, GuestHost& guests) {
+  const Instance& instance = (*this)[id];
+  const auto port = instance.task->ready_port;
+  if (port ? guests.sockets.serves(*port) : !instance.task->ready_log) {
+    become_ready(id);
+  } else if (port) {
+    awaiting_port_[{instance.host, *port}].push_back(id);
+    guests.sockets.on_serving = [this, host = instance.host](std::uint16_t served) {
+      const auto waiting = awaiting_port_.extract({host, served});
+      for (const InstanceId service : waiting ? waiting.mapped() : std::vector<InstanceId>()) become_ready(service);
+    };
+  }
+}
+
+void Agenda::on_output(InstanceId id, Channel channel, std::string_view bytes) {
+  const Instance& instance = (*this)[id];
+  worker_.recorder.output(instance.host, worker_.events.now(), id, channel, bytes);
+  const auto& awaited = instance.task->ready_log;
+  if (!awaited || instance.ready) return;
+  std::string& tail = running_[id].tails[index(channel)];
+  if (tail.append(bytes).find(*awaited) != std::string::npos) become_ready(id);
+  tail.erase(0, tail.size() - std::min(tail.size(), awaited->size()));
+}
+
+void Agenda::become_ready(InstanceId id) {
+  (*this)[id].ready = worker_.events.now();
+  meet((*this)[id]);
+}
+
+void Agenda::meet(const Instance& instance) {
+  const std::size_t task = task_of(instance);
+  if (--tasks_[task].unmet > 0) return;
+  for (const std::size_t follower : tasks_[task].followers) {
+    if (--tasks_[follower].awaited_tasks == 0) plan_start(follower, later(worker_.events.now(), experiment_.time.control_delay));
+  }
+}
+
+void Agenda::end(InstanceId id) {
+  Instance& instance = (*this)[id];
+  instance.end = worker_.events.now();
+  if (const auto timeout = std::exchange(running_[id].timeout, std::nullopt)) {
+    worker_.events.cancel(*timeout);
+    --pending_;
+  }
+}
+
+void Agenda::on_first_exit(InstanceId id, int wait_status) {
+  Instance& instance = (*this)[id];
+  const Task& task = *instance.task;
+  instance.exit = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+  // A service may leave a daemon behind.
+  if (task.is_service() && instance.exit == 0) return;
+  end(id);
+  if (task.is_service()) {
+    fail(id, "died: it " + describe_exit(wait_status));
+  } else if (task.expect && instance.exit != task.expect) {
+    fail(id, describe_exit(wait_status) + (task.expect == 0 ? "" : fmt::format(", not with {}", *task.expect)));
+  } else {
+    meet(instance);
+    if (++jobs_ended_ < jobs_ || report_.status != Status::ok) return;
+    report_.end = *instance.end;
+    over_ = true;
+  }
+}
+
+void Agenda::on_last_exit(InstanceId id) {
+  if ((*this)[id].end) return;
+  end(id);
+  fail(id, "died: its last process exited");
+}
+
+void Agenda::on_timeout(InstanceId id) {
+  const Instance& instance = (*this)[id];
+  running_[id].timeout.reset();
+  // With `expect: any`, a timeout is simply how long the job runs.
+  if (instance.task->expect) fail(id, "reached its timeout of " + to_text(*instance.task->timeout));
+  hosts_[instance.host].guests().kill(*running_[id].lineage);
+}
+
+void Agenda::fail(InstanceId id, const std::string& what) {
+  if (report_.status != Status::ok || over_) return;
+  const Instance& instance = (*this)[id];
+  conclude(Status::failed, fmt::format("{} on {} {}", instance.task->title(), instance.label(experiment_.grid), what));
+  report_.culprit = id;
+  plan(later(report_.end, experiment_.time.control_delay), Owner::coordinator, [this] { over_ = true; });
+}
+
+void Agenda::conclude(Status status, const std::string& reason) {
+  report_.status = status;
+  report_.reason = reason;
+  report_.end = worker_.events.now();
+  report_.waiting = describe_waits();
+}
+
+std::vector<std::string> Agenda::describe_waits() const {
+  std::vector<std::string> jobs;
+  std::vector<std::string> services;
+  for (std::size_t i = 0; i < report_.instances.size(); ++i) {
+    const Instance& instance = report_.instances[i];
+    const Task& task = *instance.task;
+    std::vector<std::string>& lines = task.is_service() ? services : jobs;
+    if (!instance.start && instance.rank == 0) {
+      std::vector<std::string> awaited;
+      for (const std::size_t before : task.after) {
+        const Task& other = experiment_.tasks[before];
+        if (tasks_[before].unmet > 0) awaited.push_back(other.title() + (other.is_service() ? " to be ready" : " to end"));
+      }
+      if (awaited.empty()) awaited.emplace_back("its start time");
+      lines.push_back(fmt::format("{} waits for {}", task.title(), fmt::join(awaited, " and ")));
+    }
+    if (!instance.start || instance.end) continue;
+    const std::string who = fmt::format("{} on {}", task.title(), instance.label(experiment_.grid));
+    if (task.is_service() && !instance.ready) {
+      lines.push_back(task.ready_port ? fmt::format("{} has not opened port {}", who, *task.ready_port)
+                                      : fmt::format("{} has not printed {:?}", who, task.ready_log.value_or("")));
+    }
+    for (const std::string& thread : hosts_[instance.host].guests().describe(*running_.at(static_cast<InstanceId>(i)).lineage)) {
+      lines.push_back(fmt::format("{}: {}", who, thread));
+    }
+  }
+  jobs.insert(jobs.end(), services.begin(), services.end());
+  return jobs;
+}
+
+void Agenda::close() {
+  for (auto& [id, running] : running_) {
+    for (const auto& output : running.outputs) {
+      if (output) output->drain();
+    }
+    (*this)[id].cpu_time = hosts_[(*this)[id].host].guests().cpu_time(*running.lineage);
+  }
+  if (console_) console_->drain();
+}
+
+}  // namespace vgrid

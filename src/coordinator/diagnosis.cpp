@@ -1,0 +1,81 @@
+#include "coordinator/diagnosis.h"
+
+#include <asm/prctl.h>
+#include <fmt/format.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "coordinator/run.h"
+#include "core/errors.h"
+#include "grid/load.h"
+#include "interpose/calls/table.h"
+
+namespace vgrid {
+namespace {
+
+bool succeeds_in_child(bool (*trial)()) {
+  const pid_t child = checked(fork(), "start a process");
+  if (child == 0) _exit(trial() ? 0 : 1);
+  int status = 1;
+  waitpid(child, &status, 0);
+  return status == 0;
+}
+
+struct Silence : Recorder {
+  void process_started(HostId, Instant, int) override {}
+  void process_exited(HostId, Instant, int, int) override {}
+  void delivered(HostId, Instant, const Ends&, Bytes) override {}
+  void output(HostId, Instant, InstanceId, Channel, std::string_view) override {}
+  void killed_for_memory(HostId, Instant, int, const std::string&, Bytes) override {}
+  void warn(const std::string&) override {}
+  void not_repeatable(const std::string&) override {}
+};
+
+Finding try_a_run() {
+  const Experiment experiment =
+      parse_experiment("{vgrid: 1, sites: {a: {hosts: h}}, jobs: {nap: {hosts: h, run: sleep 3600}}}", "/usr/doctor.yaml");
+  Silence recorder;
+  const RunReport report = run_experiment(experiment, recorder, {});
+  return {"a trial run: namespaces, overlays, veth, seccomp notification and ptrace",
+          report.status == RunReport::Status::ok && report.end >= Instant(1h), true,
+          report.reason + ". Load the modules overlay and veth, and keep kernel.yama.ptrace_scope at 0 or 1. "
+                          "A container must be privileged."};
+}
+
+}  // namespace
+
+std::vector<Finding> diagnose_machine() {
+  utsname system{};
+  uname(&system);
+  char* rest = nullptr;
+  const long major = std::strtol(system.release, &rest, 10);
+  const std::pair<long, long> version(major, std::strtol(rest + 1, nullptr, 10));
+  const auto since = [&](long minor) { return version >= std::pair(6L, minor); };
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  return {
+      {fmt::format("Linux 6.1 or later (this is {})", system.release), since(1), true, "Boot a newer kernel."},
+      {fmt::format("user namespaces, for {}", geteuid() == 0 ? "root" : "an ordinary user"),
+       succeeds_in_child([] { return unshare(CLONE_NEWUSER) == 0; }), true,
+       "Set user.max_user_namespaces above 0 and, where they exist, kernel.unprivileged_userns_clone to 1 and "
+       "kernel.apparmor_restrict_unprivileged_userns to 0."},
+      try_a_run(),
+      {fmt::format("descriptors for a large grid (the hard limit is {})", descriptors.rlim_max), descriptors.rlim_max >= 16384, false,
+       "A running host takes about 10, and each socket 1 or 2. Raise nofile in /etc/security/limits.conf."},
+      {"trapping cpuid", succeeds_in_child([] { return syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0) == 0; }), false,
+       "This processor cannot hide RDRAND, so a program that uses it does not repeat under `cpu: fixed`."},
+      {"removing and remaking the machine's folders on a host (Linux 6.6)", since(6), false,
+       "A guest cannot make a folder again after it has removed the machine's one of that name."},
+      {"processes whose main thread exits first (Linux 6.9)", since(9), false, "Such a program ends the run with exit status 3."},
+      {"ending a slice on time (Linux 6.12)", since(12), false,
+       "Threads that compute side by side may see each other's writes a few milliseconds late."},
+  };
+}
+
+std::string describe_calls() { return support_page(); }
+
+}  // namespace vgrid

@@ -1,0 +1,32 @@
+// The worker of a run, with its network and its hosts. A host is made when it first runs something.
+#pragma once
+
+#include "coordinator/run.h"
+#include "netsim/network.h"
+#include "virtualizer/virtual_host.h"
+
+namespace vgrid {
+
+class Hosts {
+ public:
+  Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions& options);
+  Hosts(const Hosts&) = delete;
+  ~Hosts();
+
+  Worker& worker() { return worker_; }
+  VirtualHost& operator[](HostId id);
+  /// Whether no guest will do anything unless something reaches it from outside.
+  bool are_idle() const;
+
+ private:
+  const Experiment& experiment_;
+  const RunOptions& options_;
+  Directory directory_;
+  Spawner spawner_;
+  EventQueue events_;
+  Worker worker_;
+  std::unique_ptr<Network> network_;
+  std::map<HostId, VirtualHost> hosts_;
+};
+
+}  // namespace vgrid

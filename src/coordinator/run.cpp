@@ -1,0 +1,137 @@
+#include "coordinator/run.h"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "coordinator/agenda.h"
+#include "coordinator/pacer.h"
+#include "core/interrupt.h"
+#include "core/quantity.h"
+#include "virtualizer/core_pinning.h"
+
+namespace vgrid {
+namespace {
+
+using Status = RunReport::Status;
+using RealClock = std::chrono::steady_clock;
+
+/// Under `cpu: fixed` no time may depend on the machine, so a 1x core has this rate by definition.
+constexpr double kNominalFlopRate = 5e9;
+/// TCP probes a full window or an idle peer for ever. After this long with nothing else, no guest will move again.
+constexpr Duration kStandstill = 24h;
+
+void allow_many_descriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+class Run {
+ public:
+  Run(const Experiment& experiment, Recorder& recorder, const RunOptions& options, RunReport& report)
+      : experiment_(experiment),
+        options_(options),
+        report_(report),
+        hosts_(experiment, recorder, options),
+        worker_(hosts_.worker()),
+        events_(worker_.events),
+        console_(options.on_console ? std::make_unique<Console>(worker_) : nullptr),
+        pacer_(worker_, experiment.time.pace, console_.get()),
+        agenda_(experiment, hosts_, console_.get(), report) {}
+
+  void go() {
+    try {
+      while (advance()) show_progress();
+    } catch (const Interrupted&) {
+      stop(Status::interrupted, "interrupted");
+    }
+    agenda_.close();
+  }
+
+ private:
+  /// Returns whether the run goes on.
+  bool advance() {
+    throw_if_interrupted();
+    if (agenda_.is_over()) return false;
+    const Instant limit(experiment_.time.limit);
+    const Instant next = events_.next_time();
+    const bool stands_still = next - worker_.last_turn > kStandstill && agenda_.is_idle() && hosts_.are_idle();
+    if (stands_still && !pacer_.expects_input()) {
+      stop(Status::deadlock, "everything waits for ever");
+      return false;
+    }
+    if (!pacer_.await(std::min(next, limit))) return true;
+    if (next > limit) {
+      events_.skip_to(limit);
+      stop(Status::timeout, "the time limit of " + to_text(experiment_.time.limit) + " was reached");
+      return false;
+    }
+    worker_.step();
+    return true;
+  }
+
+  void stop(Status status, const std::string& reason) {
+    // A failure that is still on its way to the coordinator came first.
+    if (report_.status != Status::ok && status != Status::interrupted) return;
+    agenda_.conclude(status, reason);
+    if (status == Status::deadlock) report_.end = std::max(worker_.last_turn, agenda_.last_change());
+  }
+
+  void show_progress() {
+    if (!options_.progress || RealClock::now() < next_progress_) return;
+    next_progress_ = RealClock::now() + 200ms;
+    options_.progress({events_.now(), RealClock::now() - started_, agenda_.jobs_ended(), agenda_.jobs()});
+  }
+
+  const Experiment& experiment_;
+  const RunOptions& options_;
+  RunReport& report_;
+  RealClock::time_point started_ = RealClock::now();
+  RealClock::time_point next_progress_ = started_;
+  Hosts hosts_;
+  Worker& worker_;
+  EventQueue& events_;
+  std::unique_ptr<Console> console_;
+  Pacer pacer_;
+  Agenda agenda_;
+};
+
+}  // namespace
+
+void calibrate(Experiment& experiment) {
+  const auto needs_rate = [](const Site& site) {
+    return std::ranges::any_of(site.groups, [](const HostGroup& group) { return group.spec.flop_rate.has_value(); });
+  };
+  if (experiment.core_flop_rate || std::ranges::none_of(experiment.grid.sites, needs_rate)) return;
+  experiment.core_flop_rate = experiment.cpu == CpuMode::fixed ? kNominalFlopRate : measure_flop_rate();
+}
+
+RunReport run_experiment(const Experiment& experiment, Recorder& recorder, const RunOptions& options) {
+  const auto started = RealClock::now();
+  RunReport report{.instances = instances_of(experiment)};
+  note_interrupts();
+  // The worker writes to pipes in its guests' place.
+  signal(SIGPIPE, SIG_IGN);
+  allow_many_descriptors();
+  try {
+    const PinnedCore core;
+    if (core.is_shared() && experiment.cpu == CpuMode::measured) {
+      recorder.warn("other runs have taken every core, so this one shares one and its measured times are noisier");
+    }
+    Run(experiment, recorder, options, report).go();
+  } catch (const Interrupted&) {
+    report.status = Status::interrupted;
+    report.reason = "interrupted";
+  } catch (const std::exception& error) {
+    report.status = Status::failed;
+    report.machine_failed = true;
+    report.reason = error.what();
+  }
+  report.wall_time = RealClock::now() - started;
+  return report;
+}
+
+}  // namespace vgrid

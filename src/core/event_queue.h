@@ -1,0 +1,78 @@
+// Virtual time: the one queue of everything that will happen on a worker, ns-3's events included.
+//
+// Events run in the order (time, the owner that made them, that owner's own count). An owner's count
+// moves only with its own activity, so the order of two events never depends on an unrelated site.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "core/ids.h"
+#include "core/units.h"
+
+namespace vgrid {
+
+/// Whom an event belongs to: the coordinator, or a node of the network.
+enum class Owner : std::uint32_t { coordinator };
+
+constexpr Owner owner_of(NodeId node) { return static_cast<Owner>(index(node) + 1); }
+
+class EventQueue {
+ public:
+  using Action = std::function<void()>;
+
+  struct Key {
+    Instant time = kNever;
+    Owner maker{};
+    std::uint64_t number = 0;
+    auto operator<=>(const Key&) const = default;
+  };
+
+  Instant now() const { return now_; }
+  /// The owner of the event that is running.
+  Owner owner() const { return owner_; }
+  Instant next_time() const { return events_.empty() ? kNever : events_.begin()->first.time; }
+
+  /// Runs `action` as `owner` at `time`, or at once if that has passed.
+  Key schedule(Instant time, Owner owner, Action action);
+  void cancel(const Key& key) { events_.erase(key); }
+
+  void run_next();
+  /// Moves the clock over a stretch in which no event lies.
+  void skip_to(Instant time);
+
+ private:
+  struct Event {
+    Owner owner;
+    Action action;
+  };
+
+  std::map<Key, Event> events_;
+  std::vector<std::uint64_t> made_;
+  Instant now_{};
+  Owner owner_ = Owner::coordinator;
+};
+
+/// At most one pending event, which goes when the timer does.
+class Timer {
+ public:
+  Timer(EventQueue& queue, Owner owner) : queue_(queue), owner_(owner) {}
+  Timer(const Timer&) = delete;
+  Timer& operator=(const Timer&) = delete;
+  ~Timer() { cancel(); }
+
+  /// Replaces what was pending. `kNever` leaves the timer idle.
+  void set(Instant time, EventQueue::Action action);
+  void cancel();
+  bool pending() const { return key_.time != kNever; }
+  Instant time() const { return key_.time; }
+
+ private:
+  EventQueue& queue_;
+  Owner owner_;
+  EventQueue::Key key_;
+  EventQueue::Action action_;
+};
+
+}  // namespace vgrid

@@ -1,0 +1,20 @@
+// Small operations on text.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace vgrid {
+
+std::string lower_case(std::string_view text);
+std::string_view trimmed(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// "1 host", "2 hosts".
+std::string counted(std::size_t count, std::string_view noun);
+
+/// `; did you mean "WORD"?` for the word nearest to `typed`, or nothing if none is near.
+std::string suggestion(std::string_view typed, const std::vector<std::string>& words);
+
+}  // namespace vgrid

@@ -1,0 +1,2 @@
+find_package(yaml-cpp REQUIRED)
+vgrid_part(grid core yaml-cpp)

@@ -1,0 +1,148 @@
+// An experiment as plain structs, with every default and variable filled in.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/address.h"
+#include "core/cpu_mode.h"
+#include "core/ids.h"
+#include "core/units.h"
+
+namespace vgrid {
+
+/// Ethernet's preamble, header, checksum and gap, which every IP packet pays on a link.
+constexpr Bytes kFrameOverhead{38};
+constexpr Bytes kMtu{1500};
+
+/// The same in both directions.
+struct LinkSpec {
+  BitRate bandwidth{10'000'000'000};
+  Duration latency = 25us;
+  double loss = 0;
+  Bytes queue;
+};
+
+struct DiskSpec {
+  std::optional<BitRate> read;
+  std::optional<BitRate> write;
+  Duration latency{};
+};
+
+struct HostSpec {
+  int cores = 1;
+  /// A multiple of the machine's core, unless `flop_rate` is set.
+  double speed = 1;
+  std::optional<double> flop_rate;
+  double load = 0;
+  std::optional<Bytes> memory;
+  std::optional<DiskSpec> disk;
+  std::string timezone = "UTC";
+};
+
+struct Node {
+  enum class Kind { host, site, router };
+  Kind kind;
+  std::string name;  ///< In full.
+  Ipv4 address;
+};
+
+struct Link {
+  /// A host's link to its switch, a nested site's to its parent, or one from `links`.
+  enum class Kind { lan, uplink, declared };
+  Kind kind;
+  std::string name;
+  NodeId a;
+  NodeId b;
+  LinkSpec spec;
+
+  NodeId across_from(NodeId end) const { return end == a ? b : a; }
+};
+
+struct Host {
+  NodeId node;
+  SiteId site;
+  std::size_t group;  ///< Index into its site's `groups`.
+};
+
+/// Hosts written as one name or range.
+struct HostGroup {
+  std::string pattern;
+  HostSpec spec;
+  std::optional<Ipv4> fixed_address;
+};
+
+struct Site {
+  NodeId node;
+  std::optional<SiteId> parent;
+  LinkSpec lan;
+  LinkSpec uplink;
+  std::vector<HostGroup> groups;
+  std::vector<HostId> hosts;
+  std::vector<SiteId> children;
+};
+
+struct Grid {
+  std::vector<Node> nodes;
+  std::vector<Link> links;
+  std::vector<Site> sites;
+  std::vector<Host> hosts;
+
+  const Node& operator[](NodeId id) const { return nodes[index(id)]; }
+  const Link& operator[](LinkId id) const { return links[index(id)]; }
+  const Site& operator[](SiteId id) const { return sites[index(id)]; }
+  const Host& operator[](HostId id) const { return hosts[index(id)]; }
+
+  const Node& node_of(HostId id) const { return (*this)[(*this)[id].node]; }
+  const std::string& name_of(HostId id) const { return node_of(id).name; }
+  const std::string& name_of(SiteId id) const { return (*this)[(*this)[id].node].name; }
+  const HostSpec& spec_of(HostId id) const { return (*this)[(*this)[id].site].groups[(*this)[id].group].spec; }
+};
+
+/// A job or a service.
+struct Task {
+  enum class Kind { job, service };
+  Kind kind = Kind::job;
+  std::string name;
+  std::vector<HostId> hosts;
+  int count = 1;
+  std::vector<std::string> arguments;
+  std::vector<std::size_t> after;  ///< Indexes into the experiment's `tasks`.
+  Instant at{};
+  std::map<std::string, std::string> files;
+  std::map<std::string, std::string> environment;
+  std::string user = "root";
+  std::optional<Duration> timeout;
+  std::optional<int> expect = 0;  ///< Unset: any status.
+  std::optional<std::uint16_t> ready_port;
+  std::optional<std::string> ready_log;
+
+  bool is_service() const { return kind == Kind::service; }
+  /// "job fetch".
+  std::string title() const { return (is_service() ? "service " : "job ") + name; }
+};
+
+struct TimeSpec {
+  Duration limit = 7 * 24h;
+  Date start = std::chrono::sys_days(std::chrono::year(2030) / 1 / 1);
+  /// Virtual seconds per real second, at most.
+  std::optional<double> pace;
+  Duration control_delay = 1ms;
+};
+
+struct Experiment {
+  std::string name;
+  std::uint64_t seed = 1;
+  std::filesystem::path input;
+  TimeSpec time;
+  CpuMode cpu = CpuMode::measured;
+  /// The flop rate of a host of speed 1x, once it is known.
+  std::optional<double> core_flop_rate;
+  Grid grid;
+  std::vector<Task> tasks;
+};
+
+}  // namespace vgrid

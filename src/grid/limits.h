@@ -1,0 +1,20 @@
+// Limits on an experiment file, far above real use. Input past one is refused before it costs time.
+#pragma once
+
+#include <cstddef>
+
+namespace vgrid::limits {
+
+constexpr std::size_t kFileBytes = 16 << 20;
+constexpr std::size_t kNesting = 100;
+/// Values, and bytes of text, once aliases and variables are filled in.
+constexpr std::size_t kValues = 2'000'000;
+constexpr std::size_t kTextBytes = 64 << 20;
+constexpr std::size_t kHosts = 1'000'000;
+constexpr std::size_t kSitesAndRouters = 30'000;
+constexpr std::size_t kInstances = 1'000'000;
+constexpr int kCores = 1024;
+/// The kernel's limit on a host name.
+constexpr std::size_t kHostNameLength = 64;
+
+}  // namespace vgrid::limits

@@ -1,0 +1,178 @@
+#include "grid/read/topology.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+#include <unordered_set>
+
+#include "core/text.h"
+#include "grid/addresses.h"
+#include "grid/directory.h"
+#include "grid/limits.h"
+#include "grid/ranges.h"
+#include "grid/read/specs.h"
+#include "grid/routes.h"
+
+namespace vgrid {
+namespace {
+
+using yaml::Fields;
+using yaml::Value;
+
+void check_label(const std::string& name, const Value& where) {
+  const auto allowed = [](unsigned char letter) { return std::isalnum(letter) || letter == '-' || letter == '_'; };
+  if (name.empty() || name.size() > 63 || name[0] == '-' || !std::ranges::all_of(name, allowed)) {
+    where.fail(fmt::format("\"{}\" is not a valid name: use up to 63 letters, digits, - and _", name));
+  }
+  if (lower_case(name) == "all" || lower_case(name) == "localhost") {
+    where.fail(fmt::format("the name \"{}\" is reserved", name));
+  }
+}
+
+class GridReader {
+ public:
+  Grid read(const Fields& top) {
+    const Value sites = top.require("sites");
+    read_sites(sites.entries(), std::nullopt, with_defaults(top, {}));
+    if (grid_.hosts.empty()) sites.fail("the grid has no hosts");
+    for (const Value& router : top.items("routers")) {
+      for (const std::string& name : router.parsed(expand_range)) add_node(Node::Kind::router, name, {}, router);
+    }
+    assign_addresses(grid_);
+    const Directory directory(grid_);
+    for (const Value& link : top.entries("links")) read_link(link, directory);
+    check_paths();
+    return std::move(grid_);
+  }
+
+ private:
+  static HostSpec with_defaults(const Fields& fields, const HostSpec& inherited) {
+    const auto defaults = fields.find("defaults");
+    return defaults ? read_host_spec(host_fields(*defaults), inherited) : inherited;
+  }
+
+  static LinkSpec link_under(const Fields& fields, std::string_view key, const LinkSpec& defaults) {
+    const Value nothing(std::make_shared<yaml::Tree>());
+    return read_link_spec(link_fields(fields.find(key).value_or(nothing)), defaults);
+  }
+
+  NodeId add_node(Node::Kind kind, const std::string& label, std::optional<SiteId> site, const Value& where) {
+    check_label(label, where);
+    std::string name = site ? label + "." + grid_.name_of(*site) : label;
+    if (kind == Node::Kind::host && name.size() > limits::kHostNameLength) {
+      where.fail(fmt::format("the full name {} is longer than Linux's limit of {}", name, limits::kHostNameLength));
+    }
+    if (!names_.insert(lower_case(name)).second) where.fail(fmt::format("the name {} is used twice", name));
+    if (kind != Node::Kind::host && grid_.nodes.size() - grid_.hosts.size() >= limits::kSitesAndRouters) {
+      where.fail(fmt::format("past the limit of {} sites and routers", limits::kSitesAndRouters));
+    }
+    const auto id = next_id<NodeId>(grid_.nodes);
+    grid_.nodes.push_back({kind, std::move(name), {}});
+    return id;
+  }
+
+  void read_sites(const std::vector<Value>& entries, std::optional<SiteId> parent, const HostSpec& defaults) {
+    for (const Value& entry : entries) {
+      for (const std::string& name : entry.blame([&] { return expand_range(entry.key()); })) {
+        read_site(entry, name, parent, defaults);
+      }
+    }
+  }
+
+  void read_site(const Value& value, const std::string& name, std::optional<SiteId> parent,
+                 const HostSpec& inherited) {
+    const Fields fields(value, {"hosts", "sites", "lan", "uplink", "defaults"}, {"worker", "attach"});
+    const auto id = next_id<SiteId>(grid_.sites);
+    const NodeId node = add_node(Node::Kind::site, name, parent, value);
+    const LinkSpec lan = link_under(fields, "lan", {});
+    const LinkSpec uplink = link_under(fields, "uplink", lan);
+    grid_.sites.push_back({node, parent, lan, uplink, {}, {}, {}});
+    site_values_.push_back(value);
+    if (parent) {
+      grid_.sites[index(*parent)].children.push_back(id);
+      grid_.links.push_back({Link::Kind::uplink, grid_[node].name + ":uplink", node, grid_[*parent].node, uplink});
+    } else if (const auto stray = fields.find("uplink")) {
+      stray->fail("only a nested site has an uplink; join top-level sites under `links`");
+    }
+    const HostSpec defaults = with_defaults(fields, inherited);
+    if (const auto hosts = fields.find("hosts")) read_hosts(*hosts, id, defaults);
+    read_sites(fields.entries("sites"), id, defaults);
+  }
+
+  void read_hosts(const Value& hosts, SiteId site, const HostSpec& defaults) {
+    if (!hosts.is(yaml::Tree::Kind::map)) {
+      for (const Value& name : hosts.items()) add_group({name.text(), defaults, {}}, site, name);
+      return;
+    }
+    for (const Value& entry : hosts.entries()) {
+      const Fields fields = host_fields(entry, {"address"});
+      HostGroup group{entry.key(), read_host_spec(fields, defaults), {}};
+      fields.read("address", group.fixed_address, [this](const std::string& text) { return claim(text); });
+      add_group(group, site, entry);
+    }
+  }
+
+  Ipv4 claim(const std::string& text) {
+    const auto address = Ipv4::parse(text);
+    if (!address || !address->is_on_grid() || address->bits == 0x0a000000 || address->bits == 0x0affffff) {
+      throw InputError(fmt::format("\"{}\" is not a host address in 10.0.0.0/8", text));
+    }
+    if (!fixed_addresses_.insert(*address).second) throw InputError(text + " is given to two hosts");
+    return *address;
+  }
+
+  void add_group(const HostGroup& group, SiteId id, const Value& where) {
+    const std::vector<std::string> names = where.blame([&] { return expand_range(group.pattern); });
+    if (group.fixed_address && names.size() > 1) where.fail("a range of hosts cannot share one address");
+    if (grid_.hosts.size() + names.size() > limits::kHosts) {
+      where.fail(fmt::format("past the limit of {} hosts", limits::kHosts));
+    }
+    Site& site = grid_.sites[index(id)];
+    for (const std::string& name : names) {
+      const NodeId node = add_node(Node::Kind::host, name, id, where);
+      grid_.nodes.back().address = group.fixed_address.value_or(Ipv4{});
+      grid_.links.push_back({Link::Kind::lan, grid_[node].name + ":lan", node, site.node, site.lan});
+      site.hosts.push_back(next_id<HostId>(grid_.hosts));
+      grid_.hosts.push_back({node, id, site.groups.size()});
+    }
+    site.groups.push_back(group);
+  }
+
+  void read_link(const Value& value, const Directory& directory) {
+    if (value.key().find(':') != std::string::npos) value.fail("a link's name cannot hold a colon");
+    const Fields fields = link_fields(value, {"between"});
+    const Value between = fields.require("between");
+    std::vector<NodeId> ends;
+    for (const Value& end : between.items()) {
+      ends.push_back(end.parsed([&](std::string_view name) { return directory.node(name); }));
+    }
+    if (ends.size() != 2 || ends[0] == ends[1]) between.fail("must list two different sites, routers or hosts");
+    fields.require("bandwidth");
+    fields.require("latency");
+    grid_.links.push_back({Link::Kind::declared, value.key(), ends[0], ends[1], read_link_spec(fields, {})});
+  }
+
+  void check_paths() {
+    Routes routes(grid_);
+    const HostId first{0};
+    for (std::size_t i = 0; i < grid_.sites.size(); ++i) {
+      const std::vector<HostId>& hosts = grid_.sites[i].hosts;
+      if (hosts.empty() || hosts[0] == first || routes.next_link(grid_[hosts[0]].node, grid_[first].node)) continue;
+      site_values_[i].fail(fmt::format("no path between the hosts {} and {}; join their sites under `links`",
+                                       grid_.name_of(hosts[0]), grid_.name_of(first)));
+    }
+  }
+
+  Grid grid_;
+  std::vector<Value> site_values_;
+  std::unordered_set<std::string> names_;
+  std::set<Ipv4> fixed_addresses_;
+};
+
+}  // namespace
+
+Grid read_grid(const yaml::Fields& top) { return GridReader().read(top); }
+
+}  // namespace vgrid

@@ -1,0 +1,49 @@
+// How a run went, as plain structs.
+#pragma once
+
+#include "core/recorder.h"
+#include "grid/experiment.h"
+
+namespace vgrid {
+
+/// One instance of a job or service.
+struct Instance {
+  const Task* task;
+  HostId host;
+  /// Index among its task's instances.
+  std::size_t rank;
+
+  std::optional<Instant> start;
+  std::optional<Instant> ready;
+  std::optional<Instant> end;
+  /// Of its first process, as a shell gives it: 128 and the number for a signal.
+  std::optional<int> exit;
+  Duration cpu_time{};
+
+  /// "node01.uiuc", or "node01.uiuc.3" where a host has several.
+  std::string label(const Grid& grid) const {
+    return grid.name_of(host) + (task->count > 1 ? "." + std::to_string(rank % task->count) : "");
+  }
+};
+
+/// In the order of their InstanceIds.
+std::vector<Instance> instances_of(const Experiment& experiment);
+
+struct RunReport {
+  enum class Status { ok, failed, timeout, deadlock, interrupted };
+  Status status = Status::ok;
+  /// vgrid or the machine failed, not the experiment.
+  bool machine_failed = false;
+  /// Why it did not end well, and the instance at fault if there is one.
+  std::string reason;
+  std::optional<InstanceId> culprit;
+  /// Who was waiting for what at that time.
+  std::vector<std::string> waiting;
+  Instant end{};
+  Duration wall_time{};
+  std::vector<Instance> instances;
+};
+
+const char* to_text(RunReport::Status status);
+
+}  // namespace vgrid

@@ -1,0 +1,177 @@
+#include "grid/yaml/tree.h"
+
+#include <fmt/format.h>
+#include <yaml-cpp/depthguard.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <sstream>
+
+#include "core/text.h"
+#include "grid/limits.h"
+
+namespace vgrid::yaml {
+namespace {
+
+LineError too_deep(int line) {
+  return {line, fmt::format("the file nests deeper than the limit of {} levels", limits::kNesting)};
+}
+
+// Own keys win over merged ones, and an earlier merge over a later one.
+TreePtr with_merges(const Tree& map) {
+  auto merged = std::make_shared<Tree>(Tree{Tree::Kind::map, map.line, {}, {}});
+  std::set<std::string> taken;
+  for (const Entry& entry : map.entries) taken.insert(entry.key->text);
+  const auto merge = [&](const Tree& source, int line) {
+    if (source.kind != Tree::Kind::map) throw LineError(line, "<<: only a mapping can be merged");
+    for (const Entry& entry : source.entries) {
+      if (taken.insert(entry.key->text).second) merged->add(entry);
+    }
+  };
+  for (const Entry& entry : map.entries) {
+    if (entry.key->text != "<<") {
+      merged->add(entry);
+    } else if (entry.value->kind == Tree::Kind::list) {
+      for (const Entry& item : entry.value->entries) merge(*item.value, entry.key->line);
+    } else {
+      merge(*entry.value, entry.key->line);
+    }
+  }
+  return merged;
+}
+
+class Builder : public YAML::EventHandler {
+ public:
+  TreePtr root;
+
+  void OnDocumentStart(const YAML::Mark&) override {}
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    // An empty value is marked where the next token is, which may be lines later.
+    const int line = !open_.empty() && open_.back().key ? open_.back().key->line : mark.line + 1;
+    place(std::make_shared<Tree>(Tree{Tree::Kind::null, line, {}, {}}), anchor);
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& text) override {
+    if (tag.size() > 1 && tag[0] == '!') {
+      throw LineError(mark.line + 1, fmt::format("YAML reads {} as a tag; put the text in quotes", tag));
+    }
+    if (text.find('\0') != std::string::npos) throw LineError(mark.line + 1, "text cannot hold a NUL byte");
+    place(text_tree(text, mark.line + 1), anchor);
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) throw LineError(mark.line + 1, "an alias stands inside its own anchor");
+    place(found->second, YAML::NullAnchor);
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value) override {
+    open(Tree::Kind::list, mark, anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value) override {
+    open(Tree::Kind::map, mark, anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+ private:
+  struct Open {
+    std::shared_ptr<Tree> tree;
+    YAML::anchor_t anchor;
+    TreePtr key;
+    bool merges = false;
+  };
+
+  void open(Tree::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    if (open_.size() >= limits::kNesting) throw too_deep(mark.line + 1);
+    open_.push_back({std::make_shared<Tree>(Tree{kind, mark.line + 1, {}, {}}), anchor, nullptr});
+  }
+
+  void close() {
+    const Open done = std::move(open_.back());
+    open_.pop_back();
+    place(done.merges ? with_merges(*done.tree) : done.tree, done.anchor);
+  }
+
+  void place(const TreePtr& tree, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = tree;
+    if (open_.empty()) {
+      if (tree->kind == Tree::Kind::null) return;
+      if (root) throw LineError(tree->line, "the file holds a second YAML document; remove the `---` above");
+      root = tree;
+      return;
+    }
+    Open& parent = open_.back();
+    if (parent.tree->kind == Tree::Kind::list || parent.key) {
+      parent.tree->add({std::exchange(parent.key, nullptr), tree});
+      return;
+    }
+    if (tree->kind != Tree::Kind::text) throw LineError(tree->line, "a key must be plain text");
+    parent.key = tree;
+    parent.merges = parent.merges || tree->text == "<<";
+  }
+
+  std::vector<Open> open_;
+  std::map<YAML::anchor_t, TreePtr> anchors_;
+};
+
+// yaml-cpp names the token that it missed; this names the usual reasons.
+std::string advice(const std::string& text, const YAML::Exception& error) {
+  const auto lines = split(text, '\n');
+  if (error.mark.line < 0 || static_cast<std::size_t>(error.mark.line) >= lines.size()) return "";
+  const std::string_view line = lines[error.mark.line];
+  if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
+    return "; indent with spaces, not tabs";
+  }
+  const std::size_t bracket = line.find('[', std::max(error.mark.column, 1) - 1);
+  if (error.msg.find("flow") != std::string::npos && bracket != std::string_view::npos) {
+    return "; a range inside {...} or [...] must be quoted, as in \"node[01-04]\"";
+  }
+  if (error.msg != YAML::ErrorMsg::MAP_VALUE) return "";
+  return "; quote text that holds \": \", start a title line with #, and check the indentation";
+}
+
+}  // namespace
+
+void Tree::add(Entry entry) {
+  values += entry.value->values;
+  bytes += entry.value->bytes + (entry.key ? entry.key->bytes : 0);
+  depth = std::max(depth, entry.value->depth + 1);
+  if (depth > limits::kNesting) throw too_deep(line);
+  if (values > limits::kValues || bytes > limits::kTextBytes) {
+    throw LineError(line, fmt::format("aliases and variables expand past the limit of {} values or {} MiB",
+                                      limits::kValues, limits::kTextBytes >> 20));
+  }
+  entries.push_back(std::move(entry));
+}
+
+TreePtr text_tree(std::string text, int line) {
+  const std::size_t bytes = text.size();
+  return std::make_shared<Tree>(Tree{Tree::Kind::text, line, std::move(text), {}, 1, bytes});
+}
+
+TreePtr parse(const std::string& text) {
+  std::istringstream stream(text);
+  Builder builder;
+  try {
+    YAML::Parser parser(stream);
+    // yaml-cpp reports empty documents without end at a stray comma, so their number is bounded.
+    for (int documents = 0; parser.HandleNextDocument(builder); ++documents) {
+      if (documents > 16) throw LineError(1, "not valid YAML: text outside any key");
+    }
+  } catch (const YAML::DeepRecursion& error) {
+    throw too_deep(error.mark.line + 1);
+  } catch (const YAML::Exception& error) {
+    throw LineError(error.mark.line + 1, "not valid YAML: " + error.msg + advice(text, error));
+  }
+  if (!builder.root) throw LineError(1, "the file is empty; an experiment starts with `vgrid: 1`");
+  return builder.root;
+}
+
+}  // namespace vgrid::yaml

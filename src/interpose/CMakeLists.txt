@@ -1,0 +1,3 @@
+pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+find_library(zydis Zydis REQUIRED)
+vgrid_part(interpose core PkgConfig::seccomp ${zydis})

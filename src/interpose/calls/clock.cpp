@@ -1,0 +1,75 @@
+// Reading clocks.
+#include <sys/syscall.h>
+#include <sys/times.h>
+#include <sys/timex.h>
+
+#include "interpose/calls/blocking.h"
+#include "interpose/calls/cpu_clocks.h"
+#include "interpose/calls/handlers.h"
+#include "interpose/guest_host.h"
+#include "interpose/time_formats.h"
+
+namespace vgrid::calls {
+namespace {
+
+Duration reading(const Call& call, clockid_t clock) {
+  return Clocks::is_cpu_clock(clock) ? cpu_clock(call, clock)() : call.host().clocks.read(clock, call.now());
+}
+
+}  // namespace
+
+Outcome clock_gettime(Call& call) {
+  call.memory().write(call.pointer<timespec>(1), to_timespec(reading(call, call.integer(0))));
+  return Outcome::answer(0);
+}
+
+Outcome clock_getres(Call& call) {
+  const clockid_t clock = call.integer(0);
+  reading(call, clock);
+  const bool coarse = clock == CLOCK_REALTIME_COARSE || clock == CLOCK_MONOTONIC_COARSE;
+  call.memory().write_if_asked(call.pointer<timespec>(1), to_timespec(coarse ? 4ms : 1ns));
+  return Outcome::answer(0);
+}
+
+Outcome gettimeofday(Call& call) {
+  call.memory().write_if_asked(call.pointer<timeval>(0), to_timeval(reading(call, CLOCK_REALTIME)));
+  call.memory().write_if_asked(call.pointer<struct timezone>(1), {});
+  return Outcome::answer(0);
+}
+
+Outcome time(Call& call) {
+  const std::time_t seconds = reading(call, CLOCK_REALTIME) / 1s;
+  call.memory().write_if_asked(call.pointer<std::time_t>(0), seconds);
+  return Outcome::answer(seconds);
+}
+
+Outcome adjust_clock(Call& call) {
+  const auto request = call.pointer<timex>(call.number() == SYS_adjtimex ? 0 : 1);
+  const unsigned modes = call.memory().read(request).modes;
+  if (modes != 0 && modes != ADJ_OFFSET_SS_READ) return Outcome::fail(EPERM);
+  timex state{};
+  state.precision = 1;
+  state.tick = kClockTick / 1us;
+  state.time = to_timeval(reading(call, CLOCK_REALTIME));
+  call.memory().write(request, state);
+  return Outcome::answer(TIME_OK);
+}
+
+Outcome set_clock(Call&) { return Outcome::fail(EPERM); }
+
+Outcome times(Call& call) {
+  const Duration own = call.host().scheduler.cpu_time(call.process());
+  call.memory().write_if_asked(call.pointer<tms>(0), {own / kClockTick, 0, call.process().children_cpu_time / kClockTick, 0});
+  return Outcome::answer(Clocks::uptime(call.now()) / kClockTick);
+}
+
+Outcome getrusage(Call&) {
+  return afterwards([](Call& call, long) {
+    const int who = call.integer(0);
+    const Duration time = who == RUSAGE_CHILDREN ? call.process().children_cpu_time
+                          : reading(call, who == RUSAGE_SELF ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID);
+    correct_usage(call, call.pointer<rusage>(1), time);
+  });
+}
+
+}  // namespace vgrid::calls

@@ -1,0 +1,44 @@
+#include "interpose/calls/cpu_clocks.h"
+
+#include "interpose/guest_host.h"
+#include "interpose/time_formats.h"
+
+namespace vgrid {
+namespace {
+
+template <class Counted>
+IntervalTimer::Clock clock_of(const Scheduler& scheduler, const std::shared_ptr<Counted>& counted) {
+  if (!counted) throw CallError{EINVAL};
+  return [&scheduler, weak = std::weak_ptr(counted), last = Duration()]() mutable {
+    if (const auto alive = weak.lock()) last = scheduler.cpu_time(*alive);
+    return last;
+  };
+}
+
+}  // namespace
+
+IntervalTimer::Clock cpu_clock(const Call& call, clockid_t clock) {
+  // A negative id holds the complement of a pid, a bit for "thread", and two bits for what is counted.
+  const pid_t id = clock < 0 ? ~(clock >> 3) : 0;
+  if (clock < 0 && (clock & 3) == 3) throw CallError{EINVAL};
+  const GuestHost& host = call.host();
+  if (clock < 0 ? (clock & 4) == 0 : clock == CLOCK_PROCESS_CPUTIME_ID) {
+    return clock_of(host.scheduler, id == 0 ? call.thread().process : host.processes.find(id));
+  }
+  Thread* thread = id == 0 ? &call.thread() : host.processes.find_thread(id);
+  if (!thread || thread->process != call.thread().process) throw CallError{EINVAL};
+  return clock_of(host.scheduler, thread->shared_from_this());
+}
+
+void correct_usage(const Call& call, GuestPtr<rusage> usage, Duration cpu_time) {
+  if (!usage) return;
+  rusage corrected{to_timeval(cpu_time)};
+  if (call.host().worker.settings.cpu == CpuMode::measured) {
+    const rusage real = call.memory().read(usage);
+    corrected.ru_maxrss = real.ru_maxrss;
+    corrected.ru_minflt = real.ru_minflt;
+  }
+  call.memory().write(usage, corrected);
+}
+
+}  // namespace vgrid

@@ -1,0 +1,59 @@
+#include "interpose/calls/data_calls.h"
+
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include "interpose/guest_host.h"
+#include "interpose/time_formats.h"
+
+namespace vgrid {
+namespace {
+
+Duration own_cpu_time(const Call& call) {
+  timespec time{};
+  if (call.host().worker.settings.cpu == CpuMode::measured) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return to_duration(time);
+}
+
+}  // namespace
+
+Transfer decode_transfer(const Call& call) {
+  const int number = call.number();
+  if (number == SYS_recvmsg || number == SYS_sendmsg) return Transfer::of_message(call, call.pointer<msghdr>(1), call.integer(2));
+  const bool with_flags = number == SYS_preadv2 || number == SYS_pwritev2;
+  const bool placed_vector = with_flags || number == SYS_preadv || number == SYS_pwritev;
+  Transfer transfer = placed_vector || number == SYS_readv || number == SYS_writev
+                          ? Transfer::of_vector(call, call.pointer<GuestSpan>(1), call.word(2))
+                          : Transfer::of_buffer(call.pointer<char>(1), call.word(2));
+  const auto offset = static_cast<off_t>(call.word(3));
+  if (number == SYS_pread64 || number == SYS_pwrite64 || (placed_vector && !(with_flags && offset == -1))) {
+    if (offset < 0) throw CallError{EINVAL};
+    transfer.offset = offset;
+  }
+  if (with_flags && (call.integer(5) & RWF_NOWAIT)) transfer.flags = MSG_DONTWAIT;
+  if (number == SYS_recvfrom || number == SYS_sendto) {
+    transfer.flags = call.integer(3);
+    transfer.address = {call.pointer<char>(4), number == SYS_sendto ? static_cast<socklen_t>(call.word(5)) : 0};
+    if (number == SYS_recvfrom) transfer.address_size = call.pointer<socklen_t>(5);
+  }
+  return transfer;
+}
+
+std::span<char> transfer_buffer(std::size_t wanted) {
+  static std::array<char, 65536> buffer;
+  return std::span(buffer).first(std::min(wanted, buffer.size()));
+}
+
+OnBehalf::OnBehalf(Call& call) : call_(call), start_(own_cpu_time(call)) {}
+
+OnBehalf::~OnBehalf() { call_.work_done_for_it += (own_cpu_time(call_) - start_) / 2; }
+
+Outcome fail_write(Call& call, int error, int flags) {
+  if (call.progress > 0) return Outcome::answer(static_cast<long>(call.progress));
+  if (error == EPIPE && (flags & MSG_NOSIGNAL) == 0) {
+    call.host().signals.send(call.thread().process, call.thread().tracee.tid(), SIGPIPE);
+  }
+  return Outcome::fail(error);
+}
+
+}  // namespace vgrid

@@ -1,0 +1,53 @@
+// What reading, writing and splicing share.
+#pragma once
+
+#include "interpose/host_model.h"
+#include "interpose/transfer.h"
+
+namespace vgrid {
+
+/// The arguments of any call of the read or write families.
+Transfer decode_transfer(const Call& call);
+
+/// Space for bytes on their way between a guest's memory and one of its descriptors.
+std::span<char> transfer_buffer(std::size_t wanted);
+
+/// While it exists, the worker's time counts as work done for the calling thread. The worker copies twice
+/// what the kernel would copy once, so half is charged.
+class OnBehalf {
+ public:
+  explicit OnBehalf(Call& call);
+  OnBehalf(const OnBehalf&) = delete;
+  ~OnBehalf();
+
+ private:
+  Call& call_;
+  Duration start_;
+};
+
+/// Turns a write's failure into the call's: EPIPE comes with SIGPIPE, unless something was written first.
+Outcome fail_write(Call& call, int error, int flags);
+
+// file_data.cpp
+
+/// Reads from a file, folder or disk.
+Outcome read_stored(Call& call, GuestFile& file, const Transfer& transfer);
+Outcome write_stored(Call& call, GuestFile& file, const Transfer& transfer);
+/// Answers a read with bytes that vgrid makes up.
+Outcome fill(Call& call, const Transfer& transfer, const std::function<void(std::span<char>)>& make);
+
+/// What one call has to wait for from the host's disk.
+class DiskDebt {
+ public:
+  /// Does nothing for a file that is not on the disk.
+  void add(Call& call, const GuestFile& file, HostModel::DiskAccess access, std::size_t size);
+  bool is_paid() const { return unpaid_ == 0; }
+  /// Whether the call has already run up its debt.
+  bool begun = false;
+
+ private:
+  std::vector<std::unique_ptr<HostModel::Work>> accesses_;
+  int unpaid_ = 0;
+};
+
+}  // namespace vgrid

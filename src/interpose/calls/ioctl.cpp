@@ -1,0 +1,95 @@
+// ioctl on stand-ins and terminals.
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <sys/ioctl.h>
+
+#include <cstring>
+
+#include "interpose/calls/blocking.h"
+#include "interpose/calls/handlers.h"
+#include "interpose/guest_host.h"
+#include "interpose/sockets/socket.h"
+
+namespace vgrid::calls {
+namespace {
+
+// A stand-in belongs to the worker's network namespace, so the host's own socket is asked in its place.
+int ask_host(const Call& call, unsigned long request, void* argument) {
+  if (::ioctl(call.host().interface_socket.get(), request, argument) < 0) throw CallError{errno};
+  return 0;
+}
+
+int list_interfaces(const Call& call) {
+  auto list = call.read<ifconf>(2);
+  const GuestPtr<char> out{reinterpret_cast<std::uint64_t>(list.ifc_buf)};
+  std::array<ifreq, 16> entries{};
+  ifconf ours{out ? std::min<int>(list.ifc_len, sizeof entries) : static_cast<int>(sizeof entries), {.ifcu_req = entries.data()}};
+  ask_host(call, SIOCGIFCONF, &ours);
+  if (out) call.memory().write_bytes(out, bytes_of(entries).substr(0, ours.ifc_len));
+  list.ifc_len = ours.ifc_len;
+  call.memory().write(call.pointer<ifconf>(2), list);
+  return 0;
+}
+
+// MPI libraries weigh an interface by its speed.
+int describe_link(const Call& call) {
+  const auto request = call.read<ifreq>(2);
+  const GuestPtr<ethtool_cmd> out{reinterpret_cast<std::uint64_t>(request.ifr_data)};
+  const bool for_speed = call.memory().read(out.member<std::uint32_t>(0)) == ETHTOOL_GSET;
+  if (!for_speed || std::strncmp(request.ifr_name, "eth0", IFNAMSIZ) != 0) throw CallError{EOPNOTSUPP};
+  ethtool_cmd link{.cmd = ETHTOOL_GSET, .duplex = DUPLEX_FULL};
+  ethtool_cmd_speed_set(&link, std::max<std::uint64_t>(call.host().facts().link_rate.per_second / 1'000'000, 1));
+  call.memory().write(out, link);
+  return 0;
+}
+
+Outcome on_socket(Call& call, const GuestFile& file, const Socket& socket, unsigned request) {
+  switch (request) {
+    case FIONREAD:
+    case SIOCOUTQ:
+    case SIOCOUTQNSD:
+      call.memory().write(call.pointer<int>(2), socket.queued(request, file));
+      return Outcome::answer(0);
+    case SIOCGIFCONF:
+      return Outcome::answer(list_interfaces(call));
+    case SIOCETHTOOL:
+      return Outcome::answer(describe_link(call));
+    case SIOCGIFNAME:
+    case SIOCGIFINDEX:
+    case SIOCGIFFLAGS:
+    case SIOCGIFADDR:
+    case SIOCGIFDSTADDR:
+    case SIOCGIFBRDADDR:
+    case SIOCGIFNETMASK:
+    case SIOCGIFMETRIC:
+    case SIOCGIFMTU:
+    case SIOCGIFHWADDR:
+    case SIOCGIFMAP:
+    case SIOCGIFTXQLEN: {
+      auto interface = call.read<ifreq>(2);
+      ask_host(call, request, &interface);
+      call.memory().write(call.pointer<ifreq>(2), interface);
+      return Outcome::answer(0);
+    }
+    default:
+      return request >= SIOCADDRT && _IOC_TYPE(request) == SOCK_IOC_TYPE ? Outcome::fail(EPERM) : Outcome::pass();
+  }
+}
+
+}  // namespace
+
+Outcome ioctl(Call& call) {
+  const auto request = static_cast<unsigned>(call.integer(1));
+  GuestHost& host = call.host();
+  if (request == FIOASYNC) host.signals.stir_always(call.thread().process);
+  const GuestFile& file = call.file(call.integer(0));
+  if (const auto* socket = dynamic_cast<Socket*>(file.stand_in.get())) return on_socket(call, file, *socket, request);
+  if (request == TCGETS || !file.is_terminal()) return Outcome::pass();
+  // A change of size, of mode from the background, or of session sends signals.
+  host.uses_terminals = true;
+  host.signals.stir_all();
+  return Outcome::pass();
+}
+
+}  // namespace vgrid::calls

@@ -1,0 +1,198 @@
+// Waiting for one of several descriptors. The worker polls its borrowed copies, and writes the answer itself.
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+
+#include "interpose/calls/blocking.h"
+#include "interpose/calls/handlers.h"
+#include "interpose/guest_host.h"
+#include "interpose/time_formats.h"
+
+namespace vgrid::calls {
+namespace {
+
+/// More than a process can have open.
+constexpr std::size_t kMostDescriptors = 1 << 20;
+
+std::optional<Duration> in_milliseconds(int timeout) { return timeout < 0 ? std::nullopt : std::optional<Duration>(timeout * 1ms); }
+
+/// Only the kernel can run a handler under the call's mask, and only the guest can poll a signalfd.
+bool must_run_in_guest(const Call& call) { return call.process().has_signalfd || (call.mask && call.signalled()); }
+
+Outcome run_in_guest(std::function<void(Call&, long)> ended) {
+  return keep_attempting({.timed_out = 0, .ended = std::move(ended)});
+}
+
+void poll_files(Call& call, std::vector<pollfd>& requests) {
+  std::vector<pollfd> borrowed;
+  for (const pollfd& request : requests) {
+    const GuestFile* file = request.fd < 0 ? nullptr : call.find_file(request.fd);
+    borrowed.push_back({file ? file->fd() : -1, request.events, 0});
+  }
+  TEMP_FAILURE_RETRY(::poll(borrowed.data(), borrowed.size(), 0));
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    requests[i].revents = requests[i].fd >= 0 && borrowed[i].fd < 0 ? short{POLLNVAL} : borrowed[i].revents;
+    if (borrowed[i].fd < 0) continue;
+    const auto& stand_in = call.file(requests[i].fd).stand_in;
+    if (stand_in) requests[i].revents = static_cast<short>(requests[i].revents | stand_in->extra_events());
+  }
+}
+
+Outcome wait_for_any(Call& call, const std::vector<pollfd>& requests) {
+  std::map<int, int> events;
+  Wait wait;
+  for (const pollfd& request : requests) {
+    // A hang-up that select does not count would wake the thread again and again.
+    if (request.revents) wait.also = Wait::Also::activity;
+    if (request.fd >= 0 && !request.revents) events[request.fd] |= request.events;
+  }
+  for (const auto& [number, wanted] : events) {
+    const GuestFile& file = call.file(number);
+    // Neither a datagram socket's error nor the bytes on their way through a terminal make an event.
+    const bool for_errors = file.stand_in && (wanted & POLLIN) == 0 && file.stand_in->is_datagram_socket();
+    if (for_errors || file.is_terminal()) wait.also = Wait::Also::activity;
+    wait.files.push_back({&file, static_cast<short>(wanted)});
+  }
+  return call.block(std::move(wait), Restart::unless_handled);
+}
+
+template <class Format>
+void write_time_left(const Call& call, GuestPtr<Format> timeout, Format (*convert)(Duration)) {
+  // Linux ignores a timeout that cannot be written.
+  try {
+    if (call.deadline() != kNever) call.memory().write_if_asked(timeout, convert(call.time_left()));
+  } catch (const CallError&) {
+  }
+}
+
+/// The three sets of select.
+class DescriptorSets {
+ public:
+  explicit DescriptorSets(const Call& call) : call_(call), count_(std::min<std::size_t>(call.integer(0), kMostDescriptors)) {}
+
+  std::vector<pollfd> read() const {
+    std::map<int, int> events;
+    for (std::size_t set = 0; set < kAsked.size(); ++set) {
+      if (!call_.word(set + 1)) continue;
+      const auto words = call_.memory().read(call_.pointer<std::uint64_t>(set + 1), (count_ + 63) / 64);
+      for (std::size_t fd = 0; fd < count_; ++fd) {
+        if (words[fd / 64] >> fd % 64 & 1) events[static_cast<int>(fd)] |= kAsked[set];
+      }
+    }
+    std::vector<pollfd> requests;
+    for (const auto& [fd, wanted] : events) requests.push_back({fd, static_cast<short>(wanted), 0});
+    return requests;
+  }
+
+  static long count(const std::vector<pollfd>& requests) {
+    long ready = 0;
+    for (const pollfd& request : requests) {
+      if (request.revents & POLLNVAL) throw CallError{EBADF};
+      for (std::size_t set = 0; set < kAsked.size(); ++set) ready += is_ready(request, set) ? 1 : 0;
+    }
+    return ready;
+  }
+
+  void write(const std::vector<pollfd>& requests) const {
+    for (std::size_t set = 0; set < kAsked.size(); ++set) {
+      if (!call_.word(set + 1)) continue;
+      std::vector<std::uint64_t> words((count_ + 63) / 64);
+      for (const pollfd& request : requests) {
+        if (is_ready(request, set)) words[request.fd / 64] |= 1ULL << request.fd % 64;
+      }
+      call_.memory().write_all(call_.pointer<std::uint64_t>(set + 1), words);
+    }
+  }
+
+ private:
+  static constexpr std::array kAsked{POLLIN, POLLOUT, POLLPRI};
+  static constexpr std::array kCounted{POLLIN | POLLHUP | POLLERR, POLLOUT | POLLERR, POLLPRI};
+
+  static bool is_ready(const pollfd& request, std::size_t set) {
+    return (request.events & kAsked[set]) && (request.revents & kCounted[set]);
+  }
+
+  const Call& call_;
+  std::size_t count_;
+};
+
+void read_select_limits(Call& call) {
+  if (call.number() == SYS_pselect6) {
+    call.end_after(read_timeout(call, 4));
+    if (!call.word(5)) return;
+    const auto mask = call.read<GuestSpan>(5);
+    read_mask(call, {mask.start.address}, mask.size);
+  } else if (call.word(4)) {
+    // select alone lets the microseconds carry over.
+    const auto timeout = call.read<timeval>(4);
+    const std::time_t carried = std::min<std::time_t>(timeout.tv_sec, INT64_MAX / 2) + timeout.tv_usec / 1'000'000;
+    call.end_after(to_duration(timeval{carried, timeout.tv_usec % 1'000'000}));
+  }
+}
+
+void write_select_time_left(const Call& call) {
+  if (call.number() == SYS_pselect6) {
+    write_time_left(call, call.pointer<timespec>(4), to_timespec);
+  } else {
+    write_time_left(call, call.pointer<timeval>(4), to_timeval);
+  }
+}
+
+}  // namespace
+
+Outcome poll(Call& call) {
+  const bool precise = call.number() == SYS_ppoll;
+  call.end_after(precise ? read_timeout(call, 2) : in_milliseconds(call.integer(2)));
+  if (precise) read_mask(call, call.pointer<SignalSet>(3), call.word(4));
+  const auto timeout = precise ? call.pointer<timespec>(2) : GuestPtr<timespec>();
+  const auto ended = [timeout](Call& done, long) { write_time_left(done, timeout, to_timespec); };
+  if (must_run_in_guest(call)) return run_in_guest(ended);
+
+  const auto count = static_cast<unsigned>(call.integer(1));
+  if (count > kMostDescriptors) return Outcome::fail(EINVAL);
+  std::vector<pollfd> requests = call.memory().read(call.pointer<pollfd>(0), count);
+  poll_files(call, requests);
+  const long ready = std::ranges::count_if(requests, [](const pollfd& request) { return request.revents != 0; });
+  Outcome outcome = ready > 0 || call.expired() ? Outcome::answer(ready) : wait_for_any(call, requests);
+  if (outcome.kind == Outcome::Kind::wait) return outcome;
+  call.memory().write_all(call.pointer<pollfd>(0), requests);
+  ended(call, outcome.value);
+  return outcome;
+}
+
+Outcome select(Call& call) {
+  if (call.integer(0) < 0) return Outcome::fail(EINVAL);
+  read_select_limits(call);
+  if (must_run_in_guest(call)) {
+    return run_in_guest([](Call& done, long result) {
+      if (result == 0) DescriptorSets(done).write({});
+      write_select_time_left(done);
+    });
+  }
+  const DescriptorSets sets(call);
+  std::vector<pollfd> requests = sets.read();
+  poll_files(call, requests);
+  const long ready = DescriptorSets::count(requests);
+  Outcome outcome = ready > 0 || call.expired() ? Outcome::answer(ready) : wait_for_any(call, requests);
+  if (outcome.kind == Outcome::Kind::answer) sets.write(requests);
+  if (outcome.kind != Outcome::Kind::wait) write_select_time_left(call);
+  return outcome;
+}
+
+Outcome epoll_wait(Call& call) {
+  call.end_after(call.number() == SYS_epoll_pwait2 ? read_timeout(call, 3) : in_milliseconds(call.integer(3)));
+  if (call.number() != SYS_epoll_wait) read_mask(call, call.pointer<SignalSet>(4), call.word(5));
+  if (must_run_in_guest(call)) return run_in_guest(nullptr);
+
+  const GuestFile& epoll = call.file(call.integer(0));
+  if (call.integer(2) <= 0) return Outcome::fail(EINVAL);
+  static std::vector<epoll_event> events(4096);
+  const int ready = ::epoll_wait(epoll.fd(), events.data(), std::min(call.integer(2), static_cast<int>(events.size())), 0);
+  if (ready < 0) return Outcome::fail(errno);
+  call.memory().write_bytes(call.pointer<char>(1), {reinterpret_cast<char*>(events.data()), ready * sizeof(epoll_event)});
+  return ready > 0 || call.expired() ? Outcome::answer(ready) : call.block({{{&epoll, POLLIN}}}, Restart::never);
+}
+
+}  // namespace vgrid::calls

@@ -1,0 +1,36 @@
+// Ending, and waiting for children.
+#include <sys/wait.h>
+
+#include "interpose/calls/blocking.h"
+#include "interpose/calls/cpu_clocks.h"
+#include "interpose/calls/handlers.h"
+#include "interpose/guest_host.h"
+
+namespace vgrid::calls {
+namespace {
+
+void collect_cpu_time(const Call& call, pid_t child, GuestPtr<rusage> usage) {
+  const Duration time = call.host().processes.take_cpu_time_of(child).value_or(Duration());
+  call.process().children_cpu_time += time;
+  correct_usage(call, usage, time);
+}
+
+}  // namespace
+
+Outcome exit(Call&) { return Outcome::exit_thread(); }
+
+Outcome wait4(Call&) {
+  return keep_attempting({.when = Wait::Also::child, .ended = [](Call& call, long child) {
+                            if (child > 0) collect_cpu_time(call, static_cast<pid_t>(child), call.pointer<rusage>(3));
+                          }});
+}
+
+Outcome waitid(Call&) {
+  return keep_attempting({.when = Wait::Also::child, .ended = [](Call& call, long result) {
+                            if (result != 0 || !call.word(2)) return;
+                            const bool reaps = (call.integer(3) & WNOWAIT) == 0;
+                            collect_cpu_time(call, reaps ? call.read<siginfo_t>(2).si_pid : 0, call.pointer<rusage>(4));
+                          }});
+}
+
+}  // namespace vgrid::calls

@@ -1,0 +1,170 @@
+// Making, naming, connecting and configuring sockets. Unix and netlink sockets are the kernel's.
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+
+#include "interpose/calls/blocking.h"
+#include "interpose/calls/file_changes.h"
+#include "interpose/calls/handlers.h"
+#include "interpose/guest_host.h"
+#include "interpose/sockets/datagram_socket.h"
+#include "interpose/sockets/stream_socket.h"
+#include "interpose/transfer.h"
+
+namespace vgrid::calls {
+namespace {
+
+/// Null for a descriptor that is the kernel's own.
+Socket* stand_in_socket(Call& call) {
+  StandIn* stand_in = call.file(call.integer(0)).stand_in.get();
+  auto* socket = dynamic_cast<Socket*>(stand_in);
+  if (stand_in && !socket) throw CallError{ENOTSOCK};
+  return socket;
+}
+
+StreamSocket& as_stream(Socket& socket) {
+  if (socket.kind().type != SOCK_STREAM) throw CallError{EOPNOTSUPP};
+  return static_cast<StreamSocket&>(socket);
+}
+
+GuestSpan span_at(const Call& call, std::size_t index) {
+  return {call.pointer<char>(index), static_cast<socklen_t>(call.word(index + 1))};
+}
+
+std::optional<Socket::Kind> supported_kind(int family, int type, int protocol) {
+  if (type == SOCK_STREAM && (protocol == 0 || protocol == IPPROTO_TCP)) return {{family, type, IPPROTO_TCP}};
+  if (type == SOCK_DGRAM && (protocol == 0 || protocol == IPPROTO_UDP)) return {{family, type, IPPROTO_UDP}};
+  if (family == AF_INET && protocol == IPPROTO_ICMP && (type == SOCK_DGRAM || type == SOCK_RAW)) return {{family, type, protocol}};
+  return std::nullopt;
+}
+
+// The kernel keeps these on the pair, where the handlers that wait find them.
+bool is_timeout(OptionName option) { return option.level == SOL_SOCKET && (option.name == SO_RCVTIMEO || option.name == SO_SNDTIMEO); }
+
+/// The file of a Unix socket's address, if it has one.
+std::optional<GuestPath> unix_path(Call& call) {
+  const GuestSpan span = span_at(call, 1);
+  sockaddr_un address{};
+  call.memory().read_bytes(span.start, {reinterpret_cast<char*>(&address), std::min(span.size, sizeof address - 1)});
+  if (address.sun_family != AF_UNIX || address.sun_path[0] == '\0') return std::nullopt;
+  return GuestPath(call, AT_FDCWD, address.sun_path);
+}
+
+void correct_peer_ids(Call& call, long) {
+  if (call.read<socklen_t>(4) != sizeof(ucred)) return;
+  auto peer = call.read<ucred>(3);
+  const Thread* thread = call.host().processes.find_thread(peer.pid);
+  if (!thread) return;
+  peer.uid = thread->credentials.user.effective;
+  peer.gid = thread->credentials.group.effective;
+  call.memory().write(call.pointer<ucred>(3), peer);
+}
+
+}  // namespace
+
+Outcome socket(Call& call) {
+  const int family = call.integer(0);
+  if (family == AF_UNIX || family == AF_NETLINK) return Outcome::pass();
+  // Some families, such as vsock, would lead out of the host's namespace.
+  if (family != AF_INET && family != AF_INET6) return Outcome::fail(EAFNOSUPPORT);
+  const int flags = call.integer(1) & (SOCK_NONBLOCK | SOCK_CLOEXEC);
+  const auto kind = supported_kind(family, call.integer(1) & ~flags, call.integer(2));
+  if (!kind) return Outcome::fail(EPROTONOSUPPORT);
+  const auto socket = kind->type == SOCK_STREAM ? std::shared_ptr<Socket>(std::make_shared<StreamSocket>(call.host(), *kind))
+                                                : std::make_shared<DatagramSocket>(call.host(), *kind);
+  return Outcome::answer(call.give(socket->open(flags & SOCK_NONBLOCK), flags & SOCK_CLOEXEC));
+}
+
+Outcome bind(Call& call) {
+  if (Socket* socket = stand_in_socket(call)) {
+    socket->bind(SocketAddress::read(call.memory(), span_at(call, 1)));
+    return Outcome::answer(0);
+  }
+  const auto path = unix_path(call);
+  return path ? create_entry(call, *path) : Outcome::pass();
+}
+
+Outcome listen(Call& call) {
+  Socket* socket = stand_in_socket(call);
+  if (!socket) return Outcome::pass();
+  as_stream(*socket).listen(call.file(call.integer(0)), call.integer(1));
+  return Outcome::answer(0);
+}
+
+Outcome accept(Call& call) {
+  GuestFile& file = call.file(call.integer(0));
+  Socket* socket = stand_in_socket(call);
+  if (!socket) {
+    const bool waits = file.socket_option(SO_ACCEPTCONN) && !poll_now(file.fd(), POLLIN);
+    return waits ? wait_for_file(call, file, POLLIN, 0) : Outcome::pass();
+  }
+  const int flags = call.number() == SYS_accept4 ? call.integer(3) : 0;
+  if (flags & ~(SOCK_NONBLOCK | SOCK_CLOEXEC)) return Outcome::fail(EINVAL);
+  Endpoint peer;
+  const long result = as_stream(*socket).accept(call, file, flags, peer);
+  if (result == -EAGAIN) return wait_for_file(call, file, POLLIN, 0);
+  if (result >= 0 && call.word(1)) {
+    write_sized(call, call.pointer<char>(1), call.pointer<socklen_t>(2), encode_address(socket->kind().family, peer));
+  }
+  return Outcome::answer(result);
+}
+
+Outcome connect(Call& call) {
+  GuestFile& file = call.file(call.integer(0));
+  if (Socket* socket = stand_in_socket(call)) {
+    return socket->connect(call, file, SocketAddress::read(call.memory(), span_at(call, 1)));
+  }
+  if (const auto path = is_restricted(call) ? unix_path(call) : std::nullopt) check_access(call, *path, W_OK);
+  // A Unix socket blocks while the listener's backlog is full.
+  call.end_after(file.timeout(SO_SNDTIMEO));
+  return keep_attempting({});
+}
+
+Outcome shutdown(Call& call) {
+  Socket* socket = stand_in_socket(call);
+  if (!socket) return Outcome::pass();
+  const int how = call.integer(1);
+  return how < SHUT_RD || how > SHUT_RDWR ? Outcome::fail(EINVAL) : socket->shut_down(how);
+}
+
+Outcome getsockname(Call& call) {
+  const Socket* socket = stand_in_socket(call);
+  if (!socket) return Outcome::pass();
+  write_sized(call, call.pointer<char>(1), call.pointer<socklen_t>(2), encode_address(socket->kind().family, socket->local()));
+  return Outcome::answer(0);
+}
+
+Outcome getpeername(Call& call) {
+  const Socket* socket = stand_in_socket(call);
+  if (!socket) return Outcome::pass();
+  const auto peer = socket->peer();
+  if (!peer) return Outcome::fail(ENOTCONN);
+  write_sized(call, call.pointer<char>(1), call.pointer<socklen_t>(2), encode_address(socket->kind().family, *peer));
+  return Outcome::answer(0);
+}
+
+Outcome setsockopt(Call& call) {
+  Socket* socket = stand_in_socket(call);
+  const OptionName option{call.integer(1), call.integer(2)};
+  if (!socket || is_timeout(option)) return Outcome::pass();
+  if (call.integer(4) < 0) return Outcome::fail(EINVAL);
+  std::string value(std::min(call.integer(4), 256), '\0');
+  call.memory().read_bytes(call.pointer<char>(3), value);
+  socket->set_option(option, value);
+  return Outcome::answer(0);
+}
+
+Outcome getsockopt(Call& call) {
+  Socket* socket = stand_in_socket(call);
+  const OptionName option{call.integer(1), call.integer(2)};
+  if (!socket && option == OptionName{SOL_SOCKET, SO_PEERCRED} && call.host().worker.settings.keeps_ids) {
+    return afterwards(correct_peer_ids);
+  }
+  if (!socket || is_timeout(option)) return Outcome::pass();
+  const std::string value = socket->get_option(option, call.file(call.integer(0)));
+  write_sized(call, call.pointer<char>(3), call.pointer<socklen_t>(4), value.substr(0, call.read<socklen_t>(4)));
+  return Outcome::answer(0);
+}
+
+}  // namespace vgrid::calls

@@ -1,0 +1,111 @@
+// Calls that move bytes from one descriptor to another. The worker makes them on its borrowed copies, which
+// share the guest's positions.
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/sendfile.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "interpose/calls/blocking.h"
+#include "interpose/calls/data_calls.h"
+#include "interpose/calls/handlers.h"
+#include "interpose/guest_host.h"
+
+namespace vgrid::calls {
+namespace {
+
+struct Move {
+  GuestFile& from;
+  GuestPtr<off_t> from_offset;
+  GuestFile& to;
+  GuestPtr<off_t> to_offset;
+  std::size_t size;
+  unsigned flags;
+};
+
+Move decode_move(Call& call) {
+  const auto file = [&](std::size_t index) -> GuestFile& { return call.file(call.integer(index)); };
+  if (call.number() == SYS_sendfile) return {file(1), call.pointer<off_t>(2), file(0), {}, call.word(3), 0};
+  if (call.number() == SYS_tee) return {file(0), {}, file(1), {}, call.word(2), static_cast<unsigned>(call.integer(3))};
+  return {file(0), call.pointer<off_t>(1), file(2), call.pointer<off_t>(3), call.word(4), static_cast<unsigned>(call.integer(5))};
+}
+
+/// A count, or minus an errno.
+long move_once(Call& call, const Move& move) {
+  const std::size_t size = move.size - call.progress;
+  off_t from_at = move.from_offset ? call.memory().read(move.from_offset) : 0;
+  off_t to_at = move.to_offset ? call.memory().read(move.to_offset) : 0;
+  off_t* from_offset = move.from_offset ? &from_at : nullptr;
+  off_t* to_offset = move.to_offset ? &to_at : nullptr;
+  // The worker's time here is all the kernel's work, with no copy of its own.
+  const OnBehalf first_half(call);
+  const OnBehalf second_half(call);
+  const WithoutBlocking reading(move.from);
+  const WithoutBlocking writing(move.to);
+  const int from = move.from.fd();
+  const int to = move.to.fd();
+  const ssize_t moved = call.number() == SYS_sendfile ? sendfile(to, from, from_offset, size)
+                        : call.number() == SYS_tee    ? tee(from, to, size, move.flags | SPLICE_F_NONBLOCK)
+                        : call.number() == SYS_splice ? ::splice(from, from_offset, to, to_offset, size, move.flags | SPLICE_F_NONBLOCK)
+                                                      : copy_file_range(from, from_offset, to, to_offset, size, move.flags);
+  if (moved < 0) return -errno;
+  call.memory().write_if_asked(move.from_offset, from_at);
+  call.memory().write_if_asked(move.to_offset, to_at);
+  return moved;
+}
+
+Outcome move_all(Call& call, const Move& move, DiskDebt& debt) {
+  const int flags = move.flags & SPLICE_F_NONBLOCK ? MSG_DONTWAIT : 0;
+  // The bytes of some descriptors are vgrid's to give, so their programs must fall back on read and write.
+  for (const GuestFile* file : {&move.from, &move.to}) {
+    if (file->stand_in && file->stand_in->is_datagram_socket()) return Outcome::fail(EINVAL);
+  }
+  if (move.from.is_memory_device() || move.from.status().st_dev == call.host().proc_device) {
+    return Outcome::fail(EINVAL);
+  }
+  if (const auto refusal = move.from.stand_in ? move.from.stand_in->receive(call, move.from, {}) : std::nullopt) {
+    return *refusal == -EAGAIN ? wait_for_file(call, move.from, POLLIN, flags) : Outcome::answer(*refusal);
+  }
+  long moved = move.to.stand_in ? move.to.stand_in->send(call, move.to, {}).value_or(0) : 0;
+  // sendfile to a socket blocks until all is sent. The others return what one step could move.
+  while (moved >= 0 && (moved = move_once(call, move)) > 0) {
+    call.progress += moved;
+    debt.add(call, move.from, HostModel::DiskAccess::read, moved);
+    debt.add(call, move.to, HostModel::DiskAccess::write, moved);
+    if (move.to.is_stored()) call.host().worker.inodes.modified(InodeKey::of(move.to.status()), call.host().date());
+    if (call.number() != SYS_sendfile || !move.to.is_socket() || call.progress == move.size) break;
+  }
+  if (moved >= 0) return Outcome::answer(static_cast<long>(call.progress));
+  if (moved != -EAGAIN) return fail_write(call, static_cast<int>(-moved), 0);
+  return poll_now(move.from.fd(), POLLIN) ? wait_for_file(call, move.to, POLLOUT, flags) : wait_for_file(call, move.from, POLLIN, flags);
+}
+
+}  // namespace
+
+Outcome splice(Call& call) {
+  // The disk's time is known only once the bytes have moved, so the answer waits for it.
+  auto& debt = call.state<DiskDebt>();
+  if (!debt.begun) {
+    Outcome outcome = move_all(call, decode_move(call), debt);
+    if (outcome.kind != Outcome::Kind::answer || call.progress == 0) return outcome;
+    debt.begun = true;
+  }
+  return debt.is_paid() ? Outcome::answer(static_cast<long>(call.progress)) : Outcome::wait({});
+}
+
+Outcome vmsplice(Call& call) {
+  GuestFile& pipe = call.file(call.integer(0));
+  if (!pipe.is_pipe()) return Outcome::fail(EBADF);
+  const Transfer transfer = Transfer::of_vector(call, call.pointer<GuestSpan>(1), call.word(2));
+  const bool writes = (pipe.flags() & O_ACCMODE) != O_RDONLY;
+  const std::span<char> bytes = transfer_buffer(transfer.size);
+  if (writes) call.memory().gather(transfer.parts, 0, bytes);
+  const ssize_t size = (WithoutBlocking(pipe), writes ? ::write(pipe.fd(), bytes.data(), bytes.size())
+                                                      : ::read(pipe.fd(), bytes.data(), bytes.size()));
+  if (size < 0 && errno != EAGAIN) return fail_write(call, errno, 0);
+  if (size < 0) return wait_for_file(call, pipe, writes ? POLLOUT : POLLIN, call.integer(3) & SPLICE_F_NONBLOCK ? MSG_DONTWAIT : 0);
+  if (!writes) call.memory().scatter(transfer.parts, 0, {bytes.data(), static_cast<std::size_t>(size)});
+  return Outcome::answer(size);
+}
+
+}  // namespace vgrid::calls

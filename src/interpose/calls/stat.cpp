@@ -1,0 +1,90 @@
+// Asking about files. The kernel answers, and its times and owners are then replaced by the virtual ones.
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "interpose/calls/blocking.h"
+#include "interpose/calls/handlers.h"
+#include "interpose/files/guest_path.h"
+#include "interpose/guest_host.h"
+#include "interpose/time_formats.h"
+
+namespace vgrid::calls {
+namespace {
+
+/// What vgrid corrects, from either struct.
+struct Description {
+  InodeKey key;
+  timespec accessed;
+  timespec modified;
+  timespec changed;
+  timespec born;
+  uid_t user;
+  gid_t group;
+};
+
+void correct(const Call& call, Description& file) {
+  GuestHost& host = call.host();
+  const Inodes& inodes = host.worker.inodes;
+  const InodeFacts facts = inodes.find(file.key);
+  const auto correct_time = [&](timespec& time, std::optional<Duration> known) {
+    const auto stamp = to_date(time);
+    // With no record, a real stamp is from the set-up of the host, or on a pipe or in /proc.
+    if (!known && stamp && inodes.is_real_stamp(*stamp)) known = host.clocks.date(Instant{});
+    if (known) time = to_timespec(*known);
+  };
+  correct_time(file.modified, facts.modified);
+  correct_time(file.changed, facts.changed);
+  correct_time(file.born, facts.born);
+  // Whatever else runs on the machine changes its files' access times.
+  file.accessed = facts.accessed ? to_timespec(*facts.accessed) : file.modified;
+  if (host.worker.settings.keeps_ids) {
+    file.user = facts.user;
+    file.group = facts.group;
+  }
+  if (host.worker.settings.cpu == CpuMode::fixed) file.key = host.inode_numbers.of(file.key, facts.generation);
+}
+
+timespec from_statx(const statx_timestamp& time) { return {time.tv_sec, time.tv_nsec}; }
+statx_timestamp to_statx(const timespec& time) { return {time.tv_sec, static_cast<std::uint32_t>(time.tv_nsec)}; }
+
+}  // namespace
+
+Outcome stat(Call&) {
+  return afterwards([](Call& call, long) {
+    const auto out = call.pointer<struct stat>(call.number() == SYS_newfstatat ? 2 : 1);
+    struct stat status = call.memory().read(out);
+    Description file{InodeKey::of(status), status.st_atim, status.st_mtim, status.st_ctim, {}, status.st_uid, status.st_gid};
+    correct(call, file);
+    std::tie(status.st_dev, status.st_ino, status.st_uid, status.st_gid) = std::tie(file.key.device, file.key.number, file.user, file.group);
+    std::tie(status.st_atim, status.st_mtim, status.st_ctim) = std::tie(file.accessed, file.modified, file.changed);
+    call.memory().write(out, status);
+  });
+}
+
+Outcome statx(Call&) {
+  return afterwards([](Call& call, long) {
+    const auto out = call.pointer<struct statx>(4);
+    struct statx status = call.memory().read(out);
+    Description file{{makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino},
+                     from_statx(status.stx_atime), from_statx(status.stx_mtime), from_statx(status.stx_ctime),
+                     from_statx(status.stx_btime), status.stx_uid, status.stx_gid};
+    correct(call, file);
+    status.stx_dev_major = major(file.key.device);
+    status.stx_dev_minor = minor(file.key.device);
+    std::tie(status.stx_ino, status.stx_uid, status.stx_gid) = std::tie(file.key.number, file.user, file.group);
+    status.stx_atime = to_statx(file.accessed);
+    status.stx_mtime = to_statx(file.modified);
+    status.stx_ctime = to_statx(file.changed);
+    status.stx_btime = to_statx(file.born);
+    call.memory().write(out, status);
+  });
+}
+
+Outcome access(Call& call) {
+  const bool relative = call.number() != SYS_access;
+  if (is_restricted(call)) check_access(call, GuestPath::in_argument(call, relative ? 1 : 0, relative), call.integer(relative ? 2 : 1));
+  return Outcome::pass();
+}
+
+}  // namespace vgrid::calls

@@ -1,0 +1,121 @@
+// The files under /proc/PID, corrected: to the kernel, a guest is always asleep or traced, on one core.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "interpose/files/core_sets.h"
+#include "interpose/files/proc_files.h"
+#include "interpose/guest_host.h"
+#include "interpose/time_formats.h"
+
+namespace vgrid {
+namespace {
+
+struct Subject {
+  GuestHost& host;
+  /// Null for a zombie.
+  const Thread* thread;
+  bool one_thread;
+
+  /// Resident sizes depend on the machine's page cache, so where runs must agree they are the mapped size.
+  bool hides_residence() const { return host.worker.settings.cpu == CpuMode::fixed; }
+
+  Duration cpu_time() const {
+    if (!thread) return {};
+    return one_thread ? host.scheduler.cpu_time(*thread) : host.scheduler.cpu_time(*thread->process);
+  }
+
+  std::string_view state() const {
+    if (!thread || thread->state == Thread::State::gone) return "Z (zombie)";
+    if (thread->state == Thread::State::suspended) return "T (stopped)";
+    const bool runs = thread->state == Thread::State::computing || thread->state == Thread::State::spinning;
+    return runs ? "R (running)" : "S (sleeping)";
+  }
+};
+
+std::string stat_text(const Subject& subject, const std::string& real) {
+  // The program's name, in brackets, may hold anything. Fields are numbered as in proc(5).
+  const std::size_t name_end = real.rfind(") ") + 2;
+  const auto parts = split(trimmed(std::string_view(real).substr(name_end)), ' ');
+  std::vector<std::string> fields(parts.begin(), parts.end());
+  const auto field = [&](std::size_t number) -> std::string& { return fields.at(number - 3); };
+  const Process* process = subject.thread ? subject.thread->process.get() : nullptr;
+  field(3) = subject.state().substr(0, 1);
+  field(14) = std::to_string(subject.cpu_time() / kClockTick);
+  field(16) = std::to_string(process ? process->children_cpu_time / kClockTick : 0);
+  field(22) = std::to_string(Clocks::uptime(process ? process->started : Instant{}) / kClockTick);
+  // System time, the wait channel, the core, the policy and delays.
+  for (const std::size_t number : {15, 17, 29, 30, 35, 39, 41, 42, 43, 44}) field(number) = "0";
+  if (subject.hides_residence()) {
+    for (const std::size_t faults : {10, 11, 12, 13}) field(faults) = "0";
+    field(24) = std::to_string(std::stoull(field(23)) / 4096);
+  }
+  return fmt::format("{}{}\n", real.substr(0, name_end), fmt::join(fields, " "));
+}
+
+std::string status_text(const Subject& subject, const std::string& real) {
+  std::vector<bool> cores(subject.host.facts().cores, true);
+  if (subject.thread && !subject.thread->affinity.empty()) cores = subject.thread->affinity;
+  std::map<std::string_view, std::string> fields{{"State", std::string(subject.state())},
+                                                 {"Cpus_allowed", core_mask(cores)},
+                                                 {"Cpus_allowed_list", core_list(cores)},
+                                                 {"Mems_allowed_list", "0"},
+                                                 {"SigQ", "0/65536"},
+                                                 {"voluntary_ctxt_switches", "0"},
+                                                 {"nonvoluntary_ctxt_switches", "0"}};
+  if (subject.thread && subject.host.worker.settings.keeps_ids) {
+    const Credentials& credentials = subject.thread->credentials;
+    const auto text = [](const Ids& ids) { return fmt::format("{}\t{}\t{}\t{}", ids.real, ids.effective, ids.saved, ids.file); };
+    fields["Uid"] = text(credentials.user);
+    fields["Gid"] = text(credentials.group);
+    fields["Groups"] = fmt::format("{} ", fmt::join(credentials.groups, " "));
+  }
+  std::string text;
+  for (const std::string_view line : split(trimmed(real), '\n')) {
+    const std::string_view name = line.substr(0, line.find(':'));
+    if (name == "VmSize" && subject.hides_residence()) {
+      for (const char* size : {"VmHWM", "VmRSS", "RssAnon"}) fields[size] = line.substr(name.size() + 2);
+      for (const char* none : {"RssFile", "RssShmem", "VmPTE", "VmSwap"}) fields[none] = "       0 kB";
+    }
+    text += fields.contains(name) ? fmt::format("{}:\t{}\n", name, fields[name]) : fmt::format("{}\n", line);
+  }
+  return text;
+}
+
+// The kernel's mount and device numbers, and the name of the results folder, differ from run to run.
+std::string mounts_text(const std::string& real) {
+  std::map<std::string_view, std::size_t> numbers;
+  const auto number = [&](std::string_view text) { return numbers.try_emplace(text, numbers.size() + 1).first->second; };
+  std::string text;
+  for (const std::string_view line : split(trimmed(real), '\n')) {
+    const auto fields = split(line, ' ');
+    const auto kind = split(line.substr(line.find(" - ") + 3), ' ');
+    const std::size_t parent = number(fields.at(1));
+    const std::size_t own = number(fields.at(0));
+    text += fmt::format("{} {} 0:{} / {} {} - {} {} {}\n", own, parent, number(fields.at(2)), fields.at(4), fields.at(5),
+                        kind.at(0), kind.at(1), kind.at(2).substr(0, 2));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::optional<std::string> virtual_process_text(GuestHost& host, pid_t guest_id, bool one_thread,
+                                                std::string_view name, const GuestFile& file) {
+  const Subject subject{host, host.processes.find_thread(guest_id), one_thread};
+  if (name == "schedstat") return fmt::format("{} 0 0\n", subject.cpu_time().count());
+  if (name == "wchan") return "0";
+  if (name == "mountinfo" && subject.thread) return mounts_text(kernel_text(file));
+  if (name == "sched" || name == "io" || name.starts_with("smaps") || name == "numa_maps") {
+    host.worker.recorder.not_repeatable(fmt::format("a guest read /proc/PID/{}, which shows the machine", name));
+  }
+  if (name != "stat" && name != "status" && (name != "statm" || !subject.hides_residence())) return std::nullopt;
+  const std::string real = kernel_text(file);
+  if (real.empty()) return std::nullopt;
+  if (name != "statm") return name == "stat" ? stat_text(subject, real) : status_text(subject, real);
+  const auto sizes = split(trimmed(real), ' ');
+  return fmt::format("{0} {0} 0 {1} 0 {2} 0\n", sizes.at(0), sizes.at(3), sizes.at(5));
+}
+
+}  // namespace vgrid

@@ -1,0 +1,18 @@
+// Changes to a stopped guest that only the guest itself, or its stack, can take.
+#pragma once
+
+#include "core/random.h"
+#include "interpose/gate/door.h"
+#include "interpose/gate/vigil.h"
+
+namespace vgrid {
+
+/// Makes a thread that is in a signal stop run one system call, and leaves it in a signal stop as it was.
+/// Returns the call's result, or nothing if the thread was killed meanwhile.
+std::optional<long> inject_call(const Tracee& thread, const Door& door, Vigil& vigil, int number,
+                                const std::array<std::uint64_t, 4>& arguments);
+
+/// After exec: hides the vDSO, whose clocks are real, and replaces the kernel's 16 random bytes.
+void prepare_new_program(const Tracee& thread, RandomStream& random);
+
+}  // namespace vgrid

@@ -1,0 +1,19 @@
+// What being held costs a guest thread in CPU time of its own. `cpu: measured` takes it off each turn.
+#pragma once
+
+#include "core/units.h"
+#include "interpose/gate/vigil.h"
+
+namespace vgrid {
+
+struct Overheads {
+  Duration call{};
+  Duration stop{};
+  /// A trapped instruction, with its stop.
+  Duration fault{};
+};
+
+/// Times a child process on the calling thread's core. Takes a few milliseconds.
+Overheads measure_overheads(Vigil& vigil);
+
+}  // namespace vgrid

@@ -1,0 +1,90 @@
+#include "interpose/gate/tracee.h"
+
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "core/errors.h"
+
+namespace vgrid {
+
+void Tracee::request(int request, std::uint64_t address, const void* data) const {
+  if (syscall(SYS_ptrace, request, tid_, address, data) < 0 && errno != ESRCH) throw_errno("control a guest");
+}
+
+void Tracee::seize() const {
+  constexpr long kOptions =
+      PTRACE_O_EXITKILL | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
+  checked(ptrace(PTRACE_SEIZE, tid_, 0, kOptions), "trace a guest with ptrace");
+}
+
+void Tracee::interrupt() const { request(PTRACE_INTERRUPT, 0, nullptr); }
+
+void Tracee::resume(int signal) const {
+  if (ptrace(PTRACE_CONT, tid_, 0, static_cast<long>(signal)) < 0 && errno != ESRCH) throw_errno("resume a guest");
+}
+
+Stop Tracee::step() const {
+  request(PTRACE_SINGLESTEP, 0, nullptr);
+  return wait();
+}
+
+std::optional<Stop> Tracee::collect(int options) const {
+  using Kind = Stop::Kind;
+  int status = 0;
+  const pid_t reported = TEMP_FAILURE_RETRY(waitpid(tid_, &status, __WALL | options));
+  if (reported == 0) return std::nullopt;
+  if (reported < 0) return Stop{Kind::vanished};
+  if (!WIFSTOPPED(status)) return Stop{Kind::died, status};
+  switch (status >> 16) {
+    case PTRACE_EVENT_CLONE:
+    case PTRACE_EVENT_FORK:
+      return Stop{Kind::forked};
+    case PTRACE_EVENT_VFORK:
+      return Stop{Kind::vforked};
+    case PTRACE_EVENT_EXEC:
+      return Stop{Kind::executed};
+    case PTRACE_EVENT_STOP:
+      return Stop{WSTOPSIG(status) == SIGTRAP ? Kind::interrupted : Kind::group_stop};
+    default:
+      return Stop{Kind::signal, WSTOPSIG(status)};
+  }
+}
+
+std::optional<Stop> Tracee::poll() const { return collect(WNOHANG); }
+
+Stop Tracee::wait() const { return *collect(0); }
+
+int Tracee::reap() const {
+  for (;;) {
+    const Stop stop = wait();
+    if (stop.kind == Stop::Kind::died || stop.kind == Stop::Kind::vanished) return stop.value;
+  }
+}
+
+pid_t Tracee::new_child() const {
+  unsigned long child = 0;
+  request(PTRACE_GETEVENTMSG, 0, &child);
+  return static_cast<pid_t>(child);
+}
+
+siginfo_t Tracee::signal_info() const {
+  siginfo_t info{};
+  request(PTRACE_GETSIGINFO, 0, &info);
+  return info;
+}
+
+void Tracee::set_signal_info(const siginfo_t& info) const { request(PTRACE_SETSIGINFO, 0, &info); }
+
+SignalSet Tracee::blocked_signals() const {
+  SignalSet signals = 0;
+  request(PTRACE_GETSIGMASK, sizeof signals, &signals);
+  return signals;
+}
+
+void Tracee::block_signals(SignalSet signals) const { request(PTRACE_SETSIGMASK, sizeof signals, &signals); }
+
+}  // namespace vgrid

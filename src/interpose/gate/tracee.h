@@ -1,0 +1,68 @@
+// One traced thread: the only place that calls ptrace to stop, resume or wait.
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <optional>
+
+#include "interpose/gate/guest_memory.h"
+#include "interpose/gate/thread_status.h"
+
+namespace vgrid {
+
+/// Why a traced thread is no longer running.
+struct Stop {
+  enum class Kind {
+    died,         ///< `value` is the wait status.
+    vanished,     ///< It called exec and now has its leader's id.
+    signal,       ///< `value` is the signal about to be delivered.
+    interrupted,  ///< By `Tracee::interrupt`, or newly born.
+    group_stop,
+    forked,  ///< Also for a new thread.
+    vforked,
+    executed,
+  };
+  Kind kind;
+  int value = 0;
+};
+
+class Tracee {
+ public:
+  explicit Tracee(pid_t tid) : tid_(tid) {}
+
+  pid_t tid() const { return tid_; }
+  GuestMemory memory() const { return GuestMemory(tid_); }
+  ThreadStatus status() const { return ThreadStatus::of(tid_); }
+
+  /// Starts tracing the thread and all that it will start. They die if vgrid does.
+  void seize() const;
+  /// Makes the thread stop before it next runs its own code. Until then it has a signal pending, as far
+  /// as the kernel's waits can tell.
+  void interrupt() const;
+  void resume(int signal = 0) const;
+  /// Runs one instruction.
+  Stop step() const;
+
+  std::optional<Stop> poll() const;
+  Stop wait() const;
+  /// Waits for the thread's death, and returns its wait status.
+  int reap() const;
+
+  // For a stopped thread.
+  pid_t new_child() const;
+  siginfo_t signal_info() const;
+  void set_signal_info(const siginfo_t& info) const;
+  SignalSet blocked_signals() const;
+  void block_signals(SignalSet signals) const;
+
+  /// A ptrace request. A thread that has just been killed refuses it, and its death is seen later.
+  void request(int request, std::uint64_t address, const void* data) const;
+
+ private:
+  std::optional<Stop> collect(int options) const;
+
+  pid_t tid_;
+};
+
+}  // namespace vgrid

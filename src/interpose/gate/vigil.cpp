@@ -1,0 +1,53 @@
+#include "interpose/gate/vigil.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "core/errors.h"
+#include "core/interrupt.h"
+#include "interpose/time_formats.h"
+
+namespace vgrid {
+
+Vigil::Vigil() : timer_(checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "make a timer")) {
+  // A parent may have left SIGCHLD ignored, and then stops would not be signalled.
+  signal(SIGCHLD, SIG_DFL);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  stops_ = Fd(checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "make a signalfd"));
+}
+
+Vigil::Signs Vigil::wait(const Door* door, Clock::time_point deadline) {
+  for (;;) {
+    throw_if_interrupted();
+    // Setting a timer costs as much as a whole call, so one that is set too early is left to ring.
+    if (deadline < armed_for_) {
+      const itimerspec setting{{}, to_timespec(deadline.time_since_epoch())};
+      checked(timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &setting, nullptr), "set a timer");
+      armed_for_ = deadline;
+    }
+    std::array<pollfd, 3> fds{{{door ? door->fd() : -1, POLLIN, 0}, {stops_.get(), POLLIN, 0}, {timer_.get(), POLLIN, 0}}};
+    if (poll(fds.data(), fds.size(), -1) < 0) continue;
+    Signs signs{(fds[0].revents & POLLIN) != 0};
+    if (signalfd_siginfo info; fds[1].revents) signs.stop = read(stops_.get(), &info, sizeof info) > 0;
+    if (fds[2].revents) {
+      armed_for_ = Clock::time_point::max();
+      signs.deadline = Clock::now() >= deadline;
+    }
+    if (signs.call || signs.stop || signs.deadline) return signs;
+  }
+}
+
+std::chrono::nanoseconds cpu_time_of(pid_t process) {
+  // The id that clock_getcpuclockid gives, without its system call.
+  const auto clock = static_cast<clockid_t>(~static_cast<unsigned>(process) << 3 | 2);
+  timespec time{};
+  clock_gettime(clock, &time);
+  return to_duration(time);
+}
+
+}  // namespace vgrid

@@ -1,0 +1,37 @@
+// How a worker waits, in real time, while a guest thread has the turn.
+#pragma once
+
+#include <chrono>
+
+#include "core/fd.h"
+#include "core/units.h"
+#include "interpose/gate/door.h"
+
+namespace vgrid {
+
+class Vigil {
+ public:
+  using Clock = std::chrono::steady_clock;
+  struct Signs {
+    bool call = false;
+    /// Some traced thread may have stopped or died.
+    bool stop = false;
+    bool deadline = false;
+  };
+
+  /// Blocks SIGCHLD in the calling thread.
+  Vigil();
+
+  /// Waits for at least one sign. With no door, calls are left where they are.
+  Signs wait(const Door* door, Clock::time_point deadline);
+
+ private:
+  Fd stops_;
+  Fd timer_;
+  Clock::time_point armed_for_ = Clock::time_point::max();
+};
+
+/// The CPU time that all threads of a process have had, or zero once it is gone.
+std::chrono::nanoseconds cpu_time_of(pid_t process);
+
+}  // namespace vgrid

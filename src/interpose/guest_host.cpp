@@ -1,0 +1,92 @@
+#include "interpose/guest_host.h"
+
+#include <fmt/format.h>
+
+#include "core/errors.h"
+#include "interpose/calls/table.h"
+
+namespace vgrid {
+namespace {
+
+dev_t device_of(const std::string& path) {
+  struct stat status {};
+  checked(stat(path.c_str(), &status), "look at " + path);
+  return status.st_dev;
+}
+
+std::string describe_wait(const Thread& thread, Instant now) {
+  if (!thread.call) return "is blocked in the kernel";
+  const Call& call = *thread.call;
+  std::string text = "waits in " + call_name(call.number());
+  std::vector<std::string> files;
+  for (const auto& [number, file] : call.files()) files.push_back(file.describe());
+  if (files.size() > 4) {
+    files[3] = fmt::format("{} more", files.size() - 3);
+    files.resize(4);
+  }
+  if (!files.empty()) text += fmt::format(" on {}", fmt::join(files, ", "));
+  if (thread.also == Wait::Also::child) text += " for a child";
+  if (call.deadline() != kNever) text += fmt::format(" for another {:g} s", to_seconds(call.deadline() - now));
+  return text;
+}
+
+std::string describe_thread(const Thread& thread, Instant now) {
+  switch (thread.state) {
+    case Thread::State::waiting:
+      return describe_wait(thread, now);
+    case Thread::State::spinning:
+      return "spins until its memory changes";
+    case Thread::State::suspended:
+      return "is stopped until SIGCONT";
+    case Thread::State::vforking:
+      return "waits in vfork for its child";
+    default:
+      return "is running";
+  }
+}
+
+}  // namespace
+
+GuestHost::GuestHost(Worker& shared, HostModel& host_model, Transport& transport, Init init)
+    : worker(shared),
+      model(host_model),
+      door(std::move(init.listener)),
+      interface_socket(std::move(init.interface_socket)),
+      clocks(shared.settings.start),
+      random(shared.settings.seed, "guests of " + facts().name),
+      sockets(*this, transport),
+      proc_device(device_of(fmt::format("/proc/{}/root/proc", init.pid))) {
+  scheduler.start(processes.adopt_init(init.pid), now());
+}
+
+void GuestHost::kill(const Lineage& lineage) {
+  for (const auto& [pid, process] : processes.all()) {
+    if (process->lineage.get() == &lineage) signals.send(process, 0, SIGKILL);
+  }
+  scheduler.activity();
+  scheduler.settle();
+}
+
+Duration GuestHost::cpu_time(const Lineage& lineage) const {
+  Duration time = lineage.cpu_time;
+  for (const auto& [pid, process] : processes.all()) {
+    if (process->lineage.get() == &lineage) time += scheduler.cpu_time(*process) - process->cpu_time;
+  }
+  return time;
+}
+
+std::vector<std::string> GuestHost::describe(const Lineage& lineage) const {
+  std::vector<std::string> lines;
+  for (const auto& [pid, process] : processes.all()) {
+    if (process->lineage.get() != &lineage) continue;
+    const std::string program = process->program();
+    for (const auto& thread : process->threads) {
+      if (thread->state == Thread::State::gone) continue;
+      lines.push_back(fmt::format("{} ({} {}) {}", program, thread->is_leader() ? "pid" : "thread", thread->guest_tid,
+                                  describe_thread(*thread, now())));
+    }
+  }
+  return lines;
+}
+
+}  // namespace vgrid

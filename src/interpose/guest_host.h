@@ -1,0 +1,66 @@
+// All that the interposer keeps for one running host. Handlers reach everything through it.
+#pragma once
+
+#include "core/random.h"
+#include "core/transport.h"
+#include "interpose/clocks.h"
+#include "interpose/futexes.h"
+#include "interpose/memory_limit.h"
+#include "interpose/processes.h"
+#include "interpose/scheduler.h"
+#include "interpose/signals.h"
+#include "interpose/sockets/host_sockets.h"
+#include "interpose/worker.h"
+
+namespace vgrid {
+
+class GuestHost {
+ public:
+  /// A host's init, traced and stopped, with the filter of `traps()` installed.
+  struct Init {
+    pid_t pid;
+    Fd listener;
+    /// Any Internet socket of the host's network namespace, for questions about its interfaces.
+    Fd interface_socket;
+  };
+
+  GuestHost(Worker& shared, HostModel& host_model, Transport& transport, Init init);
+  GuestHost(const GuestHost&) = delete;
+
+  const HostFacts& facts() const { return model.facts(); }
+  Instant now() const { return worker.events.now(); }
+
+  /// Since 1970.
+  Duration date() const { return clocks.date(now()); }
+
+  /// Kills every process of a lineage.
+  void kill(const Lineage& lineage);
+  Duration cpu_time(const Lineage& lineage) const;
+  /// One line for each thread of a lineage, saying what it waits for.
+  std::vector<std::string> describe(const Lineage& lineage) const;
+  /// Notes a call that has come to its end.
+  void trace(const Call& call, const Outcome& outcome) const {
+    if (tracer) tracer(call, outcome);
+  }
+
+  Worker& worker;
+  HostModel& model;
+  Door door;
+  Fd interface_socket;
+  Clocks clocks;
+  RandomStream random;
+  HostSockets sockets;
+  Scheduler scheduler{*this};
+  Signals signals{*this};
+  Futexes futexes{scheduler};
+  Processes processes{*this};
+  MemoryLimit memory{*this};
+  InodeNumbers inode_numbers;
+  /// The device number of the host's /proc.
+  dev_t proc_device;
+  /// Terminals send signals of their own, so once one is in use more must be checked.
+  bool uses_terminals = false;
+  std::function<void(const Call&, const Outcome&)> tracer;
+};
+
+}  // namespace vgrid

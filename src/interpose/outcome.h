@@ -1,0 +1,63 @@
+// What a handler says should happen to a call. The Scheduler makes it happen.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/fd.h"
+#include "core/units.h"
+#include "interpose/gate/registers.h"
+
+namespace vgrid {
+
+class Call;
+class GuestFile;
+
+/// When a waiting call's handler is asked again. Its deadline, a signal and `Scheduler::wake` always count.
+struct Wait {
+  struct Interest {
+    const GuestFile* file;
+    short events;
+  };
+  enum class Also {
+    nothing,
+    /// A child has exited, stopped or continued.
+    child,
+    /// A file lock may have been released, on any host.
+    unlock,
+    /// Anything has happened on the host: for waits that no descriptor shows the end of.
+    activity,
+  };
+
+  std::vector<Interest> files;
+  Also also = Also::nothing;
+  Instant again_at = kNever;
+};
+
+struct Outcome {
+  /// Takes the kernel's result after an attempt. It may answer, wait (and the call is made anew) or hold.
+  using Sequel = std::function<Outcome(Call& call, long result)>;
+  enum class Kind { answer, interrupt, pass, attempt, wait, hold, exit_thread };
+
+  Kind kind;
+  long value = 0;
+  Wait waiting;
+  Sequel sequel;
+
+  /// A value, or minus an errno.
+  static Outcome answer(long result) { return {Kind::answer, result}; }
+  static Outcome fail(int error) { return answer(-error); }
+  /// A signal ends the wait.
+  static Outcome interrupt(Restart restart) { return {Kind::interrupt, -static_cast<long>(restart)}; }
+  /// The kernel runs the call, which must not be able to block.
+  static Outcome pass() { return {Kind::pass}; }
+  /// The kernel runs the call as if a signal were pending, so that it returns where it would have slept.
+  static Outcome attempt(Sequel sequel) { return {Kind::attempt, 0, {}, std::move(sequel)}; }
+  static Outcome wait(Wait wait) { return {Kind::wait, 0, std::move(wait)}; }
+  /// From a sequel: the call is done, but the thread stays until the sequel, asked again, answers.
+  static Outcome hold(Wait wait) { return {Kind::hold, 0, std::move(wait)}; }
+  /// As `pass`, for a call that ends this thread alone.
+  static Outcome exit_thread() { return {Kind::exit_thread}; }
+};
+
+}  // namespace vgrid

@@ -1,0 +1,145 @@
+// What vgrid keeps about guest processes and threads. The kernel keeps the rest.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "core/event_queue.h"
+#include "interpose/call.h"
+#include "interpose/credentials.h"
+#include "interpose/gate/spin_proof.h"
+#include "interpose/gate/watcher.h"
+#include "interpose/host_model.h"
+#include "interpose/timers.h"
+
+namespace vgrid {
+
+/// The processes that descend from one start of a job or service.
+struct Lineage {
+  std::function<void(int wait_status)> first_exited;
+  std::function<void()> last_exited;
+  Duration cpu_time{};
+  int alive = 0;
+};
+
+/// `struct sigaction` as the kernel takes it.
+struct KernelSignalAction {
+  std::uint64_t handler = 0;
+  std::uint64_t flags = 0;
+  std::uint64_t restorer = 0;
+  SignalSet mask = 0;
+};
+
+/// What fork copies.
+struct Heritage {
+  /// Null for the host's init.
+  std::shared_ptr<Lineage> lineage;
+  /// False until a job's own program runs: vgrid's launching takes no virtual time.
+  bool charged = false;
+  /// A signalfd's readiness depends on who polls it, so this process's polls must run in the guest.
+  bool has_signalfd = false;
+  KernelSignalAction segv_action;
+};
+
+struct Process : Heritage {
+  Process(const Heritage& heritage, pid_t real, const ThreadStatus& status)
+      : Heritage(heritage), pid(real), guest_pid(status.guest_id), parent(status.parent), pidfd(open_pidfd(real)) {}
+
+  /// The name that `ps` shows.
+  std::string program() const;
+
+  pid_t pid;
+  pid_t guest_pid;
+  /// At birth.
+  pid_t parent;
+  Fd pidfd;
+  /// Oldest first, so the leader leads.
+  std::vector<std::shared_ptr<Thread>> threads;
+  bool first_of_lineage = false;
+  bool has_had_children = false;
+  /// A stop signal has been taken, and no SIGCONT sent since.
+  bool stopping = false;
+  /// The thread that vfork holds until this process calls exec or exits.
+  std::weak_ptr<Thread> vfork_parent;
+
+  Instant started{};
+  /// Virtual CPU time.
+  Duration cpu_time{};
+  Duration children_cpu_time{};
+  /// The real CPU clock at the end of its last turn.
+  Duration real_cpu_seen{};
+  ProcessTimers timers;
+  /// Its resident private memory at the end of its last turn, on a host with a limit.
+  Bytes resident;
+  /// When its host's memory was last counted exactly on its account, which is slow.
+  std::uint64_t rough_at_exact_count = 0;
+  Duration cpu_at_exact_count{};
+  /// What it is reading from /proc, by descriptor, so that the pieces of one reading fit together.
+  std::map<int, std::string> proc_snapshots;
+};
+
+struct Thread : std::enable_shared_from_this<Thread> {
+  enum class State {
+    /// Its turn has run, and the CPU model is working the time off.
+    computing,
+    waiting,
+    spinning,
+    /// Until SIGCONT.
+    suspended,
+    vforking,
+    /// Dead, or a leader that waits for its threads to be.
+    gone,
+  };
+
+  Thread(std::shared_ptr<Process> owner, pid_t tid, pid_t guest, EventQueue& events, Owner host)
+      : process(std::move(owner)), tracee(tid), guest_tid(guest), timer(events, host) {}
+
+  bool is_leader() const { return tracee.tid() == process->pid; }
+  /// A copy of one of its descriptors, or none with errno set.
+  Fd borrow(int number) const;
+
+  std::shared_ptr<Process> process;
+  Tracee tracee;
+  pid_t guest_tid;
+  State state = State::computing;
+  Duration cpu_time{};
+  /// The virtual cores that it may use; empty for all.
+  std::vector<bool> affinity;
+  /// Used only in an ordinary user's run. Otherwise they are the kernel's.
+  Credentials credentials;
+
+  /// Set while it is at the door. Otherwise it is in a ptrace stop.
+  std::optional<Door::Ticket> ticket;
+  std::unique_ptr<Call> call;
+  /// A call that a signal has interrupted. If no handler runs, it comes back and keeps its deadline.
+  std::unique_ptr<Call> interrupted_call;
+  /// Set while a sequel holds it: the sequel, bound to the kernel's result.
+  std::function<Outcome(Call&)> holder;
+  /// To be completed when it resumes, with the time as it is then.
+  std::optional<Instruction> trapped;
+  /// Whether a signal may be pending. While it is false, /proc need not be read.
+  bool maybe_signalled = false;
+  /// Pending signals that its wait has seen and is not ended by.
+  SignalSet signals_passed_over = 0;
+
+  // What it is waiting for.
+  std::unique_ptr<HostModel::Work> work;
+  Timer timer;
+  Wait::Also also = Wait::Also::nothing;
+  std::uint64_t wait_number = 0;
+  std::vector<Watcher::Watch> watches;
+  std::optional<SpinInputs> spin;
+  /// The core's share when `work` began, to tell how much of it is done.
+  Duration share_at_start{};
+
+  /// Real CPU time since its last call, and the amount at which to look again whether it spins.
+  Duration real_since_call{};
+  Duration next_spin_check{};
+  /// Under `cpu: fixed`: until its next call, its time is measured after all.
+  bool switched_by_force = false;
+  /// The pause before an unforeseen blocking call is tried again.
+  Duration retry_pause{};
+};
+
+}  // namespace vgrid

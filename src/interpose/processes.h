@@ -1,0 +1,65 @@
+// A host's processes and threads, from birth to reaping.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "interpose/process.h"
+
+namespace vgrid {
+
+class Processes {
+ public:
+  explicit Processes(GuestHost& host) : host_(host) {}
+  Processes(const Processes&) = delete;
+  ~Processes();
+
+  /// By guest pid.
+  const std::map<pid_t, std::shared_ptr<Process>>& all() const { return by_guest_pid_; }
+  std::shared_ptr<Process> find(pid_t guest_pid) const;
+  Thread* find_thread(pid_t guest_tid) const;
+  std::size_t thread_count() const { return threads_.size(); }
+  pid_t last_guest_id() const { return last_guest_id_; }
+
+  /// Takes in the host's init, which is traced and stopped.
+  Thread& adopt_init(pid_t pid);
+  /// Init's next child starts this lineage.
+  void expect(std::shared_ptr<Lineage> lineage) { expected_.push_back(std::move(lineage)); }
+  /// Takes in the thread or process that `parent` has just made. Null if it was killed at birth.
+  Thread* adopt_child(Thread& parent, bool by_vfork);
+  void executed(Thread& thread);
+  /// A thread that called exec has taken its leader's place.
+  void replace_leader(Thread& thread);
+
+  /// A thread has ended by itself, and its process lives on.
+  void thread_exited(Thread& thread);
+  /// Forgets those of a thread's siblings that exec or a fatal signal has ended.
+  void collect_dead_siblings(const Thread& thread);
+  static bool is_dying(const Process& process);
+  /// Waits for processes that are dying, and then lets their parents know, one at a time.
+  void reap(const std::vector<std::shared_ptr<Process>>& dying);
+  /// The same for a process of which one thread is already collected.
+  void reap_rest(Thread& collected, int wait_status);
+
+  /// A process has exited, stopped or continued.
+  void tell_parent(const Process& child);
+  /// The CPU time of a child that has exited, with its own children's. Each is given out once.
+  std::optional<Duration> take_cpu_time_of(pid_t guest_pid);
+
+ private:
+  Thread& add_thread(const std::shared_ptr<Process>& process, pid_t tid, pid_t guest_tid);
+  std::shared_ptr<Process> add_process(const Heritage& heritage, pid_t pid, const ThreadStatus& status);
+  void remove(Thread& thread);
+  void release_vfork_parent(Process& child);
+  void ended(const std::shared_ptr<Process>& process, int wait_status);
+
+  GuestHost& host_;
+  std::map<pid_t, std::shared_ptr<Process>> by_guest_pid_;
+  std::map<pid_t, std::weak_ptr<Process>> by_real_pid_;
+  std::map<pid_t, Thread*> threads_;
+  std::map<pid_t, Duration> unwaited_cpu_time_;
+  std::deque<std::shared_ptr<Lineage>> expected_;
+  pid_t last_guest_id_ = 0;
+};
+
+}  // namespace vgrid

@@ -1,0 +1,280 @@
+#include "interpose/scheduler.h"
+
+#include <algorithm>
+
+#include "interpose/calls/table.h"
+#include "interpose/guest_host.h"
+
+namespace vgrid {
+namespace {
+
+using State = Thread::State;
+
+// A slice is 1/64 of the time since the thread's last call, so that others see what it does to memory at most
+// 1.6% late. Much shorter slices would inflate the measured time.
+constexpr int kSliceDivisor = 64;
+constexpr Duration kShortestSlice = 50us;
+constexpr Duration kSliceAmongOthers = 100us;
+constexpr Duration kSliceAlone = 1ms;
+constexpr Duration kLongestSlice = 20ms;
+constexpr std::size_t kCrowd = 64;
+
+}  // namespace
+
+void Scheduler::start(Thread& thread, Instant time) {
+  thread.state = State::computing;
+  thread.timer.set(time, [this, &thread] { take_effect(thread); });
+}
+
+void Scheduler::wake(Thread& thread) {
+  if (thread.state != State::waiting && thread.state != State::spinning) return;
+  // A spinning thread first pays for the turn that led up to its spin.
+  if (thread.state == State::spinning && thread.timer.pending()) {
+    thread.spin.reset();
+    return;
+  }
+  end_wait(thread);
+  start(thread, host_.now());
+}
+
+void Scheduler::withdraw(Thread& thread) {
+  end_wait(thread);
+  stop_computing(thread, cpu_time(thread) - thread.cpu_time);
+  thread.state = State::gone;
+  thread.call.reset();
+  thread.interrupted_call.reset();
+  thread.holder = nullptr;
+}
+
+void Scheduler::take_effect(Thread& thread) {
+  const auto kept = thread.shared_from_this();
+  end_wait(thread);
+  thread.state = State::computing;
+  Outcome outcome = Outcome::pass();
+  if (thread.holder) {
+    outcome = ask_handler(thread.holder, *thread.call);
+  } else if (thread.ticket) {
+    outcome = dispatch(*thread.call);
+  }
+  if (outcome.kind == Outcome::Kind::wait || outcome.kind == Outcome::Kind::hold) {
+    begin_wait(thread, outcome.waiting);
+    settle();
+    return;
+  }
+  const Duration extra_cost = thread.call ? std::exchange(thread.call->work_done_for_it, {}) : Duration();
+  release(thread, outcome);
+  run_turn(thread, std::move(outcome), extra_cost);
+}
+
+void Scheduler::release(Thread& thread, const Outcome& outcome) {
+  using Kind = Outcome::Kind;
+  if (thread.call && outcome.kind != Kind::attempt) thread.call->mask.reset();
+  const bool must_stop = thread.ticket && (outcome.kind == Kind::attempt || outcome.kind == Kind::interrupt ||
+                                           host_.signals.must_take_signal(thread));
+  thread.signals_passed_over = 0;
+  if (thread.call) {
+    if (outcome.kind != Kind::attempt) host_.trace(*thread.call, outcome);
+    thread.call->return_files();
+    if (outcome.kind == Kind::interrupt) thread.interrupted_call = std::move(thread.call);
+    if (outcome.kind != Kind::attempt) thread.call.reset();
+  }
+  if (const auto ticket = std::exchange(thread.ticket, std::nullopt)) {
+    // The kernel may have flagged another thread for the signal. A stop leads this one through delivery.
+    if (must_stop) thread.tracee.interrupt();
+    if (outcome.kind == Kind::answer || outcome.kind == Kind::interrupt) {
+      host_.door.answer(*ticket, outcome.value);
+    } else {
+      host_.door.pass(*ticket);
+    }
+    return;
+  }
+  if (thread.holder || thread.trapped) {
+    Registers registers(thread.tracee);
+    if (thread.holder) registers.set_result(outcome.value);
+    if (thread.trapped) registers.complete_rdtsc(*thread.trapped, Clocks::cycles(host_.now()));
+    registers.store();
+    thread.holder = nullptr;
+    thread.trapped.reset();
+  }
+  thread.tracee.resume();
+}
+
+void Scheduler::run_turn(Thread& thread, Outcome released_by, Duration extra_cost) {
+  using End = Turn::End;
+  const Turn::Result turn = Turn(host_, thread, std::move(released_by), slice_for(thread)).run();
+  const bool measured = host_.worker.settings.cpu == CpuMode::measured && thread.process->charged;
+  const Duration time = scaled(turn.cost + (measured ? extra_cost : 0s), 1 / host_.facts().speed);
+  if (turn.child) start(*turn.child, later(host_.now(), time));
+  switch (turn.end) {
+    case End::held:
+      compute(thread, time);
+      break;
+    case End::must_wait:
+    case End::must_hold:
+      begin_wait(thread, turn.wait);
+      break;
+    case End::spinning:
+      spin(thread, time);
+      break;
+    case End::suspended:
+      thread.state = State::suspended;
+      host_.signals.stir(thread.process);
+      host_.processes.tell_parent(*thread.process);
+      break;
+    case End::vforked:
+      thread.state = State::vforking;
+      break;
+    case End::blocked:
+      thread.retry_pause = std::max<Duration>(2 * thread.retry_pause, 1ms);
+      begin_wait(thread, {.again_at = later(host_.now(), thread.retry_pause)});
+      break;
+    case End::gone:
+      break;
+  }
+  if (turn.end != End::gone) host_.memory.enforce(*thread.process);
+  // An attempt that achieved nothing must not set off the others, or they would wake each other for ever.
+  if (turn.end != End::must_wait) {
+    host_.worker.last_turn = host_.now();
+    activity();
+  }
+  settle();
+}
+
+void Scheduler::compute(Thread& thread, Duration time) {
+  thread.share_at_start = host_.model.share_so_far();
+  thread.work = host_.model.compute(time, [this, &thread, time] {
+    const auto kept = thread.shared_from_this();
+    stop_computing(thread, time);
+    thread.process->timers.check_cpu_timers();
+    if (thread.state != State::gone) take_effect(thread);
+  });
+}
+
+void Scheduler::stop_computing(Thread& thread, Duration time) {
+  thread.work.reset();
+  thread.cpu_time += time;
+  thread.process->cpu_time += time;
+  if (thread.process->lineage) thread.process->lineage->cpu_time += time;
+}
+
+// The thread keeps its core busy, but has no turn until something that it reads has changed.
+void Scheduler::spin(Thread& thread, Duration first) {
+  thread.state = State::spinning;
+  thread.share_at_start = host_.model.share_so_far();
+  thread.work = host_.model.compute(Duration::max(), nullptr);
+  thread.wait_number = ++host_.worker.waits_begun;
+  spinning_[thread.wait_number] = &thread;
+  thread.timer.set(later(host_.now(), first), [this, &thread] {
+    if (!thread.spin) {
+      wake(thread);
+      return;
+    }
+    // Only a timer on its CPU clock can end the spin by itself.
+    const Duration slack = thread.process->timers.least_slack(true);
+    if (slack == Duration::max()) return;
+    stop_computing(thread, cpu_time(thread) - thread.cpu_time);
+    compute(thread, std::max(slack, 0ns));
+  });
+}
+
+Duration Scheduler::cpu_time(const Thread& thread) const {
+  return thread.cpu_time + (thread.work ? host_.model.share_so_far() - thread.share_at_start : 0s);
+}
+
+Duration Scheduler::cpu_time(const Process& process) const {
+  Duration time = process.cpu_time;
+  for (const auto& thread : process.threads) time += cpu_time(*thread) - thread->cpu_time;
+  return time;
+}
+
+void Scheduler::begin_wait(Thread& thread, const Wait& wait) {
+  thread.state = State::waiting;
+  thread.also = wait.also;
+  thread.wait_number = ++host_.worker.waits_begun;
+  for (const auto& [file, events] : wait.files) {
+    auto watch = host_.worker.watcher.try_watch(file->fd(), events, [this, &thread](unsigned) { wake(thread); });
+    // epoll refuses what is nested too deep or watched too often.
+    if (!watch && errno != EPERM) thread.also = Wait::Also::activity;
+    if (watch) thread.watches.push_back(std::move(*watch));
+  }
+  if (thread.also == Wait::Also::child) awaiting_child_[thread.wait_number] = &thread;
+  if (thread.also == Wait::Also::activity) awaiting_activity_[thread.wait_number] = &thread;
+  if (thread.also == Wait::Also::unlock) {
+    host_.worker.lock_waiters[thread.wait_number] = [this, &thread] { wake(thread); };
+  }
+  const Instant deadline = thread.call ? thread.call->deadline() : kNever;
+  thread.timer.set(std::min(deadline, wait.again_at), [this, &thread] { take_effect(thread); });
+}
+
+void Scheduler::end_wait(Thread& thread) {
+  thread.timer.cancel();
+  thread.watches.clear();
+  if (thread.state == State::spinning) {
+    stop_computing(thread, cpu_time(thread) - thread.cpu_time);
+    spinning_.erase(thread.wait_number);
+    thread.spin.reset();
+    thread.real_since_call = thread.next_spin_check = {};
+  }
+  if (std::exchange(thread.also, Wait::Also::nothing) == Wait::Also::nothing) return;
+  awaiting_child_.erase(thread.wait_number);
+  awaiting_activity_.erase(thread.wait_number);
+  host_.worker.lock_waiters.erase(thread.wait_number);
+}
+
+void Scheduler::child_changed(const Process* parent) {
+  for (const auto& [number, thread] : std::map(awaiting_child_)) {
+    if (!parent || thread->process.get() == parent) wake(*thread);
+  }
+}
+
+void Scheduler::activity() {
+  while (!awaiting_activity_.empty()) wake(*awaiting_activity_.begin()->second);
+  if (spinning_.empty()) return;
+  for (const auto& [number, thread] : std::map(spinning_)) {
+    if (thread->spin && thread->spin->changed(thread->tracee.memory())) wake(*thread);
+  }
+}
+
+void Scheduler::settle() {
+  host_.signals.settle();
+  host_.worker.watcher.dispatch();
+  auto& lock_waiters = host_.worker.lock_waiters;
+  if (!std::exchange(unlocked_, false)) return;
+  for (const auto& [number, wake] : std::exchange(lock_waiters, {})) wake();
+}
+
+// The time until another thread of the host has its next turn, as far as timers tell.
+Duration Scheduler::until_next_timer(const Thread& thread) const {
+  Duration least = Duration::max();
+  for (const auto& [pid, process] : host_.processes.all()) {
+    least = std::min(least, process->timers.least_slack(false));
+    for (const auto& other : process->threads) {
+      if (other.get() == &thread) continue;
+      if (other->timer.pending()) least = std::min(least, other->timer.time() - host_.now());
+    }
+  }
+  return least;
+}
+
+bool Scheduler::is_contested(const Thread& thread) const {
+  return host_.model.running() > 0 || until_next_timer(thread) != Duration::max();
+}
+
+bool Scheduler::is_idle() const {
+  return std::ranges::all_of(host_.processes.all(), [](const auto& entry) {
+    const auto busy = [](const auto& thread) { return thread->timer.pending() || thread->state == State::computing; };
+    return entry.second->timers.least_slack(false) == Duration::max() && std::ranges::none_of(entry.second->threads, busy);
+  });
+}
+
+Duration Scheduler::slice_for(const Thread& thread) const {
+  if (host_.worker.settings.cpu == CpuMode::fixed && !thread.switched_by_force) return kSliceAlone;
+  // Most turns end within microseconds, and are not worth a look at a crowded host's timers.
+  if (thread.real_since_call == 0s && host_.processes.thread_count() > kCrowd) return kSliceAmongOthers;
+  const Duration floor = host_.model.running() > 0 ? kSliceAmongOthers : kSliceAlone;
+  const Duration slice = std::clamp(thread.real_since_call / kSliceDivisor, floor, kLongestSlice);
+  const Duration until_due = std::min(until_next_timer(thread), thread.process->timers.least_slack(true));
+  return std::clamp(scaled(until_due, host_.facts().speed), kShortestSlice, slice);
+}
+
+}  // namespace vgrid

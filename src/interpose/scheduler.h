@@ -1,0 +1,65 @@
+// Decides when each thread of a host has its turn.
+//
+// A turn runs at one instant of virtual time, and ends with the thread held at its next call. The CPU model
+// then works off what the turn cost, and only when that is paid does the call take effect: its handler is
+// asked, and either releases the thread into its next turn or lets it wait.
+//
+// No guest thread ever sleeps in the kernel. Each is at the door, in a ptrace stop, or the one that runs. So
+// after a turn nothing moves by itself, and settling is only a matter of looking: at signals, at descriptors,
+// and at the memory that spinning threads read.
+#pragma once
+
+#include <map>
+
+#include "interpose/turn.h"
+
+namespace vgrid {
+
+class Scheduler {
+ public:
+  explicit Scheduler(GuestHost& host) : host_(host) {}
+
+  /// Gives a stopped thread its next turn at `time`.
+  void start(Thread& thread, Instant time);
+  /// Has a waiting thread's handler asked again, or a spinning thread look again. Otherwise does nothing.
+  void wake(Thread& thread);
+  /// Forgets a thread that has died.
+  void withdraw(Thread& thread);
+
+  /// Null stands for any parent.
+  void child_changed(const Process* parent);
+  void locks_may_be_free() { unlocked_ = true; }
+  /// Something has happened on the host outside a turn.
+  void activity();
+  /// Finds whom the last turn or event has woken.
+  void settle();
+
+  /// Whether anything else on the host is due in a time that this thread could use up.
+  bool is_contested(const Thread& thread) const;
+  /// Whether no thread will do anything unless something reaches it from outside.
+  bool is_idle() const;
+  /// Virtual CPU time up to now, of a turn that is only partly paid for too.
+  Duration cpu_time(const Thread& thread) const;
+  Duration cpu_time(const Process& process) const;
+
+ private:
+  void take_effect(Thread& thread);
+  void release(Thread& thread, const Outcome& outcome);
+  void run_turn(Thread& thread, Outcome released_by, Duration extra_cost);
+  void compute(Thread& thread, Duration time);
+  void spin(Thread& thread, Duration first);
+  void begin_wait(Thread& thread, const Wait& wait);
+  void end_wait(Thread& thread);
+  void stop_computing(Thread& thread, Duration time);
+  Duration slice_for(const Thread& thread) const;
+  Duration until_next_timer(const Thread& thread) const;
+
+  GuestHost& host_;
+  /// By the order in which their waits began.
+  std::map<std::uint64_t, Thread*> awaiting_child_;
+  std::map<std::uint64_t, Thread*> awaiting_activity_;
+  std::map<std::uint64_t, Thread*> spinning_;
+  bool unlocked_ = false;
+};
+
+}  // namespace vgrid

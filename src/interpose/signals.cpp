@@ -1,0 +1,122 @@
+#include "interpose/signals.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "interpose/guest_host.h"
+
+namespace vgrid {
+namespace {
+
+SignalSet blocked_now(const Thread& thread, const ThreadStatus& status) {
+  return thread.call && thread.call->mask ? *thread.call->mask : status.blocked;
+}
+
+// Linux gives a signal for the process to its first thread that does not block it.
+SignalSet for_this_thread(Thread& thread, const ThreadStatus& status, bool takes_any) {
+  if (status.all_pending() == 0) thread.maybe_signalled = false;
+  const SignalSet open = ~blocked_now(thread, status);
+  thread.signals_passed_over = status.all_pending() & ~open;
+  SignalSet shared = status.shared_pending & open;
+  for (const auto& earlier : thread.process->threads) {
+    if (shared == 0 || earlier.get() == &thread || takes_any) break;
+    if (earlier->state == Thread::State::gone || earlier->state == Thread::State::vforking) continue;
+    shared &= blocked_now(*earlier, earlier->tracee.status());
+  }
+  return shared | (status.pending & open);
+}
+
+}  // namespace
+
+bool Signals::taken(Process& process, siginfo_t& info) {
+  if (const auto timer = process.timers.signal_taken(info)) {
+    info.si_overrun = process.timers.by_id.at(*timer).overrun;
+    // An itimer's signal comes from the kernel itself, a sender that no other process may claim to be.
+    if (*timer < 0) info = {.si_signo = info.si_signo, .si_code = SI_KERNEL};
+    return true;
+  }
+  if (info.si_signo != SIGCHLD || info.si_code <= 0) return false;
+  info.si_utime = info.si_stime = 0;
+  return true;
+}
+
+bool Signals::would_interrupt(Thread& thread) {
+  if (thread.process->stopping) return true;
+  if (!thread.maybe_signalled) return false;
+  const ThreadStatus status = thread.tracee.status();
+  // A thread in a ptrace stop takes whatever it can on its way out.
+  return (for_this_thread(thread, status, !thread.ticket) & ~status.without_effect()) != 0;
+}
+
+// The end of a slice leads a thread through signal delivery, at a point that differs from run to run. Where
+// runs must agree, it takes another thread's signal now instead.
+bool Signals::must_take_signal(Thread& thread) const {
+  const bool takes_any = host_.worker.settings.cpu == CpuMode::fixed;
+  return thread.maybe_signalled && for_this_thread(thread, thread.tracee.status(), takes_any) != 0;
+}
+
+void Signals::stir(const std::shared_ptr<Process>& process) {
+  stirred_[process->guest_pid] = process;
+  for (const auto& thread : process->threads) thread->maybe_signalled = true;
+}
+
+void Signals::stir_all() {
+  for (const auto& [pid, process] : host_.processes.all()) stir(process);
+}
+
+void Signals::send(const std::shared_ptr<Process>& process, pid_t thread, int signal, const siginfo_t* info) {
+  if (info && thread) {
+    syscall(SYS_rt_tgsigqueueinfo, process->pid, thread, signal, info);
+  } else if (info) {
+    syscall(SYS_rt_sigqueueinfo, process->pid, signal, info);
+  } else if (thread) {
+    tgkill(process->pid, thread, signal);
+  } else {
+    kill(process->pid, signal);
+  }
+  stir(process);
+}
+
+void Signals::settle() {
+  std::erase_if(always_, [](const auto& entry) { return entry.second.expired(); });
+  for (const auto& [pid, process] : always_) stir(process.lock());
+  // Reaping one process stirs its parent.
+  while (!stirred_.empty()) {
+    const auto batch = std::exchange(stirred_, {});
+    std::vector<std::shared_ptr<Process>> killed;
+    for (const auto& [pid, weak] : batch) {
+      const auto process = weak.lock();
+      if (!process || process->threads.empty()) continue;
+      if (Processes::is_dying(*process)) {
+        killed.push_back(process);
+      } else {
+        inspect(process);
+      }
+    }
+    host_.processes.reap(killed);
+  }
+}
+
+void Signals::inspect(const std::shared_ptr<Process>& process) {
+  std::vector<std::pair<Thread*, SignalSet>> live;
+  bool continued = false;
+  for (const auto& thread : process->threads) {
+    if (thread->state == Thread::State::gone) continue;
+    const SignalSet pending = thread->tracee.status().all_pending();
+    live.emplace_back(thread.get(), pending);
+    // A stop signal clears any earlier SIGCONT, so one that is pending came after it.
+    continued = continued || (process->stopping && (pending & signal_bit(SIGCONT)));
+  }
+  if (continued) process->stopping = false;
+  for (const auto& [thread, pending] : live) {
+    thread->maybe_signalled = pending != 0;
+    thread->signals_passed_over &= pending;
+    if (thread->state == Thread::State::suspended) {
+      if (continued) host_.scheduler.start(*thread, host_.now());
+    } else if (pending != thread->signals_passed_over || process->stopping || thread->state == Thread::State::spinning) {
+      host_.scheduler.wake(*thread);
+    }
+  }
+}
+
+}  // namespace vgrid

@@ -1,0 +1,60 @@
+// The stand-in for a UDP or ICMP socket. Datagrams have addresses, so they are queued here and copied by the
+// worker; the pair only shows poll whether one waits.
+#pragma once
+
+#include <deque>
+
+#include "interpose/sockets/packets.h"
+#include "interpose/sockets/socket.h"
+
+namespace vgrid {
+
+class DatagramSocket : public Socket {
+ public:
+  struct Datagram {
+    Ends ends;
+    std::string data;
+    std::uint8_t time_to_live;
+    Instant arrived{};
+    /// Set in the queue of errors.
+    std::optional<IcmpFault> fault;
+  };
+
+  DatagramSocket(GuestHost& host, const Kind& kind);
+  ~DatagramSocket() override;
+
+  void take(Datagram datagram);
+  void take_fault(const IcmpFault& fault);
+  /// Whether ICMP_FILTER lets this type reach a raw socket.
+  bool lets_through(int type) const { return type >= 32 || (filtered_types_ >> type & 1) == 0; }
+  /// How long a blocking send must wait for the host's own link to take what was sent before.
+  Duration send_delay(const Call& call, const Transfer& transfer) const;
+
+  Outcome connect(Call& call, GuestFile& file, const SocketAddress& address) override;
+  Outcome shut_down(int how) override;
+  void set_option(OptionName option, std::string_view value) override;
+  int queued(unsigned long request, const GuestFile& file) const override;
+  std::string describe() const override;
+  short extra_events() const override;
+  bool is_datagram_socket() const override { return true; }
+  std::optional<long> receive(Call& call, GuestFile& file, const Transfer& transfer) override;
+  std::optional<long> send(Call& call, GuestFile& file, const Transfer& transfer) override;
+
+ private:
+  void on_guest(unsigned events) override;
+  int take_error(GuestFile& file) override;
+  void show(const GuestFile* guest_end = nullptr);
+  Endpoint destination_of(const Call& call, const Transfer& transfer) const;
+  IpPacket packet_for(const Ends& ends, std::string data) const;
+  std::string ancillary_data(const Datagram& datagram) const;
+
+  std::deque<Datagram> datagrams_;
+  std::deque<Datagram> faults_;
+  /// What the queues would take of Linux's receive buffer.
+  std::size_t charged_ = 0;
+  std::uint32_t filtered_types_ = 0;
+  bool shut_for_reading_ = false;
+  bool shut_for_writing_ = false;
+};
+
+}  // namespace vgrid

@@ -1,0 +1,42 @@
+// UDP and ICMP headers.
+#pragma once
+
+#include <cstring>
+#include <optional>
+
+#include "core/transport.h"
+
+namespace vgrid {
+
+/// The caller has checked that `bytes` is long enough.
+template <class Header>
+Header header_at(std::string_view bytes, std::size_t offset) {
+  Header header;
+  std::memcpy(&header, &bytes[offset], sizeof header);
+  return header;
+}
+
+/// A datagram from `ends.local` to `ends.remote`.
+IpPacket udp_packet(const Ends& ends, std::string_view data);
+/// As its receiver sees them.
+Ends udp_ends(const IpPacket& packet);
+
+void set_icmp_checksum(std::string& message);
+/// The packet as a raw socket gets it.
+std::string with_ip_header(const IpPacket& packet);
+
+/// What an ICMP error says of a datagram that this host sent.
+struct IcmpFault {
+  std::uint8_t type;
+  std::uint8_t code;
+  int error;
+  Ipv4 reporter;
+  std::uint8_t time_to_live;
+  int protocol;
+  Ends ends;
+  /// What came back of the data that the program sent.
+  std::string data;
+};
+std::optional<IcmpFault> parse_icmp_error(const IpPacket& packet);
+
+}  // namespace vgrid

@@ -1,0 +1,32 @@
+// Which sockets hold the ports of one protocol on one host.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <vector>
+
+namespace vgrid {
+
+class Socket;
+
+class Ports {
+ public:
+  /// `start` decides the first ephemeral port.
+  explicit Ports(std::uint64_t start) : next_(start) {}
+
+  void add(Socket& socket);
+  void remove(const Socket& socket);
+  /// Oldest first.
+  const std::vector<Socket*>& holders(std::uint16_t port) const;
+  /// Whether no other socket stands in the way of this one's address.
+  bool is_free_for(const Socket& socket) const;
+  /// A port that nobody holds and that `suits`. Throws CallError if there is none.
+  std::uint16_t next_ephemeral(const std::function<bool(std::uint16_t)>& suits);
+
+ private:
+  std::map<std::uint16_t, std::vector<Socket*>> holders_;
+  std::uint64_t next_;
+};
+
+}  // namespace vgrid

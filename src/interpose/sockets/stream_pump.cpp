@@ -1,0 +1,118 @@
+// Moves a TCP socket's bytes, its ends and its errors between the pair and the Stream.
+#include <sys/epoll.h>
+
+#include "interpose/guest_host.h"
+#include "interpose/sockets/stream_socket.h"
+
+namespace vgrid {
+
+void StreamSocket::attach(std::unique_ptr<Stream> stream) {
+  stream_ = std::move(stream);
+  stream_->observe([this] {
+    const auto kept = shared_from_this();
+    pump();
+    host_.scheduler.activity();
+  });
+  pump();
+}
+
+void StreamSocket::on_guest(unsigned events) {
+  if (phase_ != Phase::connected) {
+    if (events & EPOLLHUP) finish(Phase::ended);
+    return;
+  }
+  if (events & EPOLLIN) progress_.guest_has_written = true;
+  // The pair also hangs up when both directions have been shut, and the guest may then still read.
+  if (events & EPOLLHUP) progress_.hung_up = true;
+  const linger& setting = options_.lingering();
+  const bool closed = progress_.hung_up && !progress_.guest_shut_for_writing;
+  // An error on the worker's end means that the guest closed with data unread.
+  if ((events & EPOLLERR) || (closed && setting.l_onoff && setting.l_linger == 0)) {
+    stream_->abort();
+    finish(Phase::ended);
+    return;
+  }
+  pump();
+}
+
+void StreamSocket::pump() {
+  if (phase_ == Phase::connecting && stream_->established()) {
+    phase_ = Phase::connected;
+    allow_writing();
+  }
+  if (stream_->error() && !std::exchange(progress_.error_noted, true)) error_ = stream_->error();
+  if (phase_ == Phase::connecting) {
+    if (error_) finish(Phase::failed);
+    return;
+  }
+  pump_to_guest();
+  if (!stream_) return;
+  if (progress_.error_noted) {
+    // A writer that waits must wake to learn of the error.
+    allow_writing();
+    if (stream_->received().empty()) finish(Phase::ended);
+    return;
+  }
+  pump_from_guest();
+  // A lingering close waits for the acknowledgement, so the stream is kept until that comes.
+  const bool awaited = linger_time() && stream_->statistics().unacknowledged.count > 0;
+  if (progress_.sent_end && (progress_.hung_up || progress_.passed_on_end) && !awaited) finish(Phase::ended);
+}
+
+void StreamSocket::pump_to_guest() {
+  for (std::string_view bytes; !(bytes = stream_->received()).empty();) {
+    ssize_t size = ::send(worker_end(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (size < 0 && errno == EAGAIN) return;
+    if (size < 0 && (!progress_.guest_shut_for_reading || progress_.hung_up)) {
+      // Data for a socket that is closed is answered with a reset.
+      stream_->abort();
+      finish(Phase::ended);
+      return;
+    }
+    if (size < 0) size = std::ssize(bytes);
+    worker().recorder.delivered(host_.facts().id, host_.now(), {local_, *peer_}, {static_cast<std::uint64_t>(size)});
+    worker().watcher.touch();
+    stream_->consume(size);
+  }
+  if (stream_->peer_finished() && !std::exchange(progress_.passed_on_end, true)) {
+    shutdown(worker_end(), SHUT_WR);
+    worker().watcher.touch();
+  }
+}
+
+void StreamSocket::pump_from_guest() {
+  static std::array<char, 65536> block;
+  while (progress_.guest_has_written && !progress_.sent_end) {
+    // With no room, a look tells whether the guest has finished, which takes none.
+    const std::size_t room = std::min(stream_->send_room(), block.size());
+    const ssize_t size = recv(worker_end(), block.data(), std::max<std::size_t>(room, 1), MSG_DONTWAIT | (room ? 0 : MSG_PEEK));
+    if (size < 0) {
+      progress_.guest_has_written = false;
+    } else if (size == 0) {
+      progress_.sent_end = true;
+      stream_->finish_sending();
+    } else if (room == 0) {
+      return;
+    } else {
+      worker().watcher.touch();
+      stream_->send({block.data(), static_cast<std::size_t>(size)});
+    }
+  }
+}
+
+void StreamSocket::finish(Phase last) {
+  phase_ = last;
+  if (stream_) last_statistics_ = stream_->statistics();
+  stream_.reset();
+  for (const Arrival& arrival : std::exchange(arrivals_, {})) arrival.stream->abort();
+  release_port();
+  if (error_) {
+    retire_with_error();
+  } else {
+    // What is left in the pair is vgrid's filling. To close on it would show the guest an error.
+    allow_writing();
+    retire();
+  }
+}
+
+}  // namespace vgrid

@@ -1,0 +1,75 @@
+// The stand-in for a TCP socket. The guest reads and writes its end of the pair natively, and the worker pumps
+// the other end to and from a Stream, only as fast as each side takes it.
+#pragma once
+
+#include <deque>
+
+#include "interpose/sockets/socket.h"
+
+namespace vgrid {
+
+class StreamSocket : public Socket {
+ public:
+  using Socket::Socket;
+
+  void listen(GuestFile& file, int backlog);
+  bool has_room() const { return arrivals_.size() <= backlog_; }
+  void enqueue(const Ends& ends, std::unique_ptr<Stream> stream);
+  /// Gives the guest the oldest connection. Returns its descriptor, or minus an errno.
+  long accept(Call& call, GuestFile& file, int flags, Endpoint& peer);
+
+  /// How long `close` may wait for the peer to acknowledge everything, by SO_LINGER.
+  std::optional<Duration> linger_time() const;
+  /// Whether the guest has closed the socket, and the peer has yet to acknowledge some of it.
+  bool is_lingering() const;
+
+  bool is_listening() const override { return phase_ == Phase::listening; }
+  Outcome connect(Call& call, GuestFile& file, const SocketAddress& address) override;
+  Outcome shut_down(int how) override;
+  std::optional<Endpoint> peer() const override { return phase_ == Phase::connected ? peer_ : std::nullopt; }
+  void set_option(OptionName option, std::string_view value) override;
+  std::string get_option(OptionName option, GuestFile& file) override;
+  int queued(unsigned long request, const GuestFile& file) const override;
+  std::string describe() const override;
+  short extra_events() const override;
+  std::optional<long> receive(Call& call, GuestFile& file, const Transfer& transfer) override;
+  std::optional<long> send(Call& call, GuestFile& file, const Transfer& transfer) override;
+
+ private:
+  enum class Phase { fresh, listening, connecting, connected, failed, ended };
+  /// How far one connection has come towards its end.
+  struct Progress {
+    bool guest_has_written = false;
+    bool guest_shut_for_reading = false;
+    bool guest_shut_for_writing = false;
+    bool hung_up = false;
+    bool sent_end = false;
+    bool passed_on_end = false;
+    bool error_noted = false;
+  };
+  struct Arrival {
+    Ends ends;
+    std::unique_ptr<Stream> stream;
+  };
+
+  void on_guest(unsigned events) override;
+  int take_error(GuestFile& file) override;
+  void begin_connecting(GuestFile& file, const SocketAddress& address);
+  void renew(Call& call, GuestFile& file);
+  void attach(std::unique_ptr<Stream> stream);
+  void pump();
+  void pump_to_guest();
+  void pump_from_guest();
+  void finish(Phase last);
+
+  Phase phase_ = Phase::fresh;
+  std::unique_ptr<Stream> stream_;
+  StreamStatistics last_statistics_;
+  std::deque<Arrival> arrivals_;
+  std::size_t backlog_ = 0;
+  /// A `connect` has begun whose result no later one has returned.
+  bool connect_unreported_ = false;
+  Progress progress_;
+};
+
+}  // namespace vgrid

@@ -1,0 +1,61 @@
+// One host, switch or router as an ns-3 node with an IP stack. On a host it is the Transport.
+#pragma once
+
+#include <ns3/node.h>
+
+#include <unordered_map>
+
+#include "netsim/packet/fabric.h"
+
+namespace vgrid::packet {
+
+class TcpStack;
+
+inline ns3::Ipv4Address to_ns3(Ipv4 address) { return ns3::Ipv4Address(address.bits); }
+inline Ipv4 from_ns3(ns3::Ipv4Address address) { return {address.Get()}; }
+
+class IpNode : public Transport {
+ public:
+  /// The first hop towards a destination.
+  struct Egress {
+    ns3::Ptr<ns3::Ipv4Route> route;
+    const Wire* wire = nullptr;  ///< Null for loopback.
+  };
+
+  IpNode(Fabric& fabric, NodeId id);
+  IpNode(const IpNode&) = delete;
+  ~IpNode() override;
+
+  NodeId id() const { return id_; }
+  EventQueue& events() { return fabric_.events(); }
+  TransportUser* user() const { return user_; }
+
+  void plug_in(const ns3::Ptr<Wire>& wire);
+  bool is_own(Ipv4 address) const { return address == address_ || address.is_loopback(); }
+  /// Its route is null if the destination is not on the grid.
+  const Egress& egress(Ipv4 destination);
+  /// Returns whether a socket took the packet.
+  bool hand_up(const ns3::Packet& payload, const ns3::Ipv4Header& header);
+
+  void attach(TransportUser* user) override { user_ = user; }
+  bool reaches(Ipv4 destination) override { return egress(destination).route != nullptr; }
+  bool in_use(const Ends& ends) const override;
+  std::unique_ptr<Stream> connect(const Ends& ends, const StreamOptions& options) override;
+  void send(const IpPacket& packet) override;
+  Duration backlog(Ipv4 destination, Bytes allowance) override;
+
+ private:
+  bool receive(ns3::Ptr<ns3::NetDevice> device, ns3::Ptr<const ns3::Packet> packet, std::uint16_t protocol,
+               const ns3::Address& from);
+
+  Fabric& fabric_;
+  NodeId id_;
+  Ipv4 address_;
+  TransportUser* user_ = nullptr;
+  ns3::Ptr<ns3::Node> node_;
+  ns3::Ptr<ns3::Ipv4L3Protocol> ip_;
+  ns3::Ptr<TcpStack> tcp_;
+  std::unordered_map<std::uint32_t, Egress> egresses_;
+};
+
+}  // namespace vgrid::packet

@@ -1,0 +1,88 @@
+#include "netsim/packet/tcp_stack.h"
+
+#include <netinet/in.h>
+#include <ns3/ipv4-interface.h>
+#include <ns3/tcp-header.h>
+
+namespace vgrid::packet {
+namespace {
+
+/// The sockets' hold on a connection, which outlives it until the peer has everything.
+class ConnectionStream : public Stream {
+ public:
+  explicit ConnectionStream(TcpConnection& connection) : connection_(&connection) {}
+  ~ConnectionStream() override { connection_->abandon(); }
+
+  void observe(std::function<void()> changed) override { connection_->observe(std::move(changed)); }
+  void configure(const StreamOptions& options) override { connection_->configure(options); }
+  bool established() const override { return connection_->established(); }
+  int error() const override { return connection_->error(); }
+  StreamStatistics statistics() const override { return connection_->statistics(); }
+  std::size_t send_room() const override { return connection_->send_room(); }
+  void send(std::string_view bytes) override { connection_->send(bytes); }
+  void finish_sending() override { connection_->finish_sending(); }
+  std::string_view received() const override { return connection_->received(); }
+  void consume(std::size_t size) override { connection_->consume(size); }
+  bool peer_finished() const override { return connection_->peer_finished(); }
+  void abort() override { connection_->abort(); }
+
+ private:
+  ns3::Ptr<TcpConnection> connection_;
+};
+
+}  // namespace
+
+TcpConnection& TcpStack::add(const Ends& ends, const StreamOptions& options) {
+  const auto connection = connections_[ends] = ns3::CreateObject<TcpConnection>(*this, ends);
+  connection->set_up(options);
+  return *connection;
+}
+
+std::unique_ptr<Stream> TcpStack::connect(const Ends& ends, const StreamOptions& options) {
+  TcpConnection& connection = add(ends, options);
+  connection.call_peer();
+  return std::make_unique<ConnectionStream>(connection);
+}
+
+void TcpStack::hand_over(TcpConnection& connection) {
+  if (TransportUser* user = node_.user()) {
+    user->accept(connection.ends(), std::make_unique<ConnectionStream>(connection));
+  } else {
+    connection.abort();
+  }
+}
+
+void TcpStack::remove(const Ends& ends) {
+  // Events that ns-3 has made for this instant still point at the connection.
+  auto entry = connections_.extract(ends);
+  node_.events().schedule(node_.events().now() + 1ns, owner_of(node_.id()), [kept = entry.mapped()] {});
+}
+
+void TcpStack::drop_all() {
+  while (!connections_.empty()) connections_.begin()->second->end(0);
+}
+
+TcpStack::RxStatus TcpStack::Receive(ns3::Ptr<ns3::Packet> packet, const ns3::Ipv4Header& ip,
+                                     ns3::Ptr<ns3::Ipv4Interface>) {
+  // Parsing the options makes an object of each, so the fixed part is read directly.
+  tcphdr fixed{};
+  packet->CopyData(reinterpret_cast<std::uint8_t*>(&fixed), sizeof fixed);
+  const Ends ends{{from_ns3(ip.GetDestination()), ntohs(fixed.dest)},
+                  {from_ns3(ip.GetSource()), ntohs(fixed.source)}};
+  if (const auto found = connections_.find(ends); found != connections_.end()) {
+    found->second->receive(packet, ip, fixed);
+    return RX_OK;
+  }
+  if (fixed.syn && !fixed.ack && node_.user()) {
+    using Verdict = TransportUser::Admission::Verdict;
+    const auto admission = node_.user()->admit(ends);
+    if (admission.verdict == Verdict::accept) add(ends, admission.options).answer_peer(packet, ip);
+    if (admission.verdict != Verdict::refuse) return RX_OK;
+  }
+  ns3::TcpHeader header;
+  packet->PeekHeader(header);
+  NoEndPointsFound(header, ip.GetSource(), ip.GetDestination());
+  return RX_ENDPOINT_CLOSED;
+}
+
+}  // namespace vgrid::packet

@@ -1,0 +1,138 @@
+#include "results/summary.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "core/text.h"
+
+namespace vgrid {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::size_t kMostRowsOfAJob = 8;
+constexpr std::size_t kMostWaitLines = 20;
+constexpr std::size_t kLastWords = 5;
+
+Json seconds_or_null(const std::optional<Instant>& time) { return time ? Json(to_seconds(*time)) : Json(); }
+
+Json to_json(const Instance& instance, const Grid& grid) {
+  Json entry{{"name", instance.task->name}, {"host", grid.name_of(instance.host)}, {"rank", instance.rank}, {"start", seconds_or_null(instance.start)}};
+  if (instance.task->is_service()) entry["ready"] = seconds_or_null(instance.ready);
+  entry["end"] = seconds_or_null(instance.end);
+  entry["exit"] = instance.end && instance.exit ? Json(*instance.exit) : Json();
+  entry["cpu_seconds"] = to_seconds(instance.cpu_time);
+  return entry;
+}
+
+using Row = std::array<std::string, 7>;
+
+/// One row for these instances: from the first start to the last end, with the worst exit.
+Row row_of(std::span<const Instance> instances, const Grid& grid) {
+  const auto text = [](Duration span) { return fmt::format("{:.6f}", to_seconds(span)); };
+  Instant start = kNever;
+  Instant end{};
+  Duration cpu_time{};
+  int exit = 0;
+  for (const Instance& instance : instances) {
+    start = std::min(start, instance.start.value_or(kNever));
+    end = std::max(end, instance.end.value_or(kNever));
+    cpu_time += instance.cpu_time;
+    exit = std::max(exit, instance.exit.value_or(0));
+  }
+  Row row{instances[0].task->name, instances.size() == 1 ? instances[0].label(grid) : counted(instances.size(), "instance"), "-", "-", "-", "-", "-"};
+  if (start != kNever) std::tie(row[2], row[5]) = std::pair(text(start.time_since_epoch()), text(cpu_time));
+  if (end != kNever) std::tie(row[3], row[4], row[6]) = std::tuple(text(end.time_since_epoch()), text(end - start), std::to_string(exit));
+  return row;
+}
+
+/// Guests' text, without what a terminal would act on.
+std::string printable(std::string_view text) {
+  std::string safe(text);
+  std::ranges::replace_if(safe, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
+  return safe;
+}
+
+std::string last_words(const std::filesystem::path& log) {
+  const Fd file(open(log.c_str(), O_RDONLY | O_CLOEXEC));
+  lseek(file.get(), std::max<off_t>(lseek(file.get(), 0, SEEK_END) - 1024, 0), SEEK_SET);
+  const std::string tail = read_all(file.get()).value_or("");
+  if (trimmed(tail).empty()) return "";
+  const auto lines = split(trimmed(tail), '\n');
+  std::string text = fmt::format("The end of {}:\n", log.string());
+  for (const std::string_view line : std::span(lines).last(std::min(lines.size(), kLastWords))) text += fmt::format("  {}\n", printable(line));
+  return text;
+}
+
+}  // namespace
+
+void write_summary(const ResultsFolder& folder, const Experiment& experiment, const RunReport& report,
+                   const RunRecorder& recorder) {
+  std::vector<std::string> reasons = recorder.reasons_not_repeatable();
+  if (report.status == RunReport::Status::interrupted || report.machine_failed) reasons.emplace_back("the run was cut short");
+  Json summary{{"format", 1},
+               {"name", experiment.name},
+               {"seed", experiment.seed},
+               {"status", to_text(report.status)},
+               {"virtual_seconds", to_seconds(report.end)},
+               {"wall_seconds", to_seconds(report.wall_time)},
+               {"fingerprint", recorder.fingerprint()},
+               {"repeatable", reasons.empty()},
+               {"not_repeatable_because", reasons},
+               {"reason", report.reason.empty() ? Json() : Json(report.reason)},
+               {"waiting", report.waiting},
+               {"warnings", recorder.warnings()},
+               {"out_of_memory", Json::array()},
+               {"jobs", Json::array()},
+               {"services", Json::array()}};
+  for (const auto& kill : recorder.memory_kills()) {
+    summary["out_of_memory"].push_back({{"host", experiment.grid.name_of(kill.host)}, {"time", to_seconds(kill.at)},
+                                        {"pid", kill.pid}, {"program", kill.program}, {"bytes", kill.size.count}});
+  }
+  for (const Instance& instance : report.instances) {
+    summary[instance.task->is_service() ? "services" : "jobs"].push_back(to_json(instance, experiment.grid));
+  }
+  write_file(folder.path() / "summary.json", summary.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+}
+
+std::string job_table(const Experiment& experiment, const RunReport& report) {
+  std::vector<Row> rows{{"job", "host", "start (s)", "end (s)", "took (s)", "cpu (s)", "exit"}};
+  for (std::span rest(report.instances); !rest.empty();) {
+    const Task& task = *rest[0].task;
+    const std::size_t count = task.hosts.size() * task.count;
+    const std::size_t per_row = count > kMostRowsOfAJob ? count : 1;
+    if (!task.is_service()) rows.push_back(row_of(rest.first(per_row), experiment.grid));
+    rest = rest.subspan(per_row);
+  }
+  std::array<std::size_t, std::tuple_size_v<Row>> widths{};
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string table;
+  for (const Row& row : rows) {
+    table += fmt::format("{:<{}}  {:<{}}", row[0], widths[0], row[1], widths[1]);
+    for (std::size_t i = 2; i < row.size(); ++i) table += fmt::format("  {:>{}}", row[i], widths[i]);
+    table += "\n";
+  }
+  return table;
+}
+
+std::string failure_text(const RunReport& report, const ResultsFolder* folder) {
+  std::string text = report.machine_failed ? report.reason + "\n" : fmt::format("at {:.6f} s: {}\n", to_seconds(report.end), report.reason);
+  if (report.culprit && folder) {
+    const Instance& culprit = report.instances[index(*report.culprit)];
+    const std::string errors = last_words(folder->log_of(culprit, Channel::err));
+    text += errors.empty() ? last_words(folder->log_of(culprit, Channel::out)) : errors;
+  }
+  if (!report.waiting.empty()) text += "At that time:\n";
+  const std::size_t shown = std::min(report.waiting.size(), kMostWaitLines);
+  for (const std::string& line : std::span(report.waiting).first(shown)) text += fmt::format("  {}\n", printable(line));
+  if (shown < report.waiting.size()) text += fmt::format("  and {} more, listed in summary.json\n", report.waiting.size() - shown);
+  return text;
+}
+
+}  // namespace vgrid

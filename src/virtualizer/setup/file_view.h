@@ -1,0 +1,38 @@
+// The files that a host sees: the machine's through overlays, fresh folders of its own, and /grid.
+#pragma once
+
+#include <optional>
+
+#include "grid/experiment.h"
+#include "virtualizer/setup/skeleton.h"
+
+namespace vgrid::setup {
+
+class FileView {
+ public:
+  /// With no `results`, /grid/work and /grid/shared last only as long as the run.
+  FileView(const Experiment& experiment, std::optional<fs::path> results, bool keeps_ids);
+
+  const Skeleton& skeleton() const { return skeleton_; }
+
+  /// In the spawner, once: makes what all hosts share.
+  void prepare_run() const;
+  /// In the spawner, before each host.
+  void prepare_host(HostId host) const;
+  /// In a host's init, in its own namespaces: builds the view and makes it the root.
+  void enter(HostId host) const;
+
+ private:
+  void mirror(const fs::path& folder, int& overlays) const;
+  void mirror_entries(const fs::path& folder, int& overlays) const;
+  void make_fresh_folders() const;
+  void mount_grid(HostId host) const;
+
+  const Experiment& experiment_;
+  fs::path kept_;
+  bool keeps_ids_;
+  MountTable mounts_;
+  Skeleton skeleton_;
+};
+
+}  // namespace vgrid::setup

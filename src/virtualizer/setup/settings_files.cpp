@@ -1,0 +1,48 @@
+#include "virtualizer/setup/settings_files.h"
+
+#include <fmt/format.h>
+
+#include "core/fd.h"
+#include "core/random.h"
+#include "core/text.h"
+
+namespace vgrid::setup {
+namespace {
+
+// The machine's file may be a link, to a place that the host does not have.
+void replace(const char* path, const std::string& text) {
+  std::filesystem::remove(path);
+  write_file(path, text);
+}
+
+std::string name_services() {
+  const std::string machine = read_file("/etc/nsswitch.conf").value_or("");
+  std::string text;
+  for (const std::string_view line : split(trimmed(machine), '\n')) {
+    if (!line.starts_with("hosts:")) text.append(line).append("\n");
+  }
+  return text + "hosts: files dns\n";
+}
+
+}  // namespace
+
+void write_settings_files(const Experiment& experiment, HostId host) {
+  const Node& node = experiment.grid.node_of(host);
+  replace("/etc/hostname", node.name + "\n");
+  replace("/etc/hosts", fmt::format("127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n{} {} {}\n",
+                                    node.address.text(), node.name, node.name.substr(0, node.name.find('.'))));
+  // The name server knows short names itself, so no domain is searched.
+  replace("/etc/resolv.conf", fmt::format("nameserver {}\nsearch .\n", kNameServer.text()));
+  replace("/etc/nsswitch.conf", name_services());
+
+  RandomStream random(experiment.seed, "machine id of " + node.name);
+  const std::uint64_t first_half = random.next();
+  replace("/etc/machine-id", fmt::format("{:016x}{:016x}\n", first_half, random.next()));
+
+  const std::string& zone = experiment.grid.spec_of(host).timezone;
+  replace("/etc/timezone", zone + "\n");
+  std::filesystem::remove("/etc/localtime");
+  std::filesystem::create_symlink("/usr/share/zoneinfo/" + zone, "/etc/localtime");
+}
+
+}  // namespace vgrid::setup

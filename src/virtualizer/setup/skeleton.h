@@ -1,0 +1,47 @@
+// A layer of the machine's folders that the run's user owns.
+//
+// An ordinary user cannot write through an overlay into root's folders. So /etc is copied, and the folders of /var
+// and a few others are made anew, once for each run. Root needs this only where /etc has mounts in it, as in a
+// container.
+#pragma once
+
+#include <sys/stat.h>
+
+#include "virtualizer/setup/mounts.h"
+
+namespace vgrid::setup {
+
+class Skeleton {
+ public:
+  struct Entry {
+    fs::path path;
+    struct stat status;
+    bool readable;
+  };
+
+  /// Looks at the machine. Call it outside the user namespace, where the true owners show.
+  Skeleton(const MountTable& mounts, bool keeps_ids);
+  /// Makes the layer on the stage.
+  void build() const;
+
+  /// The layers of an overlay of this folder of the machine, top first.
+  std::vector<fs::path> layers_for(const fs::path& folder) const;
+  /// Whether the layer holds all of the folder, so that the machine's is not needed.
+  bool replaces(const fs::path& folder) const { return copies_etc_ && folder == "/etc"; }
+
+  /// Each account's fresh home under /home.
+  const std::vector<Entry>& homes() const { return homes_; }
+  /// What belongs to someone other than root.
+  std::vector<Entry> foreign_entries() const;
+
+ private:
+  void scan(const MountTable& mounts, const fs::path& folder, int depth, bool with_files);
+  void build_entry(const Entry& entry) const;
+
+  bool keeps_ids_;
+  bool copies_etc_;
+  std::vector<Entry> entries_;
+  std::vector<Entry> homes_;
+};
+
+}  // namespace vgrid::setup

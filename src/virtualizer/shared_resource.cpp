@@ -1,0 +1,69 @@
+#include "virtualizer/shared_resource.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace vgrid {
+
+class SharedResource::Claim : public HostModel::Work {
+ public:
+  Claim(SharedResource& resource, Key key) : resource_(resource), key_(std::move(key)) {}
+  Claim(const Claim&) = delete;
+  ~Claim() override {
+    resource_.catch_up();
+    if (resource_.claims_.erase(key_) > 0) resource_.plan();
+  }
+
+ private:
+  SharedResource& resource_;
+  Key key_;
+};
+
+std::unique_ptr<HostModel::Work> SharedResource::use(Duration time, std::function<void()> done) {
+  catch_up();
+  const Key key{time == Duration::max() ? HUGE_VALL : share_ + time.count(), arrivals_++};
+  claims_.emplace(key, std::move(done));
+  plan();
+  return std::make_unique<Claim>(*this, key);
+}
+
+long double SharedResource::rate() const {
+  return users() > servers_ ? static_cast<long double>(available_) * servers_ / users() : available_;
+}
+
+void SharedResource::catch_up() {
+  const Duration passed = events_.now() - std::exchange(caught_up_, events_.now());
+  if (passed == 0s) return;
+  const double others = (1 - available_) * servers_;
+  if (users() > 0) share_ += rate() * passed.count();
+  busy_ += (rate() * users() + others) * passed.count();
+  constexpr std::array<Duration, 3> kWindows{1min, 5min, 15min};
+  for (std::size_t i = 0; i < kWindows.size(); ++i) {
+    load_averages_[i] -= (users() + others - load_averages_[i]) * std::expm1(-to_seconds(passed) / to_seconds(kWindows[i]));
+  }
+}
+
+void SharedResource::plan() {
+  // A hair less, so that rounding does not add a nanosecond to a time that is whole.
+  const long double wait = claims_.empty() ? HUGE_VALL : std::ceil((claims_.begin()->first.first - share_) / rate() - 1e-3L);
+  const Instant due = wait < 9e18L ? later(events_.now(), Duration(std::max(std::llround(wait), 0LL))) : kNever;
+  timer_.set(due, [this] {
+    catch_up();
+    const auto finished = claims_.extract(claims_.begin());
+    plan();
+    finished.mapped()();
+  });
+}
+
+Duration SharedResource::share_so_far() {
+  catch_up();
+  return Duration(static_cast<std::int64_t>(share_));
+}
+
+CoreUsage SharedResource::usage() {
+  catch_up();
+  return {Duration(static_cast<std::int64_t>(std::min(busy_, 9e18L))), load_averages_};
+}
+
+}  // namespace vgrid

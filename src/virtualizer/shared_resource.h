@@ -1,0 +1,48 @@
+// Cores, or a disk, shared evenly among those who have work for them.
+//
+// This is round-robin with a quantum too short to see: with n users of k servers, each gets min(1, k/n) of one.
+#pragma once
+
+#include <map>
+
+#include "interpose/host_model.h"
+
+namespace vgrid {
+
+class SharedResource {
+ public:
+  /// `available` is the part of each server's time that other load leaves.
+  SharedResource(EventQueue& events, Owner owner, int servers, double available = 1)
+      : events_(events), timer_(events, owner), servers_(servers), available_(available) {}
+
+  /// Calls `done` when `time` of one server has been given. `Duration::max()` never ends.
+  std::unique_ptr<HostModel::Work> use(Duration time, std::function<void()> done);
+
+  int users() const { return static_cast<int>(claims_.size()); }
+  /// What a user that was always there would have had by now.
+  Duration share_so_far();
+  CoreUsage usage();
+
+ private:
+  /// The share at which a claim is complete, and its place in the order of arrival.
+  using Key = std::pair<long double, std::uint64_t>;
+  class Claim;
+
+  long double rate() const;
+  void catch_up();
+  void plan();
+
+  EventQueue& events_;
+  Timer timer_;
+  int servers_;
+  double available_;
+  std::map<Key, std::function<void()>> claims_;
+  std::uint64_t arrivals_ = 0;
+  Instant caught_up_{};
+  // In nanoseconds.
+  long double share_ = 0;
+  long double busy_ = 0;
+  std::array<double, 3> load_averages_{};
+};
+
+}  // namespace vgrid

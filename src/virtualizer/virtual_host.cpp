@@ -1,0 +1,120 @@
+#include "virtualizer/virtual_host.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+
+#include "core/errors.h"
+#include "virtualizer/init/launch_request.h"
+
+namespace vgrid {
+namespace {
+
+HostFacts facts_of(const Experiment& experiment, HostId id) {
+  const Grid& grid = experiment.grid;
+  const HostSpec& spec = grid.spec_of(id);
+  return {.id = id,
+          .owner = owner_of(grid[id].node),
+          .name = grid.name_of(id),
+          .address = grid.node_of(id).address,
+          .link_rate = grid[grid[id].site].lan.bandwidth,
+          .cores = spec.cores,
+          .speed = spec.flop_rate ? *spec.flop_rate / experiment.core_flop_rate.value() : spec.speed,
+          .memory = spec.memory,
+          .has_disk = spec.disk.has_value()};
+}
+
+/// The latency passes for all requests side by side. Then each has its share of the disk's time.
+struct DiskRequest : HostModel::Work {
+  DiskRequest(EventQueue& events, Owner owner) : latency(events, owner) {}
+  Timer latency;
+  std::unique_ptr<Work> transfer;
+};
+
+}  // namespace
+
+VirtualHost::VirtualHost(const Experiment& experiment, const Directory& directory, HostId id, Worker& worker,
+                         Spawner& spawner, Transport& transport)
+    : grid_(experiment.grid),
+      directory_(directory),
+      events_(worker.events),
+      facts_(facts_of(experiment, id)),
+      cores_(events_, facts_.owner, facts_.cores, 1 - grid_.spec_of(id).load),
+      disk_(events_, facts_.owner, 1) {
+  Spawner::Born born = spawner.make_host(id);
+  init_ = born.init.pid;
+  control_ = std::move(born.control);
+  guests_ = std::make_unique<GuestHost>(worker, *this, transport, std::move(born.init));
+  control_watch_ = worker.watcher.watch(control_.get(), POLLOUT, [this](unsigned) { send_launches(); });
+  if (!spawner.keeps_ids()) return;
+  for (const auto& entry : spawner.skeleton().foreign_entries()) {
+    struct stat copy {};
+    if (lstat(outside_path(entry.path.string()).c_str(), &copy) < 0) continue;
+    InodeFacts& facts = worker.inodes[InodeKey::of(copy)];
+    facts.user = entry.status.st_uid;
+    facts.group = entry.status.st_gid;
+  }
+}
+
+std::string VirtualHost::outside_path(std::string_view path) const { return fmt::format("/proc/{}/root{}", init_, path); }
+
+void VirtualHost::launch(Launch launch, std::shared_ptr<Lineage> lineage) {
+  guests_->processes.expect(std::move(lineage));
+  launches_.push_back(std::move(launch));
+  send_launches();
+}
+
+void VirtualHost::send_launches() {
+  for (; !launches_.empty() && poll_now(control_.get(), POLLOUT) == POLLOUT; launches_.pop_front()) send_launch(launches_.front());
+}
+
+void VirtualHost::send_launch(const Launch& launch) {
+  const Task& task = launch.task;
+  std::string request;
+  const auto add = [&](char kind, const std::string& text) { request.append(1, kind).append(text).append(1, '\0'); };
+  add(launch::kUser, task.user);
+  if (launch.on_terminal) add(launch::kTerminal, "");
+  std::map<std::string, std::string> environment = task.environment;
+  environment.insert({{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
+                      {"VGRID_HOST", facts_.name},
+                      {"VGRID_SITE", grid_.name_of(grid_[facts_.id].site)},
+                      {"VGRID_RANK", std::to_string(launch.rank)},
+                      {"VGRID_SIZE", std::to_string(task.hosts.size() * task.count)}});
+  for (const auto& [name, value] : environment) add(launch::kVariable, fmt::format("{}={}", name, value));
+  // The instances on one host would write the files again under each other's eyes.
+  if (launch.rank % task.count == 0) {
+    for (const auto& [path, text] : task.files) {
+      add(launch::kFilePath, path);
+      add(launch::kFileText, text);
+    }
+  }
+  for (const std::string& argument : task.arguments) add(launch::kArgument, argument);
+
+  const Fd file = memory_file("launch", request);
+  const std::array<Fd, 3> stdio = launch.make_stdio();
+  const std::array fds{file.get(), stdio[0].get(), stdio[1].get(), stdio[2].get()};
+  checked(send_message(control_.get(), "launch", fds, MSG_DONTWAIT), "ask " + facts_.name + " to start a program");
+  guests_->worker.watcher.touch();
+}
+
+std::unique_ptr<HostModel::Work> VirtualHost::access_disk(DiskAccess access, Bytes size, std::function<void()> done) {
+  const DiskSpec& disk = grid_.spec_of(facts_.id).disk.value();
+  const std::optional<BitRate> rate = access == DiskAccess::read ? disk.read : disk.write;
+  auto request = std::make_unique<DiskRequest>(events_, facts_.owner);
+  request->latency.set(later(events_.now(), disk.latency),
+                       [this, &transfer = request->transfer, time = rate ? rate->time_for(size) : 0s, done = std::move(done)] {
+                         transfer = disk_.use(time, done);
+                       });
+  return request;
+}
+
+std::optional<HostModel::Name> VirtualHost::name_of(std::optional<NodeId> node) const {
+  return node ? std::optional(Name{grid_[*node].name, grid_[*node].address}) : std::nullopt;
+}
+
+std::optional<HostModel::Name> VirtualHost::look_up(std::string_view name) const {
+  return name_of(directory_.look_up(name, grid_[facts_.id].site));
+}
+
+std::optional<HostModel::Name> VirtualHost::look_up(Ipv4 address) const { return name_of(directory_.at(address)); }
+
+}  // namespace vgrid

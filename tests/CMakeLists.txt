@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE coordinator GTest::gtest_main)
+
+function(guest name)
+  add_executable(${name} ${ARGN})
+  target_compile_definitions(${name} PRIVATE _GNU_SOURCE)
+  target_compile_options(${name} PRIVATE -Wno-unused-result)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY guests)
+endfunction()
+
+file(GLOB behaviours CONFIGURE_DEPENDS guests/behave/*.c)
+guest(behave ${behaviours})
+guest(behave-static ${behaviours})
+target_link_options(behave-static PRIVATE -static)
+guest(busy guests/busy.c)
+guest(spin guests/spin.c)

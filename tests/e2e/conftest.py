@@ -1,0 +1,131 @@
+"""Runs the real vgrid. Under root, each test that uses the `grid` fixture runs again as an ordinary user."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).resolve().parents[2]
+NOBODY = 65534
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# No test is timed. This only keeps a hang from stopping the suite.
+PATIENCE = 300
+
+
+class Result:
+    def __init__(self, process, folder):
+        self.status, self.stdout, self.stderr, self.folder = (
+            process.returncode, process.stdout, process.stderr, folder)
+
+    @property
+    def summary(self):
+        return json.loads((self.folder / "summary.json").read_text())
+
+    def job(self, name="main"):
+        (job,) = [job for job in self.summary["jobs"] if job["name"] == name]
+        return job
+
+    def took(self, name="main"):
+        return self.job(name)["end"] - self.job(name)["start"]
+
+    def out(self, name="main", kind="out"):
+        return "".join(log.read_text() for log in sorted((self.folder / "logs" / name).glob(f"*.{kind}")))
+
+
+class Grid:
+    """A folder to write experiments in, which is also their /grid/input."""
+
+    def __init__(self, folder, program, user):
+        self.folder, self.program, self.user, self.runs = folder, program, user, 0
+        self.as_user = {"user": user, "group": user, "extra_groups": []} if user else {}
+
+    def add(self, *names):
+        """Copies in guest programs, built or not."""
+        for name in names:
+            built = ROOT / "build/tests/guests" / name
+            shutil.copy(built if built.is_file() else ROOT / "tests/guests" / name, self.folder)
+
+    def start(self, *arguments, **options):
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        return subprocess.Popen([self.program, *map(str, arguments)], cwd=self.folder, text=True,
+                                **self.as_user, **options)
+
+    def vgrid(self, *arguments, input=""):
+        return subprocess.run([self.program, *map(str, arguments)], cwd=self.folder, text=True, input=input,
+                              capture_output=True, timeout=PATIENCE, **self.as_user)
+
+    def write(self, experiment):
+        if not isinstance(experiment, str):
+            experiment = yaml.safe_dump({"vgrid": 1, **experiment}, sort_keys=False)
+        (self.folder / "test.yaml").write_text(experiment)
+        return "test.yaml"
+
+    def run(self, experiment, *flags, expect=0):
+        self.runs += 1
+        folder = self.folder / f"results/{self.runs}"
+        result = Result(self.vgrid("run", self.write(experiment), "-o", folder, *flags), folder)
+        assert result.status == expect, result.stderr
+        return result
+
+    def on_one_host(self, command, *flags, cpu="fixed", host=None, job=None, expect=0, **top):
+        experiment = {
+            "models": {"cpu": cpu},
+            "sites": {"lab": {"hosts": {"solo": host or {}}}},
+            "jobs": {"main": {"hosts": "solo", "run": command, **(job or {})}},
+            **top,
+        }
+        return self.run(experiment, *flags, expect=expect)
+
+    def natively(self, *command):
+        """Runs on Linux itself, in namespaces that have only loopback."""
+        with tempfile.TemporaryDirectory() as scratch:
+            process = subprocess.run(
+                ["unshare", "-rni", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *map(str, command)],
+                cwd=scratch, env={"PATH": PATH, "HOME": scratch}, text=True, capture_output=True, timeout=PATIENCE)
+        assert process.returncode == 0, process.stdout + process.stderr
+        return process.stdout
+
+
+def two_sites(jobs, services=None, cpu="fixed", host=None, **link):
+    """Hosts a1 and a2, a link, and hosts b1 and b2. By default 100 Mbit/s and a round trip of 40.1 ms."""
+    return {
+        "models": {"cpu": cpu},
+        "defaults": host or {},
+        "sites": {"west": {"hosts": {"a[1-2]": {}}}, "east": {"hosts": {"b[1-2]": {}}}},
+        "links": {"wan": {"between": ["west", "east"], "bandwidth": "100 Mbit/s", "latency": "20 ms", **link}},
+        "services": services or {},
+        "jobs": jobs,
+    }
+
+
+@pytest.fixture(scope="session")
+def workshop():
+    """A place that an ordinary user can reach, as the checkout may not be."""
+    with tempfile.TemporaryDirectory(prefix="vgrid-tests-") as name:
+        os.chmod(name, 0o755)
+        shutil.copy(ROOT / "build/vgrid", name)
+        yield Path(name)
+
+
+def make_grid(workshop, user):
+    with tempfile.TemporaryDirectory(dir=workshop) as name:
+        os.chmod(name, 0o755)
+        if user:
+            os.chown(name, user, user)
+        yield Grid(Path(name), workshop / "vgrid", user)
+
+
+@pytest.fixture(params=["root", "user"] if os.geteuid() == 0 else ["user"])
+def grid(request, workshop):
+    yield from make_grid(workshop, NOBODY if request.param == "user" and os.geteuid() == 0 else None)
+
+
+@pytest.fixture
+def desk(workshop):
+    """As `grid`, but once: for tests that start no host, or that are long and do not depend on the user."""
+    yield from make_grid(workshop, None)

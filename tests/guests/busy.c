@@ -1,0 +1,34 @@
+// Usage: busy THREADS MILLIONS. Each thread takes that many million steps. Prints the seconds that all took.
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+static long steps;
+
+static void* work(void* unused) {
+  unsigned long state = 1;
+  for (long i = 0; i < steps; ++i) {
+    state = state * 6364136223846793005UL + 1442695040888963407UL;
+    __asm__ volatile("" : "+r"(state));
+  }
+  return unused;
+}
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+int main(int words, char** word) {
+  pthread_t threads[256];
+  if (words != 3) return 2;
+  const int count = atoi(word[1]);
+  steps = atol(word[2]) * 1000000;
+  const double start = now();
+  for (int i = 0; i < count; ++i) pthread_create(&threads[i], NULL, work, NULL);
+  for (int i = 0; i < count; ++i) pthread_join(threads[i], NULL);
+  printf("%.9f\n", now() - start);
+  return 0;
+}
