@@ -1,7 +1,7 @@
 # Moves a file between two sites with Debian's GridFTP, in parallel streams, and checks what arrived.
 # Try: --set streams=1 --set loss=0.1%
 vgrid: 1
-vars: {streams: 4, megabytes: 50, latency: 25 ms, loss: 0%}
+vars: {streams: 4, megabytes: 20, latency: 25 ms, loss: 0%}
 
 sites:
   ucsd:

@@ -27,6 +27,10 @@ constexpr Duration kPatience = 20ms;
 /// Stepping is given about a tenth of the time that the thread has computed for.
 constexpr Duration kComputingPerStep = 100us;
 
+bool is_natively_in_vdso(int call) {
+  return call == SYS_clock_gettime || call == SYS_gettimeofday || call == SYS_time || call == SYS_clock_getres || call == SYS_getcpu;
+}
+
 }  // namespace
 
 Turn::Turn(GuestHost& host, Thread& thread, Outcome released_by, Duration slice)
@@ -74,7 +78,8 @@ Turn::Ending Turn::on_call(const Door::Arrival& arrival) {
     host_.door.answer(arrival.ticket, -ENOSYS);
     return std::nullopt;
   }
-  overhead_ += host_.worker.overheads.call;
+  const Overheads& overheads = host_.worker.overheads;
+  overhead_ += overheads.call - (is_natively_in_vdso(arrival.request.number) ? 0ns : overheads.native_call);
   thread_.ticket = arrival.ticket;
   thread_.switched_by_force = false;
   thread_.real_since_call = thread_.next_spin_check = thread_.retry_pause = {};

@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 NOBODY = 65534
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # No test is timed. This only keeps a hang from stopping the suite.
-PATIENCE = 300
+PATIENCE = int(os.environ.get("VGRID_TEST_PATIENCE", "300"))
 
 
 class Result:
@@ -81,7 +81,8 @@ class Grid:
         }
         return self.run(experiment, *flags, expect=expect)
 
-    def natively(self, *command):
+    @staticmethod
+    def natively(*command):
         """Runs on Linux itself, in namespaces that have only loopback."""
         with tempfile.TemporaryDirectory() as scratch:
             process = subprocess.run(

@@ -21,6 +21,7 @@ struct Description {
   timespec born;
   uid_t user;
   gid_t group;
+  nlink_t links;
 };
 
 void correct(const Call& call, Description& file) {
@@ -42,6 +43,8 @@ void correct(const Call& call, Description& file) {
     file.user = facts.user;
     file.group = facts.group;
   }
+  // /proc counts the machine's processes as its links.
+  if (file.key.device == host.proc_device && file.key.number == 1) file.links = 2;
   if (host.worker.settings.cpu == CpuMode::fixed) file.key = host.inode_numbers.of(file.key, facts.generation);
 }
 
@@ -54,8 +57,9 @@ Outcome stat(Call&) {
   return afterwards([](Call& call, long) {
     const auto out = call.pointer<struct stat>(call.number() == SYS_newfstatat ? 2 : 1);
     struct stat status = call.memory().read(out);
-    Description file{InodeKey::of(status), status.st_atim, status.st_mtim, status.st_ctim, {}, status.st_uid, status.st_gid};
+    Description file{InodeKey::of(status), status.st_atim, status.st_mtim, status.st_ctim, {}, status.st_uid, status.st_gid, status.st_nlink};
     correct(call, file);
+    status.st_nlink = file.links;
     std::tie(status.st_dev, status.st_ino, status.st_uid, status.st_gid) = std::tie(file.key.device, file.key.number, file.user, file.group);
     std::tie(status.st_atim, status.st_mtim, status.st_ctim) = std::tie(file.accessed, file.modified, file.changed);
     call.memory().write(out, status);
@@ -68,8 +72,9 @@ Outcome statx(Call&) {
     struct statx status = call.memory().read(out);
     Description file{{makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino},
                      from_statx(status.stx_atime), from_statx(status.stx_mtime), from_statx(status.stx_ctime),
-                     from_statx(status.stx_btime), status.stx_uid, status.stx_gid};
+                     from_statx(status.stx_btime), status.stx_uid, status.stx_gid, status.stx_nlink};
     correct(call, file);
+    status.stx_nlink = file.links;
     status.stx_dev_major = major(file.key.device);
     status.stx_dev_minor = minor(file.key.device);
     std::tie(status.stx_ino, status.stx_uid, status.stx_gid) = std::tie(file.key.number, file.user, file.group);

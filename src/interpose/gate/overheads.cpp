@@ -33,6 +33,17 @@ constexpr int kRounds = 200;
   }
 }
 
+Duration time_native_call() {
+  constexpr int kBatch = 20;
+  Duration least = Duration::max();
+  for (int batch = 0; batch < 10; ++batch) {
+    const auto start = Vigil::Clock::now();
+    for (int i = 0; i < kBatch; ++i) syscall(SYS_getppid);
+    least = std::min<Duration>(least, (Vigil::Clock::now() - start) / kBatch);
+  }
+  return least;
+}
+
 /// The child, killed at the end of the scope.
 struct Subject {
   Tracee tracee;
@@ -83,6 +94,7 @@ Overheads measure_overheads(Vigil& vigil) {
     }
   };
   Overheads overheads;
+  overheads.native_call = time_native_call();
   Door::Ticket ticket = next_call();
   overheads.call = subject.median_cost([&] {
     door.answer(ticket, 0);

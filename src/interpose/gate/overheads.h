@@ -8,6 +8,8 @@ namespace vgrid {
 
 struct Overheads {
   Duration call{};
+  /// The part of `call` that entering and leaving the kernel costs natively too.
+  Duration native_call{};
   Duration stop{};
   /// A trapped instruction, with its stop.
   Duration fault{};

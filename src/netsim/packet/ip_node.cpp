@@ -115,8 +115,19 @@ void IpNode::plug_in(const Ptr<Wire>& wire) {
 
 bool IpNode::receive(Ptr<ns3::NetDevice> device, Ptr<const Packet> packet, std::uint16_t protocol,
                      const ns3::Address& from) {
-  ip_->Receive(device, packet, protocol, from, from, ns3::NetDevice::PACKET_HOST);
-  return true;
+  // ns-3's IP layer costs more for each hop than the rest of the path, so plain forwarding goes round it.
+  Ipv4Header header;
+  packet->PeekHeader(header);
+  const Egress& next = egress(from_ns3(header.GetDestination()));
+  if (!next.wire || header.GetTtl() <= 1) {
+    ip_->Receive(device, packet, protocol, from, from, ns3::NetDevice::PACKET_HOST);
+    return true;
+  }
+  const Ptr<Packet> onward = ns3::ConstCast<Packet>(packet);
+  onward->RemoveAtStart(header.GetSerializedSize());
+  header.SetTtl(header.GetTtl() - 1);
+  onward->AddHeader(header);
+  return next.route->GetOutputDevice()->Send(onward, from, protocol);
 }
 
 const IpNode::Egress& IpNode::egress(Ipv4 destination) {

@@ -218,9 +218,10 @@ BEHAVIOUR(sendfile_and_splice) {
   close(ends[0]);
   int buffer[2];
   pipe(buffer);
+  const int copy = open("copy", O_CREAT | O_WRONLY, 0600);
   long moved = 0;
   for (ssize_t size; (size = splice(ends[1], NULL, buffer[1], NULL, 1 << 20, 0)) > 0;) {
-    moved += splice(buffer[0], NULL, file, NULL, size, 0);
+    moved += splice(buffer[0], NULL, copy, NULL, size, 0);
   }
   wait(NULL);
   SHOW(moved);

@@ -1,0 +1,149 @@
+"""The command line: bad files, check, doctor, exec, shell and the terminal."""
+
+import json
+import os
+import pty
+import re
+import select
+
+import pytest
+from conftest import PATIENCE, ROOT, two_sites
+from pytest import approx
+
+GOOD = """\
+vgrid: 1
+time: {limit: 1 h}
+sites:
+  west:
+    hosts:
+      store: {cores: 2}
+  east:
+    hosts:
+      node[1-4]: {}
+links:
+  wan: {between: [west, east], bandwidth: 1 Gbit/s, latency: 25 ms}
+jobs:
+  first: {hosts: store, run: "true"}
+  second: {hosts: east, run: "true", after: first}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "words"),
+    [
+        ("cores", "coers", 6, ["sites.west.hosts.store.coers", 'did you mean "cores"']),
+        ("  second:", "  first:", 14, ["jobs.first", "repeated key", "line 13"]),
+        ("25 ms", "25", 11, ["links.wan.latency", "needs a unit"]),
+        ("hosts: store", "hosts: stoer", 13, ["jobs.first.hosts", 'did you mean "store"']),
+        ("hosts: store,", "hosts: store, after: second,", 13, ["jobs.first.after", "first -> second -> first"]),
+        ("after: first", "at: 2 h", 14, ["jobs.second.at", "past the time limit of 1 h"]),
+        ("[west, east]", "[node1, node2]", 7, ["sites.east", "no path between the hosts node1.east and store.west"]),
+        ("hosts: east", "hosts: node[1-2]", 14, ["must be quoted"]),
+        ("jobs:", "events: []\njobs:", 12, ["events", "does not support"]),
+    ],
+)
+def test_a_bad_file_is_refused_before_anything_starts(desk, old, new, line, words):
+    result = desk.vgrid("run", desk.write(GOOD.replace(old, new)))
+    assert result.returncode == 2
+    for expected in [f"test.yaml:{line}: ", *words]:
+        assert expected in result.stderr
+    assert os.listdir(desk.folder) == ["test.yaml"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["run"], ["rnu"], ["run", "absent.yaml"], ["run", "."], *(["run", "test.yaml", *flags] for flags in (
+        ["--workers", "2"], ["--network", "flow"], ["--cpu", "fast"], ["--set", "none=1"], ["--pace", "2"], ["-o", "."]))],
+)
+def test_bad_usage(desk, arguments):
+    desk.write(GOOD)
+    result = desk.vgrid(*arguments)
+    assert (result.returncode, bool(result.stderr), os.listdir(desk.folder)) == (2, True, ["test.yaml"])
+
+
+def test_each_run_gets_a_folder_of_its_own(desk):
+    assert [desk.vgrid("run", desk.write(GOOD), "--quiet").stdout for _ in range(2)] == ["", ""]
+    assert [bool(re.fullmatch(r"test-\d{8}-\d{6}(-2)?", name)) for name in os.listdir(desk.folder / "results")] == [True] * 2
+
+
+def test_check_describes_the_grid(desk):
+    about = json.loads(desk.vgrid("check", desk.write(GOOD), "--json").stdout)
+    assert [about[key] for key in ("hosts", "sites", "routers", "links", "cores")] == [5, 2, 0, 1, 6]
+    assert desk.vgrid("check", "test.yaml", "--path", "store", "node3").stdout == (
+        "route:      store.west -> west -> east -> node3.east\nround trip: 50.1 ms\nbottleneck: 1 Gbit/s (wan)\n"
+    )
+
+
+@pytest.mark.parametrize("example", sorted(path.name for path in (ROOT / "configs").glob("*.yaml")))
+def test_every_example_is_valid(desk, example):
+    assert desk.vgrid("check", ROOT / "configs" / example).returncode == 0
+
+
+def test_doctor(grid):
+    result = grid.vgrid("doctor")
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "This machine can run vgrid.")
+
+
+def test_the_support_page_is_the_tables(desk):
+    assert desk.vgrid("doctor", "--calls").stdout == (ROOT / "docs/system-calls.md").read_text()
+
+
+def test_exec_runs_a_command_beside_the_services(grid):
+    services = {"iperf": {"hosts": "b1", "run": "sleep 60; iperf3 -s", "ready": {"port": 5201}}}
+    name = grid.write(two_sites({"never": {"hosts": "a1", "run": "exit 1"}}, services))
+    script = "date +%T; wc -c; iperf3 -c b1 -n 1K > /dev/null && echo reached >&2; exit 7"
+    result = grid.vgrid("exec", name, "a2", "--", "sh", "-c", script, input="x" * 300000)
+    assert (result.returncode, result.stdout, result.stderr) == (7, "00:01:00\n300000\n", "reached\n")
+    assert os.listdir(grid.folder) == ["test.yaml"]
+
+
+class Terminal:
+    def __init__(self, grid, *arguments):
+        self.master, slave = pty.openpty()
+        self.process = grid.start(*arguments, stdin=slave, stdout=slave, stderr=slave)
+        os.close(slave)
+        self.seen = ""
+
+    def expect(self, pattern, typed=""):
+        os.write(self.master, typed.encode())
+        while not (found := re.search(pattern, self.seen)):
+            assert select.select([self.master], [], [], PATIENCE)[0], self.seen
+            self.seen += os.read(self.master, 4096).decode()
+        self.seen = self.seen[found.end() :]
+        return found
+
+
+def test_a_shell_has_job_control(grid):
+    terminal = Terminal(grid, "shell", grid.write(GOOD), "node2")
+    terminal.expect(r"root@node2.*# ")
+    terminal.expect(r"running\r\n", "sh -c 'echo runn\"\"ing; exec sleep 1000'\n")
+    terminal.expect(r"Stopped", "\x1a")
+    terminal.expect(r"Running", "bg; jobs\n")
+    terminal.expect(r"sleep 1000'\r\n", "")
+    terminal.expect(r"again\r\n", "sh -c 'echo aga\"\"in; exec sleep 1000'\n")
+    terminal.expect(r"# ", "\x03")
+    terminal.expect(r"status 130", "echo status $?\n")
+    terminal.expect(r"exit\r\n", "exit 5\n")
+    assert terminal.process.wait(PATIENCE) == 5
+
+
+def test_a_terminal_shows_progress(desk):
+    name = desk.write(two_sites({"main": {"hosts": "a1", "run": "sleep 1000"}}))
+    terminal = Terminal(desk, "run", name, "--pace", "1x")
+    first, second = (float(terminal.expect(r"\r([\d.]+) s virtual, [\d.]+ s real .*?0 of 1 job ended")[1]) for _ in range(2))
+    terminal.process.terminate()
+    assert terminal.process.wait(PATIENCE) == 130
+    assert second > first
+
+
+def test_a_pace_holds_virtual_time_back(desk):
+    summary = desk.on_one_host("sleep 0.5", time={"pace": "0.5x"}).summary
+    assert summary["wall_seconds"] >= 1
+    assert summary["fingerprint"] == desk.on_one_host("sleep 0.5").summary["fingerprint"]
+
+
+def test_traced_calls_have_virtual_times(grid):
+    result = grid.on_one_host(["sleep", "90"], "--trace-calls")
+    log = (result.folder / "calls/solo.lab.log").read_text()
+    assert 'openat(-100, "/etc/ld.so.cache"' in log
+    assert float(re.search(r"^([\d.]+) \[2\] clock_nanosleep\(0, 0, 90 s, \w+\) = 0$", log, re.M)[1]) == approx(90, abs=0.001)

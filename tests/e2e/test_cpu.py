@@ -1,0 +1,70 @@
+"""The CPU model, and threads that spin."""
+
+import statistics
+
+import pytest
+from pytest import approx
+
+# bench/accuracy measures the error. These checks leave room for a machine that is doing other things.
+NOISE = 0.2
+
+
+def busy_time(desk, threads, **host):
+    desk.add("busy")
+    runs = [desk.on_one_host(["/grid/input/busy", str(threads), "50"], cpu="measured", host=host) for _ in range(3)]
+    return statistics.median(float(run.out()) for run in runs)
+
+
+def test_time_follows_speed(desk):
+    full, half, tenth = (busy_time(desk, 1, speed=speed) for speed in ("1x", "0.5x", "0.1x"))
+    assert (half / full, tenth / full) == approx((2, 10), rel=NOISE)
+
+
+def test_time_at_full_speed_is_the_machines(desk):
+    desk.add("busy")
+    native = min(float(desk.natively(desk.folder / "busy", 1, 50)) for _ in range(5))
+    assert busy_time(desk, 1) == approx(native, rel=NOISE)
+
+
+def test_threads_share_the_cores(desk):
+    one = busy_time(desk, 1, cores=8)
+    assert (busy_time(desk, 8, cores=8) / one, busy_time(desk, 8, cores=2) / one) == approx((1, 4), rel=NOISE)
+
+
+def test_load_takes_its_share(desk):
+    assert desk.on_one_host("ls /", host={"load": "75%"}).took() == approx(4 * desk.on_one_host("ls /").took(), rel=0.01)
+
+
+def test_a_flop_rate_is_held_against_the_calibration(desk):
+    rated = desk.on_one_host("ls /", host={"speed": "2 Gflop/s"}, calibration={"core": "8 Gflop/s"})
+    assert rated.took() == approx(4 * desk.on_one_host("ls /").took(), rel=0.01)
+    assert busy_time(desk, 1, speed="1 Gflop/s") / busy_time(desk, 1, speed="3 Gflop/s") == approx(3, rel=2 * NOISE)
+
+
+def test_computing_is_free_under_the_fixed_model(desk):
+    desk.add("busy")
+    short, long = (desk.on_one_host(["/grid/input/busy", "2", millions]) for millions in ("001", "500"))
+    assert short.summary["fingerprint"] == long.summary["fingerprint"]
+    assert long.summary["repeatable"]
+
+
+@pytest.mark.parametrize("how", ["bare", "pause", "getppid", "yield", "poll", "clock", "count"])
+@pytest.mark.parametrize("cpu", ["fixed", "measured"])
+def test_a_spinning_thread_sees_its_flag_in_time(desk, how, cpu):
+    desk.add("spin")
+    # A measured run also counts whatever the machine takes from a turn.
+    runs = [desk.on_one_host(["/grid/input/spin", how], cpu=cpu) for _ in range(5 if cpu == "measured" else 1)]
+    assert 0 <= statistics.median(float(run.out()) for run in runs) < 200
+    # A loop that counts cannot be told from work, and has to be switched by force.
+    assert runs[0].summary["repeatable"] == (cpu == "fixed" and how != "count")
+
+
+def test_a_spin_repeats(desk):
+    desk.add("spin")
+    assert len({desk.on_one_host(["/grid/input/spin", "pause"]).summary["fingerprint"] for _ in range(10)}) == 1
+
+
+def test_a_spin_keeps_its_core_busy(desk):
+    desk.add("oddities")
+    result = desk.on_one_host(["/grid/input/oddities", "spin"], job={"timeout": "1 h", "expect": "any"})
+    assert (result.took(), result.job()["cpu_seconds"]) == approx((3600, 3600), rel=1e-6)
