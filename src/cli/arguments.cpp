@@ -16,7 +16,8 @@ Experiment ExperimentArguments::load() const {
   }
   if (cpu) {
     const std::string model = lower_case(*cpu);
-    if (model != "fixed" && model != "measured") throw InputError(fmt::format("--cpu {}: the models are measured and fixed", *cpu));
+    if (model != "fixed" && model != "measured")
+      throw InputError(fmt::format("--cpu {}: the models are measured and fixed", *cpu));
     experiment.cpu = model == "fixed" ? CpuMode::fixed : CpuMode::measured;
   }
   if (network && lower_case(*network) != "packet") {

@@ -36,7 +36,8 @@ Path find_path(const Grid& grid, const std::vector<std::string>& ends) {
     path.round_trip += 2 * link.spec.latency;
     if (!path.bottleneck || link.spec.bandwidth < path.bottleneck->spec.bandwidth) path.bottleneck = &link;
   }
-  if (!path.bottleneck) throw InputError(fmt::format("--path: no link lies between {} and {}", ends[0], ends[1]));
+  if (!path.bottleneck)
+    throw InputError(fmt::format("--path: no link lies between {} and {}", ends[0], ends[1]));
   return path;
 }
 
@@ -46,7 +47,8 @@ struct Counts {
         links(std::ranges::count(experiment.grid.links, Link::Kind::declared, &Link::kind)),
         services(std::ranges::count_if(experiment.tasks, &Task::is_service)),
         jobs(experiment.tasks.size() - services) {
-    for (const Host& host : experiment.grid.hosts) cores += experiment.grid[host.site].groups[host.group].spec.cores;
+    for (const Host& host : experiment.grid.hosts)
+      cores += experiment.grid[host.site].groups[host.group].spec.cores;
   }
   std::size_t routers;
   std::size_t links;
@@ -63,24 +65,30 @@ void print_some(const std::vector<std::string>& lines) {
 void describe(const Experiment& experiment) {
   const Grid& grid = experiment.grid;
   const Counts counts(experiment);
-  fmt::print("{}: {} with {} in {}, {}, {}, {}, {}\n", experiment.name, counted(grid.hosts.size(), "host"), counted(counts.cores, "core"),
-             counted(grid.sites.size(), "site"), counted(counts.routers, "router"), counted(counts.links, "link"),
+  fmt::print("{}: {} with {} in {}, {}, {}, {}, {}\n", experiment.name, counted(grid.hosts.size(), "host"),
+             counted(counts.cores, "core"), counted(grid.sites.size(), "site"),
+             counted(counts.routers, "router"), counted(counts.links, "link"),
              counted(counts.services, "service"), counted(counts.jobs, "job"));
   const auto speed = [](const LinkSpec& link) {
-    return fmt::format("{}, {}{}", to_text(link.bandwidth), to_text(link.latency), link.loss > 0 ? ", loss " + share_text(link.loss) : "");
+    return fmt::format("{}, {}{}", to_text(link.bandwidth), to_text(link.latency),
+                       link.loss > 0 ? ", loss " + share_text(link.loss) : "");
   };
   std::vector<std::string> lines;
   for (const Site& site : grid.sites) {
-    lines.push_back(fmt::format("site {}: {} at {}", grid[site.node].name, counted(site.hosts.size(), "host"), speed(site.lan)));
+    lines.push_back(fmt::format("site {}: {} at {}", grid[site.node].name, counted(site.hosts.size(), "host"),
+                                speed(site.lan)));
   }
   print_some(std::exchange(lines, {}));
   for (const Link& link : grid.links) {
     if (link.kind == Link::Kind::lan) continue;
-    lines.push_back(fmt::format("link {}: {} - {} at {}", link.name, grid[link.a].name, grid[link.b].name, speed(link.spec)));
+    lines.push_back(fmt::format("link {}: {} - {} at {}", link.name, grid[link.a].name, grid[link.b].name,
+                                speed(link.spec)));
   }
   print_some(std::exchange(lines, {}));
   for (const Task& task : experiment.tasks) {
-    lines.push_back(fmt::format("{}: on {}", task.title(), task.hosts.size() == 1 ? grid.name_of(task.hosts[0]) : counted(task.hosts.size(), "host")));
+    lines.push_back(fmt::format(
+        "{}: on {}", task.title(),
+        task.hosts.size() == 1 ? grid.name_of(task.hosts[0]) : counted(task.hosts.size(), "host")));
   }
   print_some(lines);
 }
@@ -88,11 +96,20 @@ void describe(const Experiment& experiment) {
 void print_json(const Experiment& experiment, const std::optional<Path>& path) {
   const Counts counts(experiment);
   using Json = nlohmann::ordered_json;
-  Json about{{"name", experiment.name}, {"hosts", experiment.grid.hosts.size()}, {"sites", experiment.grid.sites.size()},
-             {"routers", counts.routers}, {"links", counts.links}, {"cores", counts.cores}, {"services", counts.services}, {"jobs", counts.jobs}};
+  Json about{{"name", experiment.name},
+             {"hosts", experiment.grid.hosts.size()},
+             {"sites", experiment.grid.sites.size()},
+             {"routers", counts.routers},
+             {"links", counts.links},
+             {"cores", counts.cores},
+             {"services", counts.services},
+             {"jobs", counts.jobs}};
   if (path) {
-    about["path"] = {{"route", path->nodes}, {"links", path->links}, {"round_trip_seconds", to_seconds(path->round_trip)},
-                     {"bottleneck", path->bottleneck->name}, {"bottleneck_bits_per_second", path->bottleneck->spec.bandwidth.per_second}};
+    about["path"] = {{"route", path->nodes},
+                     {"links", path->links},
+                     {"round_trip_seconds", to_seconds(path->round_trip)},
+                     {"bottleneck", path->bottleneck->name},
+                     {"bottleneck_bits_per_second", path->bottleneck->spec.bandwidth.per_second}};
   }
   fmt::print("{}\n", about.dump(2, ' ', false, Json::error_handler_t::replace));
 }
@@ -106,7 +123,8 @@ int check_command(const ExperimentArguments& arguments, const std::vector<std::s
     print_json(experiment, path);
   } else if (path) {
     fmt::print("route:      {}\nround trip: {:.9g} ms\nbottleneck: {} ({})\n", fmt::join(path->nodes, " -> "),
-               1000 * to_seconds(path->round_trip), to_text(path->bottleneck->spec.bandwidth), path->bottleneck->name);
+               1000 * to_seconds(path->round_trip), to_text(path->bottleneck->spec.bandwidth),
+               path->bottleneck->name);
   } else {
     describe(experiment);
   }

@@ -9,7 +9,13 @@
 
 namespace vgrid {
 
-enum ExitStatus { kSucceeded = 0, kExperimentFailed = 1, kBadInput = 2, kMachineFailed = 3, kInterrupted = 130 };
+enum ExitStatus {
+  kSucceeded = 0,
+  kExperimentFailed = 1,
+  kBadInput = 2,
+  kMachineFailed = 3,
+  kInterrupted = 130
+};
 
 /// The experiment file, and the flags that change it.
 struct ExperimentArguments {
@@ -32,7 +38,8 @@ struct RunArguments {
 
 int run_command(const RunArguments& arguments);
 /// With no command, an interactive shell.
-int exec_command(const RunArguments& arguments, const std::string& host, const std::vector<std::string>& command);
+int exec_command(const RunArguments& arguments, const std::string& host,
+                 const std::vector<std::string>& command);
 /// `ends` is empty, or names the two ends of a path.
 int check_command(const ExperimentArguments& arguments, const std::vector<std::string>& ends, bool as_json);
 int doctor_command();

@@ -13,18 +13,24 @@ namespace {
 
 void add_file(CLI::App& command, ExperimentArguments& arguments) {
   command.add_option("FILE", arguments.file, "The experiment file")->required();
-  command.add_option("--set", arguments.assignments, "Give a variable another value")->type_name("VAR=VALUE")->allow_extra_args(false);
+  command.add_option("--set", arguments.assignments, "Give a variable another value")
+      ->type_name("VAR=VALUE")
+      ->allow_extra_args(false);
 }
 
-CLI::App& add_running_command(CLI::App& app, const char* name, const char* description, RunArguments& arguments) {
+CLI::App& add_running_command(CLI::App& app, const char* name, const char* description,
+                              RunArguments& arguments) {
   CLI::App& command = *app.add_subcommand(name, description);
   add_file(command, arguments.experiment);
   command.add_option("-o,--output", arguments.output, "The results folder, new or empty")->type_name("DIR");
   command.add_option("--seed", arguments.experiment.seed, "The seed of all random numbers")->type_name("N");
   command.add_option("--cpu", arguments.experiment.cpu, "measured or fixed")->type_name("MODEL");
   command.add_option("--network", arguments.experiment.network, "packet")->type_name("MODEL");
-  command.add_option("--pace", arguments.experiment.pace, "max, or virtual seconds per real second, as in 0.5x")->type_name("RATE");
-  command.add_flag("--trace-calls", arguments.trace_calls, "Log each host's system calls under calls/ in the results");
+  command
+      .add_option("--pace", arguments.experiment.pace, "max, or virtual seconds per real second, as in 0.5x")
+      ->type_name("RATE");
+  command.add_flag("--trace-calls", arguments.trace_calls,
+                   "Log each host's system calls under calls/ in the results");
   return command;
 }
 
@@ -43,19 +49,25 @@ int obey(int count, char** words) {
   run.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and failures");
   CLI::App& check = *app.add_subcommand("check", "Validate an experiment and describe its grid");
   add_file(check, arguments.experiment);
-  check.add_option("--path", path, "Show the route between two hosts")->expected(2)->allow_extra_args(false)->type_name("A B");
+  check.add_option("--path", path, "Show the route between two hosts")
+      ->expected(2)
+      ->allow_extra_args(false)
+      ->type_name("A B");
   check.add_flag("--json", as_json, "Print JSON");
-  CLI::App& exec = add_running_command(app, "exec", "Start the services, and run a command on a host", arguments);
+  CLI::App& exec =
+      add_running_command(app, "exec", "Start the services, and run a command on a host", arguments);
   exec.add_option("HOST", host, "The host")->required();
   exec.add_option("COMMAND", command, "The command and its arguments, after --")->required();
-  CLI::App& shell = add_running_command(app, "shell", "Start the services, and open a shell on a host", arguments);
+  CLI::App& shell =
+      add_running_command(app, "shell", "Start the services, and open a shell on a host", arguments);
   shell.add_option("HOST", host, "The host")->required();
   app.add_subcommand("doctor", "Say what this machine can do, and how to mend what it cannot")
       ->add_flag("--calls", list_calls, "List the system calls that vgrid intercepts");
 
   const std::vector<std::string> names{"run", "check", "exec", "shell", "doctor"};
   if (count > 1 && words[1][0] != '-' && std::ranges::count(names, words[1]) == 0) {
-    throw InputError(fmt::format("unknown command \"{}\"{} (see `vgrid --help`)", words[1], suggestion(words[1], names)));
+    throw InputError(
+        fmt::format("unknown command \"{}\"{} (see `vgrid --help`)", words[1], suggestion(words[1], names)));
   }
   try {
     app.parse(count, words);

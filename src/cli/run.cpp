@@ -23,8 +23,9 @@ class ProgressLine {
  public:
   void show(const RunProgress& progress) {
     const double real = to_seconds(progress.wall_time);
-    fmt::print(stderr, "\r{:.3f} s virtual, {:.1f} s real ({:.3g}x), {} of {} ended\x1b[K", to_seconds(progress.now), real,
-               to_seconds(progress.now) / real, progress.jobs_ended, counted(progress.jobs, "job"));
+    fmt::print(stderr, "\r{:.3f} s virtual, {:.1f} s real ({:.3g}x), {} of {} ended\x1b[K",
+               to_seconds(progress.now), real, to_seconds(progress.now) / real, progress.jobs_ended,
+               counted(progress.jobs, "job"));
     shown_ = true;
   }
   void clear() {
@@ -46,7 +47,8 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
   calibrate(experiment);
   Finished run;
   RunOptions options{.on_console = on_console};
-  if (!on_console || arguments.output || arguments.trace_calls) options.results = run.folder.emplace(experiment, arguments.output).path();
+  if (!on_console || arguments.output || arguments.trace_calls)
+    options.results = run.folder.emplace(experiment, arguments.output).path();
   const ResultsFolder* folder = run.folder ? &*run.folder : nullptr;
 
   ProgressLine progress;
@@ -55,8 +57,10 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
     // A console's terminal is raw, and needs the carriage return.
     fmt::print(stderr, "vgrid: warning: {}{}\n", text, on_console && isatty(2) ? "\r" : "");
   });
-  if (!arguments.quiet && !on_console && isatty(2)) options.progress = [&](const RunProgress& now) { progress.show(now); };
-  if (arguments.trace_calls) options.trace = [&](HostId host, Instant at, const std::string& line) { recorder.trace(host, at, line); };
+  if (!arguments.quiet && !on_console && isatty(2))
+    options.progress = [&](const RunProgress& now) { progress.show(now); };
+  if (arguments.trace_calls)
+    options.trace = [&](HostId host, Instant at, const std::string& line) { recorder.trace(host, at, line); };
   run.report = run_experiment(experiment, recorder, options);
   progress.clear();
   if (folder) write_summary(*folder, experiment, run.report, recorder);
@@ -98,20 +102,27 @@ void drop_jobs(Experiment& experiment) {
 int run_command(const RunArguments& arguments) {
   Experiment experiment = arguments.experiment.load();
   if (std::ranges::all_of(experiment.tasks, &Task::is_service)) {
-    throw InputError(fmt::format("{}:1: jobs: there is none to run, and services run only until the last job ends", arguments.experiment.file));
+    throw InputError(
+        fmt::format("{}:1: jobs: there is none to run, and services run only until the last job ends",
+                    arguments.experiment.file));
   }
   const Finished run = carry_out(experiment, arguments, false);
   if (!arguments.quiet) {
-    fmt::print("{}\n{}: {:.6f} s of virtual time in {:.2f} s. Results are in {}\n", job_table(experiment, run.report),
-               to_text(run.report.status), to_seconds(run.report.end), to_seconds(run.report.wall_time), run.folder->path().string());
+    fmt::print("{}\n{}: {:.6f} s of virtual time in {:.2f} s. Results are in {}\n",
+               job_table(experiment, run.report), to_text(run.report.status), to_seconds(run.report.end),
+               to_seconds(run.report.wall_time), run.folder->path().string());
   }
   return conclude(run);
 }
 
-int exec_command(const RunArguments& arguments, const std::string& host, const std::vector<std::string>& command) {
+int exec_command(const RunArguments& arguments, const std::string& host,
+                 const std::vector<std::string>& command) {
   Experiment experiment = arguments.experiment.load();
   drop_jobs(experiment);
-  Task task{.name = "exec", .hosts = {Directory(experiment.grid).host(host)}, .arguments = command, .expect = std::nullopt};
+  Task task{.name = "exec",
+            .hosts = {Directory(experiment.grid).host(host)},
+            .arguments = command,
+            .expect = std::nullopt};
   for (std::size_t i = 0; i < experiment.tasks.size(); ++i) {
     task.after.push_back(i);
     if (lower_case(experiment.tasks[i].name) == task.name) task.name += "_";

@@ -17,13 +17,19 @@ using Status = RunReport::Status;
 std::string describe_exit(int wait_status) {
   if (WIFEXITED(wait_status)) return fmt::format("exited with status {}", WEXITSTATUS(wait_status));
   const char* name = sigabbrev_np(WTERMSIG(wait_status));
-  return name ? fmt::format("was killed by SIG{}", name) : fmt::format("was killed by signal {}", WTERMSIG(wait_status));
+  return name ? fmt::format("was killed by SIG{}", name)
+              : fmt::format("was killed by signal {}", WTERMSIG(wait_status));
 }
 
 }  // namespace
 
 Agenda::Agenda(const Experiment& experiment, Hosts& hosts, Console* console, RunReport& report)
-    : experiment_(experiment), hosts_(hosts), worker_(hosts.worker()), console_(console), report_(report), tasks_(experiment.tasks.size()) {
+    : experiment_(experiment),
+      hosts_(hosts),
+      worker_(hosts.worker()),
+      console_(console),
+      report_(report),
+      tasks_(experiment.tasks.size()) {
   std::size_t instances = 0;
   for (std::size_t i = 0; i < tasks_.size(); ++i) {
     const Task& task = experiment.tasks[i];
@@ -50,7 +56,8 @@ void Agenda::plan_start(std::size_t task, Instant earliest) {
   const Task& spec = experiment_.tasks[task];
   for (std::size_t rank = 0; rank < spec.hosts.size() * spec.count; ++rank) {
     const auto id = static_cast<InstanceId>(tasks_[task].first_instance + rank);
-    plan(std::max(earliest, spec.at), owner_of(experiment_.grid[(*this)[id].host].node), [this, id] { start(id); });
+    plan(std::max(earliest, spec.at), owner_of(experiment_.grid[(*this)[id].host].node),
+         [this, id] { start(id); });
   }
 }
 
@@ -61,19 +68,21 @@ void Agenda::start(InstanceId id) {
   VirtualHost& host = hosts_[instance.host];
   instance.start = worker_.events.now();
   Running& running = running_[id];
-  running.lineage = std::make_shared<Lineage>(
-      Lineage{[this, id](int wait_status) { on_first_exit(id, wait_status); }, [this, id] { on_last_exit(id); }});
+  running.lineage = std::make_shared<Lineage>(Lineage{
+      [this, id](int wait_status) { on_first_exit(id, wait_status); }, [this, id] { on_last_exit(id); }});
 
   const bool on_console = console_ && &task == &experiment_.tasks.back();
   host.launch({task, instance.rank, on_console && console_->is_terminal(),
                [this, id, on_console, &host]() -> std::array<Fd, 3> {
                  if (on_console) return console_->connect(host);
-                 return {Fd(checked(open(host.outside_path("/dev/null").c_str(), O_RDONLY | O_CLOEXEC), "open /dev/null")),
+                 return {Fd(checked(open(host.outside_path("/dev/null").c_str(), O_RDONLY | O_CLOEXEC),
+                                    "open /dev/null")),
                          capture(id, Channel::out), capture(id, Channel::err)};
                }},
               running.lineage);
   if (task.timeout) {
-    running.timeout = plan(later(*instance.start, *task.timeout), host.facts().owner, [this, id] { on_timeout(id); });
+    running.timeout =
+        plan(later(*instance.start, *task.timeout), host.facts().owner, [this, id] { on_timeout(id); });
   }
   if (task.is_service()) watch_readiness(id, host.guests());
 }
@@ -81,7 +90,8 @@ void Agenda::start(InstanceId id) {
 Fd Agenda::capture(InstanceId id, Channel channel) {
   FdPair pipe = make_pipe();
   running_[id].outputs[index(channel)] = std::make_unique<OutputPipe>(
-      worker_.watcher, std::move(pipe.first), [this, id, channel](std::string_view bytes) { on_output(id, channel, bytes); });
+      worker_.watcher, std::move(pipe.first),
+      [this, id, channel](std::string_view bytes) { on_output(id, channel, bytes); });
   // Both logs exist from the start.
   on_output(id, channel, "");
   return std::move(pipe.second);
@@ -96,7 +106,8 @@ void Agenda::watch_readiness(InstanceId id, GuestHost& guests) {
     awaiting_port_[{instance.host, *port}].push_back(id);
     guests.sockets.on_serving = [this, host = instance.host](std::uint16_t served) {
       const auto waiting = awaiting_port_.extract({host, served});
-      for (const InstanceId service : waiting ? waiting.mapped() : std::vector<InstanceId>()) become_ready(service);
+      for (const InstanceId service : waiting ? waiting.mapped() : std::vector<InstanceId>())
+        become_ready(service);
     };
   }
 }
@@ -120,7 +131,8 @@ void Agenda::meet(const Instance& instance) {
   const std::size_t task = task_of(instance);
   if (--tasks_[task].unmet > 0) return;
   for (const std::size_t follower : tasks_[task].followers) {
-    if (--tasks_[follower].awaited_tasks == 0) plan_start(follower, later(worker_.events.now(), experiment_.time.control_delay));
+    if (--tasks_[follower].awaited_tasks == 0)
+      plan_start(follower, later(worker_.events.now(), experiment_.time.control_delay));
   }
 }
 
@@ -143,7 +155,8 @@ void Agenda::on_first_exit(InstanceId id, int wait_status) {
   if (task.is_service()) {
     fail(id, "died: it " + describe_exit(wait_status));
   } else if (task.expect && instance.exit != task.expect) {
-    fail(id, describe_exit(wait_status) + (task.expect == 0 ? "" : fmt::format(", not with {}", *task.expect)));
+    fail(id,
+         describe_exit(wait_status) + (task.expect == 0 ? "" : fmt::format(", not with {}", *task.expect)));
   } else {
     meet(instance);
     if (++jobs_ended_ < jobs_ || report_.status != Status::ok) return;
@@ -169,7 +182,8 @@ void Agenda::on_timeout(InstanceId id) {
 void Agenda::fail(InstanceId id, const std::string& what) {
   if (report_.status != Status::ok || over_) return;
   const Instance& instance = (*this)[id];
-  conclude(Status::failed, fmt::format("{} on {} {}", instance.task->title(), instance.label(experiment_.grid), what));
+  conclude(Status::failed,
+           fmt::format("{} on {} {}", instance.task->title(), instance.label(experiment_.grid), what));
   report_.culprit = id;
   plan(later(report_.end, experiment_.time.control_delay), Owner::coordinator, [this] { over_ = true; });
 }
@@ -192,7 +206,8 @@ std::vector<std::string> Agenda::describe_waits() const {
       std::vector<std::string> awaited;
       for (const std::size_t before : task.after) {
         const Task& other = experiment_.tasks[before];
-        if (tasks_[before].unmet > 0) awaited.push_back(other.title() + (other.is_service() ? " to be ready" : " to end"));
+        if (tasks_[before].unmet > 0)
+          awaited.push_back(other.title() + (other.is_service() ? " to be ready" : " to end"));
       }
       if (awaited.empty()) awaited.emplace_back("its start time");
       lines.push_back(fmt::format("{} waits for {}", task.title(), fmt::join(awaited, " and ")));
@@ -200,10 +215,12 @@ std::vector<std::string> Agenda::describe_waits() const {
     if (!instance.start || instance.end) continue;
     const std::string who = fmt::format("{} on {}", task.title(), instance.label(experiment_.grid));
     if (task.is_service() && !instance.ready) {
-      lines.push_back(task.ready_port ? fmt::format("{} has not opened port {}", who, *task.ready_port)
-                                      : fmt::format("{} has not printed {:?}", who, task.ready_log.value_or("")));
+      lines.push_back(task.ready_port
+                          ? fmt::format("{} has not opened port {}", who, *task.ready_port)
+                          : fmt::format("{} has not printed {:?}", who, task.ready_log.value_or("")));
     }
-    for (const std::string& thread : hosts_[instance.host].guests().describe(*running_.at(static_cast<InstanceId>(i)).lineage)) {
+    for (const std::string& thread :
+         hosts_[instance.host].guests().describe(*running_.at(static_cast<InstanceId>(i)).lineage)) {
       lines.push_back(fmt::format("{}: {}", who, thread));
     }
   }

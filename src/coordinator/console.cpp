@@ -58,7 +58,8 @@ Fd Console::relay_to(int fd) {
 }
 
 std::array<Fd, 3> Console::connect_terminal(VirtualHost& host) {
-  input_ = Fd(checked(open(host.outside_path("/dev/pts/ptmx").c_str(), O_RDWR | O_NOCTTY | O_CLOEXEC), "open a terminal"));
+  input_ = Fd(checked(open(host.outside_path("/dev/pts/ptmx").c_str(), O_RDWR | O_NOCTTY | O_CLOEXEC),
+                      "open a terminal"));
   checked(unlockpt(input_.get()), "unlock a terminal");
   const Fd slave(checked(ioctl(input_.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), "open a terminal"));
   termios mode{};
@@ -82,9 +83,13 @@ bool Console::is_awaited() const {
   if (!is_open()) return false;
   const auto reads_input = [this](const auto& thread) {
     if (thread->state != Thread::State::waiting || !thread->call) return false;
-    return std::ranges::any_of(thread->call->files(), [this](const auto& entry) { return InodeKey::of(entry.second.status()) == guest_input_; });
+    return std::ranges::any_of(thread->call->files(), [this](const auto& entry) {
+      return InodeKey::of(entry.second.status()) == guest_input_;
+    });
   };
-  return std::ranges::any_of(guests_->processes.all(), [&](const auto& entry) { return std::ranges::any_of(entry.second->threads, reads_input); });
+  return std::ranges::any_of(guests_->processes.all(), [&](const auto& entry) {
+    return std::ranges::any_of(entry.second->threads, reads_input);
+  });
 }
 
 void Console::feed() {
@@ -115,7 +120,8 @@ void Console::push() {
 void Console::follow_size() {
   winsize ours{};
   winsize theirs{};
-  if (!is_terminal_ || ioctl(0, TIOCGWINSZ, &ours) < 0 || ioctl(input_.get(), TIOCGWINSZ, &theirs) < 0) return;
+  if (!is_terminal_ || ioctl(0, TIOCGWINSZ, &ours) < 0 || ioctl(input_.get(), TIOCGWINSZ, &theirs) < 0)
+    return;
   if (ours.ws_row == theirs.ws_row && ours.ws_col == theirs.ws_col) return;
   ioctl(input_.get(), TIOCSWINSZ, &ours);
   guests_->signals.stir_all();

@@ -1,6 +1,7 @@
 // Joins one guest to vgrid's own stdin, stdout and stderr, for `vgrid exec` and `vgrid shell`.
 //
-// On a terminal the guest gets a pseudo-terminal of its host, so that job control works. Otherwise it gets pipes.
+// On a terminal the guest gets a pseudo-terminal of its host, so that job control works. Otherwise it gets
+// pipes.
 #pragma once
 
 #include <termios.h>

@@ -36,14 +36,15 @@ struct Silence : Recorder {
 };
 
 Finding try_a_run() {
-  const Experiment experiment =
-      parse_experiment("{vgrid: 1, sites: {a: {hosts: h}}, jobs: {nap: {hosts: h, run: sleep 3600}}}", "/usr/doctor.yaml");
+  const Experiment experiment = parse_experiment(
+      "{vgrid: 1, sites: {a: {hosts: h}}, jobs: {nap: {hosts: h, run: sleep 3600}}}", "/usr/doctor.yaml");
   Silence recorder;
   const RunReport report = run_experiment(experiment, recorder, {});
   return {"a trial run: namespaces, overlays, veth, seccomp notification and ptrace",
           report.status == RunReport::Status::ok && report.end >= Instant(1h), true,
-          report.reason + ". Load the modules overlay and veth, and keep kernel.yama.ptrace_scope at 0 or 1. "
-                          "A container must be privileged."};
+          report.reason +
+              ". Load the modules overlay and veth, and keep kernel.yama.ptrace_scope at 0 or 1. "
+              "A container must be privileged."};
 }
 
 }  // namespace
@@ -58,19 +59,24 @@ std::vector<Finding> diagnose_machine() {
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
   return {
-      {fmt::format("Linux 6.1 or later (this is {})", system.release), since(1), true, "Boot a newer kernel."},
+      {fmt::format("Linux 6.1 or later (this is {})", system.release), since(1), true,
+       "Boot a newer kernel."},
       {fmt::format("user namespaces, for {}", geteuid() == 0 ? "root" : "an ordinary user"),
        succeeds_in_child([] { return unshare(CLONE_NEWUSER) == 0; }), true,
-       "Set user.max_user_namespaces above 0 and, where they exist, kernel.unprivileged_userns_clone to 1 and "
+       "Set user.max_user_namespaces above 0 and, where they exist, kernel.unprivileged_userns_clone to 1 "
+       "and "
        "kernel.apparmor_restrict_unprivileged_userns to 0."},
       try_a_run(),
-      {fmt::format("descriptors for a large grid (the hard limit is {})", descriptors.rlim_max), descriptors.rlim_max >= 16384, false,
+      {fmt::format("descriptors for a large grid (the hard limit is {})", descriptors.rlim_max),
+       descriptors.rlim_max >= 16384, false,
        "A running host takes about 10, and each socket 1 or 2. Raise nofile in /etc/security/limits.conf."},
-      {"trapping cpuid", succeeds_in_child([] { return syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0) == 0; }), false,
+      {"trapping cpuid", succeeds_in_child([] { return syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0) == 0; }),
+       false,
        "This processor cannot hide RDRAND, so a program that uses it does not repeat under `cpu: fixed`."},
       {"removing and remaking the machine's folders on a host (Linux 6.6)", since(6), false,
        "A guest cannot make a folder again after it has removed the machine's one of that name."},
-      {"processes whose main thread exits first (Linux 6.9)", since(9), false, "Such a program ends the run with exit status 3."},
+      {"processes whose main thread exits first (Linux 6.9)", since(9), false,
+       "Such a program ends the run with exit status 3."},
       {"ending a slice on time (Linux 6.12)", since(12), false,
        "Threads that compute side by side may see each other's writes a few milliseconds late."},
   };

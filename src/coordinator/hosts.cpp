@@ -13,7 +13,8 @@ Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions&
       options_(options),
       directory_(experiment.grid),
       spawner_(experiment, options.results),
-      worker_(events_, recorder, {experiment.cpu, experiment.seed, experiment.time.start, spawner_.keeps_ids()}),
+      worker_(events_, recorder,
+              {experiment.cpu, experiment.seed, experiment.time.start, spawner_.keeps_ids()}),
       network_(make_packet_network(experiment.grid, experiment.seed, events_)) {}
 
 // Guests die first, so that none sees its listener go. Stand-ins point into their hosts and the network.
@@ -23,18 +24,21 @@ Hosts::~Hosts() {
 }
 
 VirtualHost& Hosts::operator[](HostId id) {
-  const auto [entry, is_new] = hosts_.try_emplace(id, experiment_, directory_, id, worker_, spawner_, network_->transport(id));
+  const auto [entry, is_new] =
+      hosts_.try_emplace(id, experiment_, directory_, id, worker_, spawner_, network_->transport(id));
   if (is_new && options_.trace) {
     entry->second.guests().tracer = [this, id](const Call& call, const Outcome& outcome) {
       if (!call.process().charged) return;
-      options_.trace(id, call.now(), fmt::format("[{}] {}", call.thread().guest_tid, trace_text(call, outcome)));
+      options_.trace(id, call.now(),
+                     fmt::format("[{}] {}", call.thread().guest_tid, trace_text(call, outcome)));
     };
   }
   return entry->second;
 }
 
 bool Hosts::are_idle() const {
-  return std::ranges::all_of(hosts_, [](const auto& entry) { return entry.second.guests().scheduler.is_idle(); });
+  return std::ranges::all_of(hosts_,
+                             [](const auto& entry) { return entry.second.guests().scheduler.is_idle(); });
 }
 
 }  // namespace vgrid

@@ -21,7 +21,8 @@ std::optional<double> Pacer::rate_until(Instant time) const {
 
 bool Pacer::input_came(Duration within) const {
   // A terminal's output reaches its master a little after the turn that wrote it.
-  std::array<pollfd, 2> fds{{{console_ ? console_->source() : -1, POLLIN, 0}, {worker_.watcher.fd(), POLLIN, 0}}};
+  std::array<pollfd, 2> fds{
+      {{console_ ? console_->source() : -1, POLLIN, 0}, {worker_.watcher.fd(), POLLIN, 0}}};
   const timespec timeout = to_timespec(within);
   ppoll(fds.data(), fds.size(), &timeout, nullptr);
   return fds[0].revents != 0;
@@ -38,7 +39,9 @@ bool Pacer::await(Instant time) {
   } else {
     if (!anchor_) anchor_ = {Clock::now(), events.now()};
     if (allowed() - events.now() > scaled(kLongestLag, *rate) && allowed() > time) {
-      if (pace_) worker_.recorder.warn("this machine cannot keep the run's pace; virtual time is right, but runs slower");
+      if (pace_)
+        worker_.recorder.warn(
+            "this machine cannot keep the run's pace; virtual time is right, but runs slower");
       anchor_ = {Clock::now(), events.now()};
     }
     wait = std::clamp(scaled(time - allowed(), 1 / *rate), 0ns, kLongestWait);

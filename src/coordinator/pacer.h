@@ -7,12 +7,13 @@ namespace vgrid {
 
 class Pacer {
  public:
-  Pacer(Worker& worker, std::optional<double> pace, Console* console) : worker_(worker), pace_(pace), console_(console) {}
+  Pacer(Worker& worker, std::optional<double> pace, Console* console)
+      : worker_(worker), pace_(pace), console_(console) {}
 
   bool expects_input() const { return console_ && console_->is_open(); }
 
-  /// Waits a little for virtual time to be allowed to reach `time`, and returns whether it is. Input that comes
-  /// meanwhile is passed on at the virtual time that fits.
+  /// Waits a little for virtual time to be allowed to reach `time`, and returns whether it is. Input that
+  /// comes meanwhile is passed on at the virtual time that fits.
   bool await(Instant time);
 
  private:

@@ -19,7 +19,8 @@ using RealClock = std::chrono::steady_clock;
 
 /// Under `cpu: fixed` no time may depend on the machine, so a 1x core has this rate by definition.
 constexpr double kNominalFlopRate = 5e9;
-/// TCP probes a full window or an idle peer for ever. After this long with nothing else, no guest will move again.
+/// TCP probes a full window or an idle peer for ever. After this long with nothing else, no guest will move
+/// again.
 constexpr Duration kStandstill = 24h;
 
 void allow_many_descriptors() {
@@ -58,7 +59,8 @@ class Run {
     if (agenda_.is_over()) return false;
     const Instant limit(experiment_.time.limit);
     const Instant next = events_.next_time();
-    const bool stands_still = next - worker_.last_turn > kStandstill && agenda_.is_idle() && hosts_.are_idle();
+    const bool stands_still =
+        next - worker_.last_turn > kStandstill && agenda_.is_idle() && hosts_.are_idle();
     if (stands_still && !pacer_.expects_input()) {
       stop(Status::deadlock, "everything waits for ever");
       return false;
@@ -103,7 +105,8 @@ class Run {
 
 void calibrate(Experiment& experiment) {
   const auto needs_rate = [](const Site& site) {
-    return std::ranges::any_of(site.groups, [](const HostGroup& group) { return group.spec.flop_rate.has_value(); });
+    return std::ranges::any_of(site.groups,
+                               [](const HostGroup& group) { return group.spec.flop_rate.has_value(); });
   };
   if (experiment.core_flop_rate || std::ranges::none_of(experiment.grid.sites, needs_rate)) return;
   experiment.core_flop_rate = experiment.cpu == CpuMode::fixed ? kNominalFlopRate : measure_flop_rate();
@@ -119,7 +122,8 @@ RunReport run_experiment(const Experiment& experiment, Recorder& recorder, const
   try {
     const PinnedCore core;
     if (core.is_shared() && experiment.cpu == CpuMode::measured) {
-      recorder.warn("other runs have taken every core, so this one shares one and its measured times are noisier");
+      recorder.warn(
+          "other runs have taken every core, so this one shares one and its measured times are noisier");
     }
     Run(experiment, recorder, options, report).go();
   } catch (const Interrupted&) {

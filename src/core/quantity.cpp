@@ -29,12 +29,20 @@ struct Dimension {
 constexpr long double kDay = 86400e9L;
 
 const Dimension& durations() {
-  static const Dimension dimension{
-      "time",
-      "10 ms",
-      36500 * kDay,
-      {{"ns", 1},     {"us", 1e3},    {"µs", 1e3},   {"μs", 1e3},   {"ms", 1e6},     {"s", 1e9},
-       {"sec", 1e9},  {"min", 60e9},  {"h", 3600e9}, {"d", kDay},   {"days", kDay}}};
+  static const Dimension dimension{"time",
+                                   "10 ms",
+                                   36500 * kDay,
+                                   {{"ns", 1},
+                                    {"us", 1e3},
+                                    {"µs", 1e3},
+                                    {"μs", 1e3},
+                                    {"ms", 1e6},
+                                    {"s", 1e9},
+                                    {"sec", 1e9},
+                                    {"min", 60e9},
+                                    {"h", 3600e9},
+                                    {"d", kDay},
+                                    {"days", kDay}}};
   return dimension;
 }
 
@@ -168,7 +176,8 @@ double parse_share(std::string_view text) {
 double parse_flop_rate(std::string_view text) {
   Dimension dimension{"speed", "2 Gflop/s", 1e16L, {}};
   for (const Unit& prefix : {Unit{"", 1}, {"k", 1e3}, {"M", 1e6}, {"G", 1e9}, {"T", 1e12}}) {
-    for (const char* name : {"flop/s", "flops"}) dimension.units.push_back({prefix.name + name, prefix.worth});
+    for (const char* name : {"flop/s", "flops"})
+      dimension.units.push_back({prefix.name + name, prefix.worth});
   }
   const auto rate = static_cast<double>(parse(text, dimension));
   if (rate < 1e4) throw InputError("a speed must be at least 10 kflop/s");
@@ -189,8 +198,8 @@ Date parse_date(std::string_view text) {
     const std::chrono::seconds offset(parts.tm_gmtoff);
     return Date(std::chrono::seconds(timegm(&parts)) - offset);
   }
-  throw InputError(
-      fmt::format("\"{}\" is not a date from 1971 to 2150, written like 2030-01-01T00:00:00Z", trimmed(text)));
+  throw InputError(fmt::format("\"{}\" is not a date from 1971 to 2150, written like 2030-01-01T00:00:00Z",
+                               trimmed(text)));
 }
 
 bool is_duration(std::string_view text) {

@@ -26,7 +26,8 @@ class Recorder {
   virtual void output(HostId host, Instant at, InstanceId instance, Channel channel,
                       std::string_view bytes) = 0;
 
-  virtual void killed_for_memory(HostId host, Instant at, int pid, const std::string& program, Bytes size) = 0;
+  virtual void killed_for_memory(HostId host, Instant at, int pid, const std::string& program,
+                                 Bytes size) = 0;
 
   /// Something that the user should know. Each text is reported once.
   virtual void warn(const std::string& text) = 0;

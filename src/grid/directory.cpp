@@ -44,7 +44,8 @@ NodeId Directory::node(std::string_view name) const {
   if (found.empty()) {
     std::vector<std::string> names;
     const bool full = name.find('.') != std::string_view::npos;
-    for (const Node& node : grid_.nodes) names.push_back(full ? node.name : node.name.substr(0, node.name.find('.')));
+    for (const Node& node : grid_.nodes)
+      names.push_back(full ? node.name : node.name.substr(0, node.name.find('.')));
     throw InputError(fmt::format("unknown host, site or router \"{}\"{}", name, suggestion(name, names)));
   }
   // A full name with a dot has no longer spelling, so it wins over the names that it abbreviates.
@@ -52,7 +53,8 @@ NodeId Directory::node(std::string_view name) const {
     if (name.find('.') != std::string_view::npos && grid_[id].name.size() == name.size()) return id;
   }
   std::vector<std::string> titles;
-  for (std::size_t i = 0; i < std::min<std::size_t>(found.size(), 5); ++i) titles.push_back(title(grid_[found[i]]));
+  for (std::size_t i = 0; i < std::min<std::size_t>(found.size(), 5); ++i)
+    titles.push_back(title(grid_[found[i]]));
   throw InputError(fmt::format("\"{}\" could mean {}", name, fmt::join(titles, " or ")));
 }
 

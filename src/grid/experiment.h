@@ -99,7 +99,9 @@ struct Grid {
   const Node& node_of(HostId id) const { return (*this)[(*this)[id].node]; }
   const std::string& name_of(HostId id) const { return node_of(id).name; }
   const std::string& name_of(SiteId id) const { return (*this)[(*this)[id].node].name; }
-  const HostSpec& spec_of(HostId id) const { return (*this)[(*this)[id].site].groups[(*this)[id].group].spec; }
+  const HostSpec& spec_of(HostId id) const {
+    return (*this)[(*this)[id].site].groups[(*this)[id].group].spec;
+  }
 };
 
 /// A job or a service.

@@ -21,7 +21,8 @@ using yaml::Value;
 
 /// The document without `vars` and `x-` keys, and with every variable filled in.
 Value with_variables(const Value& document, const std::vector<std::string>& assignments) {
-  if (!document.is(yaml::Tree::Kind::map)) document.fail("an experiment is a mapping that starts with `vgrid: 1`");
+  if (!document.is(yaml::Tree::Kind::map))
+    document.fail("an experiment is a mapping that starts with `vgrid: 1`");
   yaml::Variables variables;
   auto rest = std::make_shared<yaml::Tree>(yaml::Tree{yaml::Tree::Kind::map, document.tree()->line, {}, {}});
   const std::vector<Value> entries = document.entries();
@@ -73,8 +74,8 @@ fs::path read_input(const Fields& top, const fs::path& file) {
 
 Experiment read_experiment(const Value& document, const fs::path& file) {
   const Fields top(document,
-                   {"vgrid", "name", "seed", "vars", "input", "time", "models", "calibration", "defaults", "sites",
-                    "routers", "links", "services", "jobs"},
+                   {"vgrid", "name", "seed", "vars", "input", "time", "models", "calibration", "defaults",
+                    "sites", "routers", "links", "services", "jobs"},
                    {"use", "events", "traces", "traffic", "metrics"});
   if (const Value version = top.require("vgrid"); version.text() != "1") {
     version.fail(fmt::format("this vgrid reads format 1, not \"{}\"", version.text()));
@@ -82,7 +83,8 @@ Experiment read_experiment(const Value& document, const fs::path& file) {
   Experiment experiment;
   const auto name = top.find("name");
   experiment.name = name ? name->text() : file.stem().string();
-  if (name && (name->text().empty() || name->text().size() > 200 || name->text().find('/') != std::string::npos)) {
+  if (name &&
+      (name->text().empty() || name->text().size() > 200 || name->text().find('/') != std::string::npos)) {
     name->fail("names the results folder, so it needs 1 to 200 characters and no /");
   }
   if (const auto seed = top.find("seed")) experiment.seed = seed->integer(0, INT64_MAX);
@@ -121,7 +123,8 @@ Experiment load_experiment(const fs::path& file, const std::vector<std::string>&
   }
   text.resize(stream.gcount());
   if (text.size() > limits::kFileBytes) {
-    throw InputError(fmt::format("{}: larger than the limit of {} MiB", file.string(), limits::kFileBytes >> 20));
+    throw InputError(
+        fmt::format("{}: larger than the limit of {} MiB", file.string(), limits::kFileBytes >> 20));
   }
   return parse_experiment(text, file, assignments);
 }

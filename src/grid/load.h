@@ -6,7 +6,8 @@
 namespace vgrid {
 
 /// `assignments` change variables, each as `NAME=VALUE`.
-Experiment load_experiment(const std::filesystem::path& file, const std::vector<std::string>& assignments = {});
+Experiment load_experiment(const std::filesystem::path& file,
+                           const std::vector<std::string>& assignments = {});
 
 /// The same for text already read from `file`.
 Experiment parse_experiment(const std::string& text, const std::filesystem::path& file,

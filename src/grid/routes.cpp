@@ -11,7 +11,8 @@ Routes::Routes(const Grid& grid)
     if (grid.links[i].kind == Link::Kind::lan) only_link_[index(grid.links[i].a)] = static_cast<LinkId>(i);
   }
   for (const Link& link : grid.links) {
-    if (link.kind == Link::Kind::declared) only_link_[index(link.a)] = only_link_[index(link.b)] = std::nullopt;
+    if (link.kind == Link::Kind::declared)
+      only_link_[index(link.a)] = only_link_[index(link.b)] = std::nullopt;
   }
   for (std::size_t i = 0; i < grid.nodes.size(); ++i) {
     if (only_link_[i]) continue;

@@ -17,7 +17,8 @@ struct Thread;
 
 class Call {
  public:
-  Call(GuestHost& host, Thread& thread, const Request& request) : host_(host), thread_(thread), request_(request) {}
+  Call(GuestHost& host, Thread& thread, const Request& request)
+      : host_(host), thread_(thread), request_(request) {}
 
   GuestHost& host() const { return host_; }
   Thread& thread() const { return thread_; }

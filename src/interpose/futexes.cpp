@@ -28,12 +28,14 @@ Futexes::Key Futexes::key_of(const Thread& thread, GuestPtr<std::uint32_t> word,
     char colon = 0;
     ino_t inode = 0;
     fields >> access >> std::hex >> offset >> major >> colon >> minor >> std::dec >> inode;
-    return access.ends_with('s') ? Key{0, makedev(major, minor), inode, offset + word.address - start} : in_process;
+    return access.ends_with('s') ? Key{0, makedev(major, minor), inode, offset + word.address - start}
+                                 : in_process;
   }
   throw CallError{EFAULT};
 }
 
-void Futexes::Waiter::join(const Key& key, GuestPtr<std::uint32_t> word, std::uint32_t value, std::uint32_t bits) {
+void Futexes::Waiter::join(const Key& key, GuestPtr<std::uint32_t> word, std::uint32_t value,
+                           std::uint32_t bits) {
   leave();
   std::list<Waiter*>& queue = futexes_.queues_[key];
   place_ = queue.insert(queue.end(), this);
@@ -83,10 +85,12 @@ int Futexes::requeue(const Key& from, const Key& to, int most) {
 void Futexes::wake_changed(const Process& process) {
   std::vector<Waiter*> changed;
   for (const pid_t owner : {0, process.pid}) {
-    for (auto queue = queues_.lower_bound({owner}); queue != queues_.end() && queue->first.process == owner; ++queue) {
+    for (auto queue = queues_.lower_bound({owner}); queue != queues_.end() && queue->first.process == owner;
+         ++queue) {
       for (Waiter* waiter : queue->second) {
         std::uint32_t value = waiter->value_;
-        waiter->thread_.tracee.memory().read_some({waiter->word_.address}, {reinterpret_cast<char*>(&value), sizeof value});
+        waiter->thread_.tracee.memory().read_some({waiter->word_.address},
+                                                  {reinterpret_cast<char*>(&value), sizeof value});
         constexpr std::uint32_t kOwnerDied = 0x40000000;
         if (value != waiter->value_ && (value == 0 || (value & kOwnerDied))) changed.push_back(waiter);
       }

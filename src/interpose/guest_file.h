@@ -29,7 +29,9 @@ class GuestFile {
   bool is_unnamed_pipe() const;
   bool is_device() const { return S_ISCHR(status_.st_mode); }
   /// A file, folder or disk: always ready.
-  bool is_stored() const { return S_ISREG(status_.st_mode) || S_ISDIR(status_.st_mode) || S_ISBLK(status_.st_mode); }
+  bool is_stored() const {
+    return S_ISREG(status_.st_mode) || S_ISDIR(status_.st_mode) || S_ISBLK(status_.st_mode);
+  }
   /// /dev/null, /dev/zero, /dev/urandom and their like.
   bool is_memory_device() const;
   bool is_terminal() const;

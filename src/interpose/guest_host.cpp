@@ -26,7 +26,8 @@ std::string describe_wait(const Thread& thread, Instant now) {
   }
   if (!files.empty()) text += fmt::format(" on {}", fmt::join(files, ", "));
   if (thread.also == Wait::Also::child) text += " for a child";
-  if (call.deadline() != kNever) text += fmt::format(" for another {:g} s", to_seconds(call.deadline() - now));
+  if (call.deadline() != kNever)
+    text += fmt::format(" for another {:g} s", to_seconds(call.deadline() - now));
   return text;
 }
 
@@ -82,8 +83,8 @@ std::vector<std::string> GuestHost::describe(const Lineage& lineage) const {
     const std::string program = process->program();
     for (const auto& thread : process->threads) {
       if (thread->state == Thread::State::gone) continue;
-      lines.push_back(fmt::format("{} ({} {}) {}", program, thread->is_leader() ? "pid" : "thread", thread->guest_tid,
-                                  describe_thread(*thread, now())));
+      lines.push_back(fmt::format("{} ({} {}) {}", program, thread->is_leader() ? "pid" : "thread",
+                                  thread->guest_tid, describe_thread(*thread, now())));
     }
   }
   return lines;

@@ -26,7 +26,9 @@ Bytes sum_of(const Process& process, const char* file, std::initializer_list<std
 Bytes rough_size(const Process& process) { return sum_of(process, "status", {"\nRssAnon:", "\nRssShmem:"}); }
 
 /// Divides a shared page among them.
-Bytes exact_size(const Process& process) { return sum_of(process, "smaps_rollup", {"\nPss_Anon:", "\nPss_Shmem:"}); }
+Bytes exact_size(const Process& process) {
+  return sum_of(process, "smaps_rollup", {"\nPss_Anon:", "\nPss_Shmem:"});
+}
 
 }  // namespace
 
@@ -53,7 +55,8 @@ std::shared_ptr<Process> MemoryLimit::victim_after(Process& ran) {
   for (const auto& [pid, process] : host_.processes.all()) rough += process->resident.count;
   // The kernel's rough figures lag by some pages for each core.
   if (rough < limit->count - limit->count / 8) return nullptr;
-  // Writing to a page shared since fork takes memory without changing the rough count, so the clock counts too.
+  // Writing to a page shared since fork takes memory without changing the rough count, so the clock counts
+  // too.
   const Duration cpu = cpu_time_of(ran.pid);
   if (rough <= ran.rough_at_exact_count && cpu < ran.cpu_at_exact_count + 20ms) return nullptr;
   ran.rough_at_exact_count = rough;

@@ -43,6 +43,9 @@ struct Outcome {
   long value = 0;
   Wait waiting;
   Sequel sequel;
+  /// For an attempt that is only made to see the result. Some file systems give up work on a pending signal,
+  /// as an overlay does when it copies a file. The call is then made again, with none.
+  bool cannot_block = false;
 
   /// A value, or minus an errno.
   static Outcome answer(long result) { return {Kind::answer, result}; }

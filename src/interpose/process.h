@@ -44,7 +44,11 @@ struct Heritage {
 
 struct Process : Heritage {
   Process(const Heritage& heritage, pid_t real, const ThreadStatus& status)
-      : Heritage(heritage), pid(real), guest_pid(status.guest_id), parent(status.parent), pidfd(open_pidfd(real)) {}
+      : Heritage(heritage),
+        pid(real),
+        guest_pid(status.guest_id),
+        parent(status.parent),
+        pidfd(open_pidfd(real)) {}
 
   /// The name that `ps` shows.
   std::string program() const;

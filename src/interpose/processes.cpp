@@ -28,7 +28,8 @@ Thread* Processes::find_thread(pid_t guest_tid) const {
   return found == threads_.end() ? nullptr : found->second;
 }
 
-std::shared_ptr<Process> Processes::add_process(const Heritage& heritage, pid_t pid, const ThreadStatus& status) {
+std::shared_ptr<Process> Processes::add_process(const Heritage& heritage, pid_t pid,
+                                                const ThreadStatus& status) {
   auto process = std::make_shared<Process>(heritage, pid, status);
   process->started = host_.now();
   process->real_cpu_seen = cpu_time_of(pid);
@@ -46,7 +47,9 @@ Thread& Processes::add_thread(const std::shared_ptr<Process>& process, pid_t tid
   return thread;
 }
 
-Thread& Processes::adopt_init(pid_t pid) { return add_thread(add_process({}, pid, ThreadStatus::of(pid)), pid, 1); }
+Thread& Processes::adopt_init(pid_t pid) {
+  return add_thread(add_process({}, pid, ThreadStatus::of(pid)), pid, 1);
+}
 
 Thread* Processes::adopt_child(Thread& parent, bool by_vfork) {
   const Tracee child(parent.tracee.new_child());
@@ -125,7 +128,8 @@ void Processes::collect_dead_siblings(const Thread& thread) {
 }
 
 bool Processes::is_dying(const Process& process) {
-  const auto live = std::ranges::find_if(process.threads, [](const auto& thread) { return thread->state != Thread::State::gone; });
+  const auto live = std::ranges::find_if(
+      process.threads, [](const auto& thread) { return thread->state != Thread::State::gone; });
   if (live == process.threads.end()) return true;
   const ThreadStatus status = (*live)->tracee.status();
   return status.is_dead() || (status.all_pending() & signal_bit(SIGKILL));
@@ -161,7 +165,8 @@ void Processes::ended(const std::shared_ptr<Process>& process, int wait_status) 
   process->timers.by_id.clear();
   by_guest_pid_.erase(process->guest_pid);
   by_real_pid_.erase(process->pid);
-  if (!process->first_of_lineage) unwaited_cpu_time_[process->guest_pid] = process->cpu_time + process->children_cpu_time;
+  if (!process->first_of_lineage)
+    unwaited_cpu_time_[process->guest_pid] = process->cpu_time + process->children_cpu_time;
   host_.worker.recorder.process_exited(host_.facts().id, host_.now(), process->guest_pid, wait_status);
 
   release_vfork_parent(*process);

@@ -192,7 +192,8 @@ void Scheduler::begin_wait(Thread& thread, const Wait& wait) {
   thread.also = wait.also;
   thread.wait_number = ++host_.worker.waits_begun;
   for (const auto& [file, events] : wait.files) {
-    auto watch = host_.worker.watcher.try_watch(file->fd(), events, [this, &thread](unsigned) { wake(thread); });
+    auto watch =
+        host_.worker.watcher.try_watch(file->fd(), events, [this, &thread](unsigned) { wake(thread); });
     // epoll refuses what is nested too deep or watched too often.
     if (!watch && errno != EPERM) thread.also = Wait::Also::activity;
     if (watch) thread.watches.push_back(std::move(*watch));
@@ -262,8 +263,11 @@ bool Scheduler::is_contested(const Thread& thread) const {
 
 bool Scheduler::is_idle() const {
   return std::ranges::all_of(host_.processes.all(), [](const auto& entry) {
-    const auto busy = [](const auto& thread) { return thread->timer.pending() || thread->state == State::computing; };
-    return entry.second->timers.least_slack(false) == Duration::max() && std::ranges::none_of(entry.second->threads, busy);
+    const auto busy = [](const auto& thread) {
+      return thread->timer.pending() || thread->state == State::computing;
+    };
+    return entry.second->timers.least_slack(false) == Duration::max() &&
+           std::ranges::none_of(entry.second->threads, busy);
   });
 }
 

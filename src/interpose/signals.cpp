@@ -113,7 +113,8 @@ void Signals::inspect(const std::shared_ptr<Process>& process) {
     thread->signals_passed_over &= pending;
     if (thread->state == Thread::State::suspended) {
       if (continued) host_.scheduler.start(*thread, host_.now());
-    } else if (pending != thread->signals_passed_over || process->stopping || thread->state == Thread::State::spinning) {
+    } else if (pending != thread->signals_passed_over || process->stopping ||
+               thread->state == Thread::State::spinning) {
       host_.scheduler.wake(*thread);
     }
   }

@@ -23,7 +23,8 @@ class Signals {
   void settle();
 
   /// `thread` is a real id, or 0 for the whole process. Without `info`, the signal is a plain one.
-  void send(const std::shared_ptr<Process>& process, pid_t thread, int signal, const siginfo_t* info = nullptr);
+  void send(const std::shared_ptr<Process>& process, pid_t thread, int signal,
+            const siginfo_t* info = nullptr);
 
   /// A thread has taken a signal. Returns whether `info` had to be corrected.
   static bool taken(Process& process, siginfo_t& info);

@@ -116,7 +116,8 @@ void StandIns::forget_closed() {
     if (fields >> skipped >> skipped >> skipped >> skipped >> skipped >> skipped >> inode) open.insert(inode);
   }
   if (open.empty()) throw_errno("read /proc/self/net/unix");
-  std::erase_if(by_inode_, [&](const auto& entry) { return entry.second->is_retired() && !open.contains(entry.first); });
+  std::erase_if(by_inode_,
+                [&](const auto& entry) { return entry.second->is_retired() && !open.contains(entry.first); });
   next_sweep_ = 2 * by_inode_.size() + 1024;
 }
 

@@ -37,7 +37,8 @@ class StandIn : public std::enable_shared_from_this<StandIn> {
   /// Whether it queues whole datagrams, and errors that its pair shows only as something to read.
   virtual bool is_datagram_socket() const { return false; }
 
-  /// One try that does not block: a count or minus an errno. Nothing means that the bytes go through the pair.
+  /// One try that does not block: a count or minus an errno. Nothing means that the bytes go through the
+  /// pair.
   virtual std::optional<long> receive(Call& call, GuestFile& file, const Transfer& transfer) = 0;
   virtual std::optional<long> send(Call& call, GuestFile& file, const Transfer& transfer) = 0;
 

@@ -66,7 +66,9 @@ std::optional<int> ProcessTimers::signal_taken(const siginfo_t& signal) {
   for (auto& [id, entry] : by_id) {
     // Ordinary signals merge, so any of that number stands for the timer's. Real-time ones queue.
     const bool own = signal.si_code == SI_TIMER && signal.si_timerid == id;
-    if (!entry.queued || entry.signal != signal.si_signo || (entry.signal >= __SIGRTMIN && signal.si_code == SI_TIMER && !own)) continue;
+    if (!entry.queued || entry.signal != signal.si_signo ||
+        (entry.signal >= __SIGRTMIN && signal.si_code == SI_TIMER && !own))
+      continue;
     entry.queued = false;
     entry.overrun = static_cast<int>(std::clamp<std::uint64_t>(entry.timer->take(), 1, INT_MAX) - 1);
     if (own) sender = id;

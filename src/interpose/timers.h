@@ -25,7 +25,10 @@ class IntervalTimer {
   using Clock = std::function<Duration()>;
 
   IntervalTimer(EventQueue& events, Owner owner, Clock cpu_clock, std::function<void()> expired)
-      : events_(events), event_(events, owner), cpu_clock_(std::move(cpu_clock)), expired_(std::move(expired)) {}
+      : events_(events),
+        event_(events, owner),
+        cpu_clock_(std::move(cpu_clock)),
+        expired_(std::move(expired)) {}
 
   Duration reading() const { return cpu_clock_ ? cpu_clock_() : events_.now().time_since_epoch(); }
   Setting get() const;

@@ -43,7 +43,8 @@ Transfer Transfer::of_message(const Call& call, GuestPtr<msghdr> header, int fla
   return transfer;
 }
 
-void Transfer::report(const Call& call, std::string_view sender, std::string_view ancillary, int result_flags) const {
+void Transfer::report(const Call& call, std::string_view sender, std::string_view ancillary,
+                      int result_flags) const {
   if (address.start) write_sized(call, address.start, address_size, sender);
   if (!header) return;
   if (ancillary.size() > control.size) {

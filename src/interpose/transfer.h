@@ -24,7 +24,8 @@ struct Transfer {
   static Transfer of_message(const Call& call, GuestPtr<msghdr> header, int flags);
 
   /// Tells the receiver who sent what it got, and what else came with it.
-  void report(const Call& call, std::string_view sender, std::string_view ancillary = {}, int result_flags = 0) const;
+  void report(const Call& call, std::string_view sender, std::string_view ancillary = {},
+              int result_flags = 0) const;
 };
 
 /// Writes a socket address to a buffer whose size is given and returned through `size`.

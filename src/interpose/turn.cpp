@@ -28,7 +28,8 @@ constexpr Duration kPatience = 20ms;
 constexpr Duration kComputingPerStep = 100us;
 
 bool is_natively_in_vdso(int call) {
-  return call == SYS_clock_gettime || call == SYS_gettimeofday || call == SYS_time || call == SYS_clock_getres || call == SYS_getcpu;
+  return call == SYS_clock_gettime || call == SYS_gettimeofday || call == SYS_time ||
+         call == SYS_clock_getres || call == SYS_getcpu;
 }
 
 }  // namespace
@@ -38,6 +39,7 @@ Turn::Turn(GuestHost& host, Thread& thread, Outcome released_by, Duration slice)
       thread_(thread),
       process_(*thread.process),
       sequel_(std::move(released_by.sequel)),
+      cannot_block_(released_by.cannot_block),
       exits_alone_(released_by.kind == Outcome::Kind::exit_thread),
       fixed_(host.worker.settings.cpu == CpuMode::fixed && !thread.switched_by_force),
       slice_(slice),
@@ -156,7 +158,9 @@ Turn::Ending Turn::on_stop(const Stop& stop) {
 }
 
 Turn::Ending Turn::on_death(int wait_status) {
-  const auto lives = [&](const auto& other) { return other.get() != &thread_ && other->state != Thread::State::gone; };
+  const auto lives = [&](const auto& other) {
+    return other.get() != &thread_ && other->state != Thread::State::gone;
+  };
   if (exits_alone_ && std::ranges::any_of(process_.threads, lives)) {
     host_.processes.thread_exited(thread_);
   } else {
@@ -215,7 +219,8 @@ void Turn::restore_segv_handler() {
   if (action.handler == 0) return;
   const ThreadStatus status = thread_.tracee.status();
   if ((status.caught | status.ignored) & signal_bit(SIGSEGV)) return;
-  const GuestPtr<KernelSignalAction> copy{Registers(thread_.tracee).stack().address - kRedZone - sizeof action};
+  const GuestPtr<KernelSignalAction> copy{Registers(thread_.tracee).stack().address - kRedZone -
+                                          sizeof action};
   try {
     thread_.tracee.memory().write(copy, action);
   } catch (const CallError&) {
@@ -238,8 +243,8 @@ Turn::Ending Turn::on_pause(bool group_stop) {
       registers.repeat_call();
       registers.store();
       if (asked == Asked::asleep) {
-        host_.worker.recorder.not_repeatable(
-            fmt::format("a guest blocked in {} where vgrid did not foresee it", call_name(registers.call_number())));
+        host_.worker.recorder.not_repeatable(fmt::format(
+            "a guest blocked in {} where vgrid did not foresee it", call_name(registers.call_number())));
         return End::blocked;
       }
       deadline_ = Vigil::Clock::now() + slice_;
@@ -252,8 +257,16 @@ Turn::Ending Turn::on_pause(bool group_stop) {
 
 Turn::Ending Turn::finish_attempt() {
   Registers registers(thread_.tracee);
-  const long result = registers.result();
-  const auto ask = [sequel = std::exchange(sequel_, nullptr), result](Call& call) { return sequel(call, result); };
+  const long kernels = registers.result();
+  long result = kernels;
+  if (cannot_block_ && was_interrupted(result)) {
+    const Request& request = thread_.call->request();
+    result = inject_call(thread_.tracee, host_.door, host_.worker.vigil, request.number, request.arguments)
+                 .value_or(result);
+  }
+  const auto ask = [sequel = std::exchange(sequel_, nullptr), result](Call& call) {
+    return sequel(call, result);
+  };
   Outcome outcome = ask_handler(ask, *thread_.call);
   result_.wait = std::move(outcome.waiting);
   if (outcome.kind == Outcome::Kind::hold) {
@@ -267,7 +280,7 @@ Turn::Ending Turn::finish_attempt() {
     registers.set_result(outcome.value);
     host_.trace(*thread_.call, outcome);
   }
-  if (registers.result() != result) registers.store();
+  if (registers.result() != kernels) registers.store();
   if (!rewound_) thread_.call->return_files();
   if (rewound_ || was_interrupted(outcome.value)) thread_.interrupted_call = std::move(thread_.call);
   thread_.call.reset();
@@ -316,7 +329,8 @@ bool Turn::must_be_switched() const {
 
 SpinVerdict Turn::look_for_spin() {
   thread_.next_spin_check = 2 * thread_.real_since_call;
-  const auto steps = static_cast<int>(std::clamp<std::int64_t>(thread_.real_since_call / kComputingPerStep, 16, 20000));
+  const auto steps =
+      static_cast<int>(std::clamp<std::int64_t>(thread_.real_since_call / kComputingPerStep, 16, 20000));
   const Duration before = used();
   SpinVerdict verdict = prove_spin(thread_.tracee, steps);
   const Duration after = used();

@@ -59,6 +59,7 @@ class Turn {
   Thread& thread_;
   Process& process_;
   Outcome::Sequel sequel_;
+  bool cannot_block_;
   bool exits_alone_;
   bool fixed_;
   Duration slice_;

@@ -16,18 +16,22 @@ bool claim(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   const bool claimed = !error && fs::is_empty(folder, error) && fs::create_directory(folder / "logs", error);
-  if (error) throw InputError(fmt::format("cannot make the results folder {}: {}", folder.string(), error.message()));
+  if (error)
+    throw InputError(fmt::format("cannot make the results folder {}: {}", folder.string(), error.message()));
   return claimed;
 }
 
 }  // namespace
 
-ResultsFolder::ResultsFolder(const Experiment& experiment, const std::optional<fs::path>& wanted) : grid_(experiment.grid) {
+ResultsFolder::ResultsFolder(const Experiment& experiment, const std::optional<fs::path>& wanted)
+    : grid_(experiment.grid) {
   if (wanted) {
     path_ = *wanted;
-    if (!claim(path_)) throw InputError(fmt::format("{} is not empty, and results are never overwritten", path_.string()));
+    if (!claim(path_))
+      throw InputError(fmt::format("{} is not empty, and results are never overwritten", path_.string()));
   } else {
-    const std::string name = fmt::format("results/{}-{:%Y%m%d-%H%M%S}", experiment.name, fmt::localtime(std::time(nullptr)));
+    const std::string name =
+        fmt::format("results/{}-{:%Y%m%d-%H%M%S}", experiment.name, fmt::localtime(std::time(nullptr)));
     path_ = name;
     for (int number = 2; !claim(path_); ++number) path_ = fmt::format("{}-{}", name, number);
   }
@@ -35,9 +39,12 @@ ResultsFolder::ResultsFolder(const Experiment& experiment, const std::optional<f
 }
 
 fs::path ResultsFolder::log_of(const Instance& instance, Channel channel) const {
-  return path_ / "logs" / instance.task->name / (instance.label(grid_) + (channel == Channel::out ? ".out" : ".err"));
+  return path_ / "logs" / instance.task->name /
+         (instance.label(grid_) + (channel == Channel::out ? ".out" : ".err"));
 }
 
-fs::path ResultsFolder::calls_of(HostId host) const { return path_ / "calls" / (grid_.name_of(host) + ".log"); }
+fs::path ResultsFolder::calls_of(HostId host) const {
+  return path_ / "calls" / (grid_.name_of(host) + ".log");
+}
 
 }  // namespace vgrid

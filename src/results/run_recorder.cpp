@@ -25,7 +25,10 @@ bool add_once(std::vector<std::string>& texts, const std::string& text) {
 }  // namespace
 
 RunRecorder::RunRecorder(const Experiment& experiment, const ResultsFolder* folder, Warner warner)
-    : grid_(experiment.grid), folder_(folder), warner_(std::move(warner)), instances_(instances_of(experiment)) {
+    : grid_(experiment.grid),
+      folder_(folder),
+      warner_(std::move(warner)),
+      instances_(instances_of(experiment)) {
   if (experiment.cpu == CpuMode::measured) reasons_.emplace_back("cpu: measured");
 }
 
@@ -35,7 +38,9 @@ void RunRecorder::absorb(HostId host, Instant at, std::initializer_list<std::uin
                         history ^ at.time_since_epoch().count());
 }
 
-void RunRecorder::process_started(HostId host, Instant at, int pid) { absorb(host, at, {start, static_cast<std::uint64_t>(pid)}); }
+void RunRecorder::process_started(HostId host, Instant at, int pid) {
+  absorb(host, at, {start, static_cast<std::uint64_t>(pid)});
+}
 
 void RunRecorder::process_exited(HostId host, Instant at, int pid, int wait_status) {
   absorb(host, at, {exit, static_cast<std::uint64_t>(pid), static_cast<std::uint64_t>(wait_status)});
@@ -45,7 +50,8 @@ void RunRecorder::delivered(HostId host, Instant at, const Ends& ends, Bytes siz
   absorb(host, at, {delivery, ends.local.port, ends.remote.address.bits, ends.remote.port, size.count});
 }
 
-void RunRecorder::output(HostId host, Instant at, InstanceId instance, Channel channel, std::string_view bytes) {
+void RunRecorder::output(HostId host, Instant at, InstanceId instance, Channel channel,
+                         std::string_view bytes) {
   absorb(host, at, {printing, index(channel), stable_hash(bytes)});
   if (folder_) append(folder_->log_of(instances_[index(instance)], channel), bytes);
 }
@@ -59,15 +65,17 @@ void RunRecorder::append(const std::filesystem::path& path, std::string_view byt
   if (!open_files_.contains(path)) {
     if (open_files_.size() >= kOpenFiles) open_files_.clear();
     std::filesystem::create_directories(path.parent_path());
-    open_files_[path] = Fd(checked(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666), "write " + path.string()));
+    open_files_[path] = Fd(checked(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666),
+                                   "write " + path.string()));
   }
   write_all(open_files_[path].get(), bytes, path.native());
 }
 
-void RunRecorder::killed_for_memory(HostId host, Instant at, int pid, const std::string& program, Bytes size) {
+void RunRecorder::killed_for_memory(HostId host, Instant at, int pid, const std::string& program,
+                                    Bytes size) {
   memory_kills_.push_back({host, at, pid, program, size});
-  warn(fmt::format("{} ran out of memory at {:g} s, and its largest process, {} (pid {}), was killed", grid_.name_of(host),
-                   to_seconds(at), program, pid));
+  warn(fmt::format("{} ran out of memory at {:g} s, and its largest process, {} (pid {}), was killed",
+                   grid_.name_of(host), to_seconds(at), program, pid));
 }
 
 void RunRecorder::warn(const std::string& text) {

@@ -21,7 +21,10 @@ constexpr std::size_t kLastWords = 5;
 Json seconds_or_null(const std::optional<Instant>& time) { return time ? Json(to_seconds(*time)) : Json(); }
 
 Json to_json(const Instance& instance, const Grid& grid) {
-  Json entry{{"name", instance.task->name}, {"host", grid.name_of(instance.host)}, {"rank", instance.rank}, {"start", seconds_or_null(instance.start)}};
+  Json entry{{"name", instance.task->name},
+             {"host", grid.name_of(instance.host)},
+             {"rank", instance.rank},
+             {"start", seconds_or_null(instance.start)}};
   if (instance.task->is_service()) entry["ready"] = seconds_or_null(instance.ready);
   entry["end"] = seconds_or_null(instance.end);
   entry["exit"] = instance.end && instance.exit ? Json(*instance.exit) : Json();
@@ -44,16 +47,25 @@ Row row_of(std::span<const Instance> instances, const Grid& grid) {
     cpu_time += instance.cpu_time;
     exit = std::max(exit, instance.exit.value_or(0));
   }
-  Row row{instances[0].task->name, instances.size() == 1 ? instances[0].label(grid) : counted(instances.size(), "instance"), "-", "-", "-", "-", "-"};
+  Row row{instances[0].task->name,
+          instances.size() == 1 ? instances[0].label(grid) : counted(instances.size(), "instance"),
+          "-",
+          "-",
+          "-",
+          "-",
+          "-"};
   if (start != kNever) std::tie(row[2], row[5]) = std::pair(text(start.time_since_epoch()), text(cpu_time));
-  if (end != kNever) std::tie(row[3], row[4], row[6]) = std::tuple(text(end.time_since_epoch()), text(end - start), std::to_string(exit));
+  if (end != kNever)
+    std::tie(row[3], row[4], row[6]) =
+        std::tuple(text(end.time_since_epoch()), text(end - start), std::to_string(exit));
   return row;
 }
 
 /// Guests' text, without what a terminal would act on.
 std::string printable(std::string_view text) {
   std::string safe(text);
-  std::ranges::replace_if(safe, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
+  std::ranges::replace_if(
+      safe, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
   return safe;
 }
 
@@ -64,7 +76,8 @@ std::string last_words(const std::filesystem::path& log) {
   if (trimmed(tail).empty()) return "";
   const auto lines = split(trimmed(tail), '\n');
   std::string text = fmt::format("The end of {}:\n", log.string());
-  for (const std::string_view line : std::span(lines).last(std::min(lines.size(), kLastWords))) text += fmt::format("  {}\n", printable(line));
+  for (const std::string_view line : std::span(lines).last(std::min(lines.size(), kLastWords)))
+    text += fmt::format("  {}\n", printable(line));
   return text;
 }
 
@@ -73,7 +86,8 @@ std::string last_words(const std::filesystem::path& log) {
 void write_summary(const ResultsFolder& folder, const Experiment& experiment, const RunReport& report,
                    const RunRecorder& recorder) {
   std::vector<std::string> reasons = recorder.reasons_not_repeatable();
-  if (report.status == RunReport::Status::interrupted || report.machine_failed) reasons.emplace_back("the run was cut short");
+  if (report.status == RunReport::Status::interrupted || report.machine_failed)
+    reasons.emplace_back("the run was cut short");
   Json summary{{"format", 1},
                {"name", experiment.name},
                {"seed", experiment.seed},
@@ -90,13 +104,17 @@ void write_summary(const ResultsFolder& folder, const Experiment& experiment, co
                {"jobs", Json::array()},
                {"services", Json::array()}};
   for (const auto& kill : recorder.memory_kills()) {
-    summary["out_of_memory"].push_back({{"host", experiment.grid.name_of(kill.host)}, {"time", to_seconds(kill.at)},
-                                        {"pid", kill.pid}, {"program", kill.program}, {"bytes", kill.size.count}});
+    summary["out_of_memory"].push_back({{"host", experiment.grid.name_of(kill.host)},
+                                        {"time", to_seconds(kill.at)},
+                                        {"pid", kill.pid},
+                                        {"program", kill.program},
+                                        {"bytes", kill.size.count}});
   }
   for (const Instance& instance : report.instances) {
     summary[instance.task->is_service() ? "services" : "jobs"].push_back(to_json(instance, experiment.grid));
   }
-  write_file(folder.path() / "summary.json", summary.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+  write_file(folder.path() / "summary.json",
+             summary.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 
 std::string job_table(const Experiment& experiment, const RunReport& report) {
@@ -122,7 +140,9 @@ std::string job_table(const Experiment& experiment, const RunReport& report) {
 }
 
 std::string failure_text(const RunReport& report, const ResultsFolder* folder) {
-  std::string text = report.machine_failed ? report.reason + "\n" : fmt::format("at {:.6f} s: {}\n", to_seconds(report.end), report.reason);
+  std::string text = report.machine_failed
+                         ? report.reason + "\n"
+                         : fmt::format("at {:.6f} s: {}\n", to_seconds(report.end), report.reason);
   if (report.culprit && folder) {
     const Instance& culprit = report.instances[index(*report.culprit)];
     const std::string errors = last_words(folder->log_of(culprit, Channel::err));
@@ -130,8 +150,10 @@ std::string failure_text(const RunReport& report, const ResultsFolder* folder) {
   }
   if (!report.waiting.empty()) text += "At that time:\n";
   const std::size_t shown = std::min(report.waiting.size(), kMostWaitLines);
-  for (const std::string& line : std::span(report.waiting).first(shown)) text += fmt::format("  {}\n", printable(line));
-  if (shown < report.waiting.size()) text += fmt::format("  and {} more, listed in summary.json\n", report.waiting.size() - shown);
+  for (const std::string& line : std::span(report.waiting).first(shown))
+    text += fmt::format("  {}\n", printable(line));
+  if (shown < report.waiting.size())
+    text += fmt::format("  and {} more, listed in summary.json\n", report.waiting.size() - shown);
   return text;
 }
 

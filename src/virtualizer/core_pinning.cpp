@@ -19,8 +19,10 @@ namespace {
 Fd claim(int core) {
   Fd holder(checked(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket"));
   sockaddr_un address{AF_UNIX};
-  const std::size_t size = ("vgrid-core-" + std::to_string(core)).copy(&address.sun_path[1], sizeof address.sun_path - 1);
-  const bool bound = bind(holder.get(), reinterpret_cast<sockaddr*>(&address), offsetof(sockaddr_un, sun_path) + 1 + size) == 0;
+  const std::size_t size =
+      ("vgrid-core-" + std::to_string(core)).copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  const bool bound = bind(holder.get(), reinterpret_cast<sockaddr*>(&address),
+                          offsetof(sockaddr_un, sun_path) + 1 + size) == 0;
   return bound ? std::move(holder) : Fd();
 }
 

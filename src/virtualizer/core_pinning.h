@@ -7,7 +7,8 @@ namespace vgrid {
 
 class PinnedCore {
  public:
-  /// Pins the calling process, and what it starts, to a core that no other run has. If all are taken, it shares one.
+  /// Pins the calling process, and what it starts, to a core that no other run has. If all are taken, it
+  /// shares one.
   PinnedCore();
   bool is_shared() const { return !claim_; }
 

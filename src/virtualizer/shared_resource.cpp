@@ -40,14 +40,17 @@ void SharedResource::catch_up() {
   busy_ += (rate() * users() + others) * passed.count();
   constexpr std::array<Duration, 3> kWindows{1min, 5min, 15min};
   for (std::size_t i = 0; i < kWindows.size(); ++i) {
-    load_averages_[i] -= (users() + others - load_averages_[i]) * std::expm1(-to_seconds(passed) / to_seconds(kWindows[i]));
+    load_averages_[i] -=
+        (users() + others - load_averages_[i]) * std::expm1(-to_seconds(passed) / to_seconds(kWindows[i]));
   }
 }
 
 void SharedResource::plan() {
   // A hair less, so that rounding does not add a nanosecond to a time that is whole.
-  const long double wait = claims_.empty() ? HUGE_VALL : std::ceil((claims_.begin()->first.first - share_) / rate() - 1e-3L);
-  const Instant due = wait < 9e18L ? later(events_.now(), Duration(std::max(std::llround(wait), 0LL))) : kNever;
+  const long double wait =
+      claims_.empty() ? HUGE_VALL : std::ceil((claims_.begin()->first.first - share_) / rate() - 1e-3L);
+  const Instant due =
+      wait < 9e18L ? later(events_.now(), Duration(std::max(std::llround(wait), 0LL))) : kNever;
   timer_.set(due, [this] {
     catch_up();
     const auto finished = claims_.extract(claims_.begin());

@@ -1,6 +1,7 @@
 // Cores, or a disk, shared evenly among those who have work for them.
 //
-// This is round-robin with a quantum too short to see: with n users of k servers, each gets min(1, k/n) of one.
+// This is round-robin with a quantum too short to see: with n users of k servers, each gets min(1, k/n) of
+// one.
 #pragma once
 
 #include <map>

@@ -65,8 +65,10 @@ Spawner::~Spawner() { end_all(); }
 void Spawner::map_ids() const {
   const std::string folder = fmt::format("/proc/{}/", pid_);
   if (keeps_ids_) write_file(folder + "setgroups", "deny");
-  write_file(folder + "uid_map", keeps_ids_ ? fmt::format("0 {} 1", geteuid()) : identity_map("/proc/self/uid_map"));
-  write_file(folder + "gid_map", keeps_ids_ ? fmt::format("0 {} 1", getegid()) : identity_map("/proc/self/gid_map"));
+  write_file(folder + "uid_map",
+             keeps_ids_ ? fmt::format("0 {} 1", geteuid()) : identity_map("/proc/self/uid_map"));
+  write_file(folder + "gid_map",
+             keeps_ids_ ? fmt::format("0 {} 1", getegid()) : identity_map("/proc/self/gid_map"));
 }
 
 void Spawner::serve(const Experiment& experiment, int socket) const {
@@ -76,7 +78,8 @@ void Spawner::serve(const Experiment& experiment, int socket) const {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGCHLD, SIG_IGN);
     umask(022);
-    checked(unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET), "make a user namespace (`vgrid doctor` says how to allow it)");
+    checked(unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET),
+            "make a user namespace (`vgrid doctor` says how to allow it)");
     send_message(socket, "ready");
     if (!receive_message(socket)) _exit(1);
     setup::keep_ipv6_off_new_interfaces();
@@ -91,9 +94,11 @@ void Spawner::serve(const Experiment& experiment, int socket) const {
       const FilterNeeds needs{keeps_ids_, spec.memory.has_value(), spec.disk.has_value()};
       const Filter& filter = filters.try_emplace(needs, traps(needs)).first->second;
       view_.prepare_host(host);
-      constexpr long kFlags = CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWCGROUP | SIGCHLD;
+      constexpr long kFlags =
+          CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWCGROUP | SIGCHLD;
       const long pid = checked(syscall(SYS_clone, kFlags, 0, 0, 0, 0), "make a host's namespaces");
-      if (pid == 0) setup::become_init(experiment, host, view_, filter, program.get(), request->fds.at(0).get());
+      if (pid == 0)
+        setup::become_init(experiment, host, view_, filter, program.get(), request->fds.at(0).get());
       send_message(socket, fmt::format("ready {}", pid));
     }
   } catch (const std::exception& error) {
@@ -130,7 +135,8 @@ void Spawner::end_all() {
   if (std::exchange(pid_, 0) == 0) return;
   for (const pid_t init : inits_) {
     // One that has died by itself has been reaped, and its id may be another process's by now.
-    if (siginfo_t ignored{}; waitid(P_PID, init, &ignored, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0) kill(init, SIGKILL);
+    if (siginfo_t ignored{}; waitid(P_PID, init, &ignored, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0)
+      kill(init, SIGKILL);
   }
   socket_ = {};
   while (waitpid(-1, nullptr, __WALL) > 0 || errno == EINTR) {

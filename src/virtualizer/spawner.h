@@ -1,5 +1,5 @@
-// Makes hosts. It is a process of its own, single-threaded and small, which holds the run's user, mount and network
-// namespaces. The worker stays outside them.
+// Makes hosts. It is a process of its own, single-threaded and small, which holds the run's user, mount and
+// network namespaces. The worker stays outside them.
 #pragma once
 
 #include "interpose/guest_host.h"

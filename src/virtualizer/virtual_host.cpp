@@ -55,7 +55,9 @@ VirtualHost::VirtualHost(const Experiment& experiment, const Directory& director
   }
 }
 
-std::string VirtualHost::outside_path(std::string_view path) const { return fmt::format("/proc/{}/root{}", init_, path); }
+std::string VirtualHost::outside_path(std::string_view path) const {
+  return fmt::format("/proc/{}/root{}", init_, path);
+}
 
 void VirtualHost::launch(Launch launch, std::shared_ptr<Lineage> lineage) {
   guests_->processes.expect(std::move(lineage));
@@ -64,13 +66,16 @@ void VirtualHost::launch(Launch launch, std::shared_ptr<Lineage> lineage) {
 }
 
 void VirtualHost::send_launches() {
-  for (; !launches_.empty() && poll_now(control_.get(), POLLOUT) == POLLOUT; launches_.pop_front()) send_launch(launches_.front());
+  for (; !launches_.empty() && poll_now(control_.get(), POLLOUT) == POLLOUT; launches_.pop_front())
+    send_launch(launches_.front());
 }
 
 void VirtualHost::send_launch(const Launch& launch) {
   const Task& task = launch.task;
   std::string request;
-  const auto add = [&](char kind, const std::string& text) { request.append(1, kind).append(text).append(1, '\0'); };
+  const auto add = [&](char kind, const std::string& text) {
+    request.append(1, kind).append(text).append(1, '\0');
+  };
   add(launch::kUser, task.user);
   if (launch.on_terminal) add(launch::kTerminal, "");
   std::map<std::string, std::string> environment = task.environment;
@@ -92,18 +97,19 @@ void VirtualHost::send_launch(const Launch& launch) {
   const Fd file = memory_file("launch", request);
   const std::array<Fd, 3> stdio = launch.make_stdio();
   const std::array fds{file.get(), stdio[0].get(), stdio[1].get(), stdio[2].get()};
-  checked(send_message(control_.get(), "launch", fds, MSG_DONTWAIT), "ask " + facts_.name + " to start a program");
+  checked(send_message(control_.get(), "launch", fds, MSG_DONTWAIT),
+          "ask " + facts_.name + " to start a program");
   guests_->worker.watcher.touch();
 }
 
-std::unique_ptr<HostModel::Work> VirtualHost::access_disk(DiskAccess access, Bytes size, std::function<void()> done) {
+std::unique_ptr<HostModel::Work> VirtualHost::access_disk(DiskAccess access, Bytes size,
+                                                          std::function<void()> done) {
   const DiskSpec& disk = grid_.spec_of(facts_.id).disk.value();
   const std::optional<BitRate> rate = access == DiskAccess::read ? disk.read : disk.write;
   auto request = std::make_unique<DiskRequest>(events_, facts_.owner);
   request->latency.set(later(events_.now(), disk.latency),
-                       [this, &transfer = request->transfer, time = rate ? rate->time_for(size) : 0s, done = std::move(done)] {
-                         transfer = disk_.use(time, done);
-                       });
+                       [this, &transfer = request->transfer, time = rate ? rate->time_for(size) : 0s,
+                        done = std::move(done)] { transfer = disk_.use(time, done); });
   return request;
 }
 
@@ -115,6 +121,8 @@ std::optional<HostModel::Name> VirtualHost::look_up(std::string_view name) const
   return name_of(directory_.look_up(name, grid_[facts_.id].site));
 }
 
-std::optional<HostModel::Name> VirtualHost::look_up(Ipv4 address) const { return name_of(directory_.at(address)); }
+std::optional<HostModel::Name> VirtualHost::look_up(Ipv4 address) const {
+  return name_of(directory_.at(address));
+}
 
 }  // namespace vgrid

@@ -17,8 +17,8 @@ class VirtualHost : public HostModel {
     std::function<std::array<Fd, 3>()> make_stdio;
   };
 
-  VirtualHost(const Experiment& experiment, const Directory& directory, HostId id, Worker& worker, Spawner& spawner,
-              Transport& transport);
+  VirtualHost(const Experiment& experiment, const Directory& directory, HostId id, Worker& worker,
+              Spawner& spawner, Transport& transport);
 
   GuestHost& guests() const { return *guests_; }
   /// The program starts at the present virtual time.
@@ -27,7 +27,9 @@ class VirtualHost : public HostModel {
   std::string outside_path(std::string_view path) const;
 
   const HostFacts& facts() const override { return facts_; }
-  std::unique_ptr<Work> compute(Duration time, std::function<void()> done) override { return cores_.use(time, std::move(done)); }
+  std::unique_ptr<Work> compute(Duration time, std::function<void()> done) override {
+    return cores_.use(time, std::move(done));
+  }
   std::unique_ptr<Work> access_disk(DiskAccess access, Bytes size, std::function<void()> done) override;
   Duration share_so_far() override { return cores_.share_so_far(); }
   int running() const override { return cores_.users(); }

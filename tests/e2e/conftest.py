@@ -42,6 +42,7 @@ class Grid:
 
     def __init__(self, folder, program, user):
         self.folder, self.program, self.user, self.runs = folder, program, user, 0
+        self.started = []
         self.as_user = {"user": user, "group": user, "extra_groups": []} if user else {}
 
     def add(self, *names):
@@ -52,8 +53,10 @@ class Grid:
 
     def start(self, *arguments, **options):
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        return subprocess.Popen([self.program, *map(str, arguments)], cwd=self.folder, text=True,
-                                **self.as_user, **options)
+        process = subprocess.Popen([self.program, *map(str, arguments)], cwd=self.folder, text=True,
+                                   **self.as_user, **options)
+        self.started.append(process)
+        return process
 
     def vgrid(self, *arguments, input=""):
         return subprocess.run([self.program, *map(str, arguments)], cwd=self.folder, text=True, input=input,
@@ -118,7 +121,11 @@ def make_grid(workshop, user):
         os.chmod(name, 0o755)
         if user:
             os.chown(name, user, user)
-        yield Grid(Path(name), workshop / "vgrid", user)
+        grid = Grid(Path(name), workshop / "vgrid", user)
+        yield grid
+        for process in grid.started:
+            process.kill()
+            process.wait()
 
 
 @pytest.fixture(params=["root", "user"] if os.geteuid() == 0 else ["user"])

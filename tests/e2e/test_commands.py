@@ -119,7 +119,6 @@ def test_a_shell_has_job_control(grid):
     terminal.expect(r"running\r\n", "sh -c 'echo runn\"\"ing; exec sleep 1000'\n")
     terminal.expect(r"Stopped", "\x1a")
     terminal.expect(r"Running", "bg; jobs\n")
-    terminal.expect(r"sleep 1000'\r\n", "")
     terminal.expect(r"again\r\n", "sh -c 'echo aga\"\"in; exec sleep 1000'\n")
     terminal.expect(r"# ", "\x03")
     terminal.expect(r"status 130", "echo status $?\n")

@@ -29,12 +29,12 @@ def test_names_and_addresses(grid):
         "uiuc": {"hosts": {"head": {}}, "sites": {"annex": {"hosts": {"legacy": {"address": "10.1.2.3"}, "head": {}}}}},
     }
     script = "hostname; hostname -i; ip -o -4 addr show eth0 | awk '{print $4}'; getent hosts 10.1.2.3"
-    script += "; for name in head HEAD.uiuc nowhere; do getent ahostsv4 $name | awk 'NR == 1 {print $3}'; done"
+    script += "; for name in head head.uiuc LEGACY.annex nowhere; do getent ahostsv4 $name | awk 'NR == 1 {print $3}'; done"
     script += "; getent hosts $(getent ahostsv4 head.uiuc | awk 'NR == 1 {print $1}') | awk '{print $2}'"
     result = grid.run({"sites": sites, "jobs": {"main": {"hosts": "legacy", "run": script}}})
     assert result.out().split() == [
         *("legacy.annex.uiuc", "10.1.2.3", "10.1.2.3/8", "10.1.2.3", "legacy.annex.uiuc", "legacy"),
-        *("head.annex.uiuc", "head.uiuc", "head.uiuc"),
+        *("head.annex.uiuc", "head.uiuc", "legacy.annex.uiuc", "head.uiuc"),
     ]
 
 
@@ -66,6 +66,13 @@ def test_writes_are_private_but_for_the_grid_folders(grid):
     assert (result.folder / "hosts/a1.west/notes/a.txt").read_text() == "text"
     assert (result.folder / "shared/both").exists()
     assert not any(map(os.path.exists, private))
+
+
+def test_the_machines_files_can_be_changed_on_a_host(grid):
+    script = "sleep 60; echo more >> /etc/passwd; chmod 600 /etc/group; mv /etc/profile /etc/moved; fallocate -l 9M /tmp/big"
+    script += "; tail -1 /etc/passwd; stat -c '%a' /etc/group; date -r /etc/passwd +%T; ls /etc/moved"
+    result = grid.on_one_host(["sh", "-ec", script])
+    assert result.out().split() == ["more", "600", "00:01:00", "/etc/moved"]
 
 
 def test_the_kernels_settings_are_read_only(grid):

@@ -1,18 +1,18 @@
 // Usage: oddities WHAT. Things that only a virtual host does in this way.
+#include <cpuid.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/timex.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-#include <cpuid.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 
 static void say(long result) { puts(result < 0 ? strerrorname_np(errno) : "ok"); }
 

@@ -1,5 +1,5 @@
-// Usage: spin HOW. One thread spins on a flag that another sets after 10 ms. Prints how many microseconds after
-// that the loop was left.
+// Usage: spin HOW. One thread spins on a flag that another sets after 10 ms. Prints how many microseconds
+// after that the loop was left.
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
@@ -30,13 +30,21 @@ int main(int words, char** word) {
   pthread_t thread;
   pthread_create(&thread, NULL, set_later, NULL);
   volatile long rounds = 0;
-  if (strcmp(how, "bare") == 0) while (!flag) {}
-  if (strcmp(how, "pause") == 0) while (!flag) __builtin_ia32_pause();
-  if (strcmp(how, "count") == 0) while (!flag) rounds = rounds + 1;
-  if (strcmp(how, "getppid") == 0) while (!flag) getppid();
-  if (strcmp(how, "yield") == 0) while (!flag) sched_yield();
-  if (strcmp(how, "poll") == 0) while (!flag) poll(NULL, 0, 0);
-  if (strcmp(how, "clock") == 0) while (!flag) now();
+  if (strcmp(how, "bare") == 0)
+    while (!flag) {
+    }
+  if (strcmp(how, "pause") == 0)
+    while (!flag) __builtin_ia32_pause();
+  if (strcmp(how, "count") == 0)
+    while (!flag) rounds = rounds + 1;
+  if (strcmp(how, "getppid") == 0)
+    while (!flag) getppid();
+  if (strcmp(how, "yield") == 0)
+    while (!flag) sched_yield();
+  if (strcmp(how, "poll") == 0)
+    while (!flag) poll(NULL, 0, 0);
+  if (strcmp(how, "clock") == 0)
+    while (!flag) now();
   const double left_at = now();
   printf("%.3f\n", flag ? left_at - set_at : -1);
   return 0;

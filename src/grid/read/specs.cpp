@@ -44,7 +44,8 @@ yaml::Fields host_fields(const yaml::Value& value, std::vector<std::string> extr
 
 HostSpec read_host_spec(const yaml::Fields& fields, HostSpec defaults) {
   HostSpec host = std::move(defaults);
-  if (const auto cores = fields.find("cores")) host.cores = static_cast<int>(cores->integer(1, limits::kCores));
+  if (const auto cores = fields.find("cores"))
+    host.cores = static_cast<int>(cores->integer(1, limits::kCores));
   if (const auto speed = fields.find("speed")) {
     if (lower_case(speed->text()).find("flop") != std::string::npos) {
       host.flop_rate = speed->parsed(parse_flop_rate);
@@ -81,7 +82,8 @@ LinkSpec read_link_spec(const yaml::Fields& fields, LinkSpec defaults) {
       return link.bandwidth.carried_in(std::min<Duration>(parse_duration(text), 1h));
     });
     if (link.queue < kMtu) queue->fail("must hold one packet of 1500 B, but holds " + to_text(link.queue));
-  } else if (link.queue.count == 0 || link.bandwidth != defaults.bandwidth || link.latency != defaults.latency) {
+  } else if (link.queue.count == 0 || link.bandwidth != defaults.bandwidth ||
+             link.latency != defaults.latency) {
     link.queue = default_queue(link);
   }
   return link;

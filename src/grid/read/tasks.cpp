@@ -83,7 +83,8 @@ Task read_task(const Value& value, Task::Kind kind, const Directory& directory) 
   fields.read("at", task.at, [](std::string_view text) { return Instant(parse_duration(text)); });
   fields.read("timeout", task.timeout, parse_duration);
   if (task.timeout == 0s) fields.require("timeout").fail("must be more than 0 s");
-  if (const auto count = fields.find("count")) task.count = static_cast<int>(count->integer(1, limits::kInstances));
+  if (const auto count = fields.find("count"))
+    task.count = static_cast<int>(count->integer(1, limits::kInstances));
   if (const auto user = fields.find("user")) task.user = user->text();
   if (const auto ready = fields.find("ready")) read_readiness(*ready, task);
   if (const auto expect = fields.find("expect")) {
@@ -141,7 +142,8 @@ class Ordering {
       const std::size_t i = free.back();
       free.pop_back();
       if (earliest[i] >= Instant(time.limit)) {
-        fields(i).require(earliest[i] == tasks_[i].at ? "at" : "after")
+        fields(i)
+            .require(earliest[i] == tasks_[i].at ? "at" : "after")
             .fail(fmt::format("a start at {} is past the time limit of {}",
                               to_text(earliest[i].time_since_epoch()), to_text(time.limit)));
       }

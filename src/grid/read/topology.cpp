@@ -22,7 +22,9 @@ using yaml::Fields;
 using yaml::Value;
 
 void check_label(const std::string& name, const Value& where) {
-  const auto allowed = [](unsigned char letter) { return std::isalnum(letter) || letter == '-' || letter == '_'; };
+  const auto allowed = [](unsigned char letter) {
+    return std::isalnum(letter) || letter == '-' || letter == '_';
+  };
   if (name.empty() || name.size() > 63 || name[0] == '-' || !std::ranges::all_of(name, allowed)) {
     where.fail(fmt::format("\"{}\" is not a valid name: use up to 63 letters, digits, - and _", name));
   }
@@ -38,7 +40,8 @@ class GridReader {
     read_sites(sites.entries(), std::nullopt, with_defaults(top, {}));
     if (grid_.hosts.empty()) sites.fail("the grid has no hosts");
     for (const Value& router : top.items("routers")) {
-      for (const std::string& name : router.parsed(expand_range)) add_node(Node::Kind::router, name, {}, router);
+      for (const std::string& name : router.parsed(expand_range))
+        add_node(Node::Kind::router, name, {}, router);
     }
     assign_addresses(grid_);
     const Directory directory(grid_);
@@ -62,7 +65,8 @@ class GridReader {
     check_label(label, where);
     std::string name = site ? label + "." + grid_.name_of(*site) : label;
     if (kind == Node::Kind::host && name.size() > limits::kHostNameLength) {
-      where.fail(fmt::format("the full name {} is longer than Linux's limit of {}", name, limits::kHostNameLength));
+      where.fail(
+          fmt::format("the full name {} is longer than Linux's limit of {}", name, limits::kHostNameLength));
     }
     if (!names_.insert(lower_case(name)).second) where.fail(fmt::format("the name {} is used twice", name));
     if (kind != Node::Kind::host && grid_.nodes.size() - grid_.hosts.size() >= limits::kSitesAndRouters) {
@@ -92,7 +96,8 @@ class GridReader {
     site_values_.push_back(value);
     if (parent) {
       grid_.sites[index(*parent)].children.push_back(id);
-      grid_.links.push_back({Link::Kind::uplink, grid_[node].name + ":uplink", node, grid_[*parent].node, uplink});
+      grid_.links.push_back(
+          {Link::Kind::uplink, grid_[node].name + ":uplink", node, grid_[*parent].node, uplink});
     } else if (const auto stray = fields.find("uplink")) {
       stray->fail("only a nested site has an uplink; join top-level sites under `links`");
     }
@@ -148,7 +153,8 @@ class GridReader {
     for (const Value& end : between.items()) {
       ends.push_back(end.parsed([&](std::string_view name) { return directory.node(name); }));
     }
-    if (ends.size() != 2 || ends[0] == ends[1]) between.fail("must list two different sites, routers or hosts");
+    if (ends.size() != 2 || ends[0] == ends[1])
+      between.fail("must list two different sites, routers or hosts");
     fields.require("bandwidth");
     fields.require("latency");
     grid_.links.push_back({Link::Kind::declared, value.key(), ends[0], ends[1], read_link_spec(fields, {})});
@@ -159,7 +165,8 @@ class GridReader {
     const HostId first{0};
     for (std::size_t i = 0; i < grid_.sites.size(); ++i) {
       const std::vector<HostId>& hosts = grid_.sites[i].hosts;
-      if (hosts.empty() || hosts[0] == first || routes.next_link(grid_[hosts[0]].node, grid_[first].node)) continue;
+      if (hosts.empty() || hosts[0] == first || routes.next_link(grid_[hosts[0]].node, grid_[first].node))
+        continue;
       site_values_[i].fail(fmt::format("no path between the hosts {} and {}; join their sites under `links`",
                                        grid_.name_of(hosts[0]), grid_.name_of(first)));
     }

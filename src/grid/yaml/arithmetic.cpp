@@ -45,7 +45,8 @@ class Evaluator {
 
  private:
   [[noreturn]] void malformed() const {
-    throw InputError(fmt::format("cannot work out $<{}>; write $$< for the two characters themselves", whole_));
+    throw InputError(
+        fmt::format("cannot work out $<{}>; write $$< for the two characters themselves", whole_));
   }
 
   char take(std::string_view signs) {
@@ -86,7 +87,8 @@ class Evaluator {
     const std::string text = literal ? std::string(word) : look_up_(word);
     double number = 0;
     const auto [unit, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error != std::errc()) throw InputError(fmt::format("{} is \"{}\", which is not a number", word, text));
+    if (error != std::errc())
+      throw InputError(fmt::format("{} is \"{}\", which is not a number", word, text));
     return {number, std::string(trimmed(unit))};
   }
 
@@ -98,7 +100,8 @@ class Evaluator {
 
 }  // namespace
 
-std::string evaluate(std::string_view expression, const std::function<std::string(std::string_view)>& look_up) {
+std::string evaluate(std::string_view expression,
+                     const std::function<std::string(std::string_view)>& look_up) {
   const Amount result = Evaluator(expression, look_up).all();
   return fmt::format("{:.15g}{}", result.number, result.unit);
 }

@@ -8,6 +8,7 @@
 namespace vgrid::yaml {
 
 /// `look_up` gives the text of a variable. Throws InputError.
-std::string evaluate(std::string_view expression, const std::function<std::string(std::string_view)>& look_up);
+std::string evaluate(std::string_view expression,
+                     const std::function<std::string(std::string_view)>& look_up);
 
 }  // namespace vgrid::yaml

@@ -33,7 +33,7 @@ TreePtr with_merges(const Tree& map) {
     }
   };
   for (const Entry& entry : map.entries) {
-    if (entry.key->text != "<<") {
+    if (!entry.key->asks_merge) {
       merged->add(entry);
     } else if (entry.value->kind == Tree::Kind::list) {
       for (const Entry& item : entry.value->entries) merge(*item.value, entry.key->line);
@@ -62,7 +62,9 @@ class Builder : public YAML::EventHandler {
       throw LineError(mark.line + 1, fmt::format("YAML reads {} as a tag; put the text in quotes", tag));
     }
     if (text.find('\0') != std::string::npos) throw LineError(mark.line + 1, "text cannot hold a NUL byte");
-    place(text_tree(text, mark.line + 1), anchor);
+    auto tree = std::make_shared<Tree>(Tree{Tree::Kind::text, mark.line + 1, text, {}, 1, text.size()});
+    tree->asks_merge = text == "<<" && tag == "?";
+    place(tree, anchor);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
@@ -114,7 +116,7 @@ class Builder : public YAML::EventHandler {
     }
     if (tree->kind != Tree::Kind::text) throw LineError(tree->line, "a key must be plain text");
     parent.key = tree;
-    parent.merges = parent.merges || tree->text == "<<";
+    parent.merges = parent.merges || tree->asks_merge;
   }
 
   std::vector<Open> open_;

@@ -29,6 +29,9 @@ struct Tree {
   std::size_t bytes = 0;
   std::size_t depth = 1;
 
+  /// A `<<` without quotes.
+  bool asks_merge = false;
+
   /// Refuses to grow past the limits.
   void add(Entry entry);
 };

@@ -40,7 +40,8 @@ std::int64_t Value::integer(std::int64_t least, std::int64_t most) const {
 
 std::size_t Value::choice(const std::vector<std::string>& words) const {
   const auto found = std::ranges::find(words, lower_case(trimmed(text())));
-  if (found == words.end()) fail(fmt::format("unknown value \"{}\"{}", text(), nearest_or_all(text(), words)));
+  if (found == words.end())
+    fail(fmt::format("unknown value \"{}\"{}", text(), nearest_or_all(text(), words)));
   return found - words.begin();
 }
 
@@ -59,15 +60,16 @@ std::vector<Value> Value::entries() const {
   std::unordered_map<std::string_view, int> seen;
   for (const Entry& entry : tree_->entries) {
     const std::string& key = entry.key->text;
-    const Value& value = values.emplace_back(entry.value, path_.empty() ? key : path_ + "." + key, key,
-                                             entry.key->line);
+    const Value& value =
+        values.emplace_back(entry.value, path_.empty() ? key : path_ + "." + key, key, entry.key->line);
     const auto [first, fresh] = seen.emplace(key, entry.key->line);
     if (!fresh) value.fail(fmt::format("repeated key \"{}\" (first on line {})", key, first->second));
   }
   return values;
 }
 
-Fields::Fields(const Value& map, const std::vector<std::string>& known, const std::vector<std::string>& planned)
+Fields::Fields(const Value& map, const std::vector<std::string>& known,
+               const std::vector<std::string>& planned)
     : map_(map) {
   for (Value& value : map.entries()) {
     const std::string key = lower_case(value.key());

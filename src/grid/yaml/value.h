@@ -60,7 +60,8 @@ class Value {
 class Fields {
  public:
   /// `planned` keys belong to the format, but this version cannot honour them.
-  Fields(const Value& map, const std::vector<std::string>& known, const std::vector<std::string>& planned = {});
+  Fields(const Value& map, const std::vector<std::string>& known,
+         const std::vector<std::string>& planned = {});
 
   std::optional<Value> find(std::string_view key) const;
   Value require(std::string_view key) const;

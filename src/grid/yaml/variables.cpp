@@ -42,8 +42,8 @@ void Variables::assign(const std::string& assignment) {
   const std::string name(trimmed(assignment.substr(0, equals)));
   const auto found = definitions_.find(name);
   if (found == definitions_.end()) {
-    throw InputError(
-        fmt::format("--set {}: the file has no variable \"{}\"{}", assignment, name, suggestion(name, names())));
+    throw InputError(fmt::format("--set {}: the file has no variable \"{}\"{}", assignment, name,
+                                 suggestion(name, names())));
   }
   const Value& old = found->second;
   const std::string text = assignment.substr(equals + 1);
@@ -97,7 +97,8 @@ TreePtr Variables::value_of(std::string_view name) {
 std::string Variables::text_of(std::string_view name) {
   const TreePtr value = value_of(name);
   if (value->kind != Tree::Kind::text) {
-    throw InputError(fmt::format("the variable \"{}\" is not a single value, so it cannot stand in text", name));
+    throw InputError(
+        fmt::format("the variable \"{}\" is not a single value, so it cannot stand in text", name));
   }
   return value->text;
 }
@@ -109,9 +110,10 @@ std::string Variables::fill_text(std::string_view text) {
       filled += "$<";
       text.remove_prefix(3);
     } else if (const auto inside = reference_at(text)) {
-      const std::string part = is_name(trimmed(*inside))
-                                   ? text_of(trimmed(*inside))
-                                   : evaluate(*inside, [this](std::string_view name) { return text_of(name); });
+      const std::string part =
+          is_name(trimmed(*inside))
+              ? text_of(trimmed(*inside))
+              : evaluate(*inside, [this](std::string_view name) { return text_of(name); });
       if ((bytes_made_ += part.size()) > limits::kTextBytes) {
         throw InputError(fmt::format("variables expand past the limit of {} MiB", limits::kTextBytes >> 20));
       }

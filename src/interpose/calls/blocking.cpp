@@ -27,7 +27,8 @@ Outcome keep_attempting(Retry retry) {
     if (was_interrupted(result) && !call.signalled()) {
       if (!call.expired()) {
         Wait wait{.also = retry.when};
-        if (const GuestFile* file = call.find_file(retry.file); file && retry.events) wait.files = {{file, retry.events}};
+        if (const GuestFile* file = call.find_file(retry.file); file && retry.events)
+          wait.files = {{file, retry.events}};
         return Outcome::wait(std::move(wait));
       }
       result = retry.timed_out;
@@ -38,9 +39,11 @@ Outcome keep_attempting(Retry retry) {
 }
 
 Outcome afterwards(std::function<void(Call&, long)> succeeded) {
-  return keep_attempting({.ended = [succeeded = std::move(succeeded)](Call& call, long result) {
+  Outcome outcome = keep_attempting({.ended = [succeeded = std::move(succeeded)](Call& call, long result) {
     if (result >= 0) succeeded(call, result);
   }});
+  outcome.cannot_block = true;
+  return outcome;
 }
 
 std::optional<Duration> read_timeout(const Call& call, std::size_t index) {

@@ -5,8 +5,9 @@
 
 namespace vgrid {
 
-/// For a descriptor that is not ready: fails with `would_block`, or waits, as O_NONBLOCK, MSG_DONTWAIT in `flags`,
-/// the socket's timeout and signals say. A transfer that has made progress returns that instead of failing.
+/// For a descriptor that is not ready: fails with `would_block`, or waits, as O_NONBLOCK, MSG_DONTWAIT in
+/// `flags`, the socket's timeout and signals say. A transfer that has made progress returns that instead of
+/// failing.
 Outcome wait_for_file(Call& call, const GuestFile& file, short events, int flags, int would_block = EAGAIN);
 
 /// How to go on with a call that only the kernel can tell the end of.

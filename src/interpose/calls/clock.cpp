@@ -59,15 +59,18 @@ Outcome set_clock(Call&) { return Outcome::fail(EPERM); }
 
 Outcome times(Call& call) {
   const Duration own = call.host().scheduler.cpu_time(call.process());
-  call.memory().write_if_asked(call.pointer<tms>(0), {own / kClockTick, 0, call.process().children_cpu_time / kClockTick, 0});
+  call.memory().write_if_asked(call.pointer<tms>(0),
+                               {own / kClockTick, 0, call.process().children_cpu_time / kClockTick, 0});
   return Outcome::answer(Clocks::uptime(call.now()) / kClockTick);
 }
 
 Outcome getrusage(Call&) {
   return afterwards([](Call& call, long) {
     const int who = call.integer(0);
-    const Duration time = who == RUSAGE_CHILDREN ? call.process().children_cpu_time
-                          : reading(call, who == RUSAGE_SELF ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID);
+    const Duration time =
+        who == RUSAGE_CHILDREN
+            ? call.process().children_cpu_time
+            : reading(call, who == RUSAGE_SELF ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID);
     correct_usage(call, call.pointer<rusage>(1), time);
   });
 }

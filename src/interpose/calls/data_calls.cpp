@@ -19,7 +19,8 @@ Duration own_cpu_time(const Call& call) {
 
 Transfer decode_transfer(const Call& call) {
   const int number = call.number();
-  if (number == SYS_recvmsg || number == SYS_sendmsg) return Transfer::of_message(call, call.pointer<msghdr>(1), call.integer(2));
+  if (number == SYS_recvmsg || number == SYS_sendmsg)
+    return Transfer::of_message(call, call.pointer<msghdr>(1), call.integer(2));
   const bool with_flags = number == SYS_preadv2 || number == SYS_pwritev2;
   const bool placed_vector = with_flags || number == SYS_preadv || number == SYS_pwritev;
   Transfer transfer = placed_vector || number == SYS_readv || number == SYS_writev
@@ -33,7 +34,8 @@ Transfer decode_transfer(const Call& call) {
   if (with_flags && (call.integer(5) & RWF_NOWAIT)) transfer.flags = MSG_DONTWAIT;
   if (number == SYS_recvfrom || number == SYS_sendto) {
     transfer.flags = call.integer(3);
-    transfer.address = {call.pointer<char>(4), number == SYS_sendto ? static_cast<socklen_t>(call.word(5)) : 0};
+    transfer.address = {call.pointer<char>(4),
+                        number == SYS_sendto ? static_cast<socklen_t>(call.word(5)) : 0};
     if (number == SYS_recvfrom) transfer.address_size = call.pointer<socklen_t>(5);
   }
   return transfer;

@@ -21,7 +21,8 @@ Outcome close_lingering(Call& call, const std::shared_ptr<StreamSocket>& socket)
 
 // Taking a lock can also weaken one that the process holds.
 Outcome take_lock() {
-  return keep_attempting({.when = Wait::Also::unlock, .ended = [](Call& call, long) { call.host().scheduler.locks_may_be_free(); }});
+  return keep_attempting({.when = Wait::Also::unlock,
+                          .ended = [](Call& call, long) { call.host().scheduler.locks_may_be_free(); }});
 }
 
 }  // namespace
@@ -41,7 +42,8 @@ Outcome fcntl(Call& call) {
   const int command = call.integer(1);
   if (command == F_SETLKW || command == F_OFD_SETLKW) return take_lock();
   if (command == F_SETLK || command == F_OFD_SETLK) call.host().scheduler.locks_may_be_free();
-  if (command == F_SETOWN || command == F_SETOWN_EX || command == F_NOTIFY || (command == F_SETFL && (call.word(2) & O_ASYNC))) {
+  if (command == F_SETOWN || command == F_SETOWN_EX || command == F_NOTIFY ||
+      (command == F_SETFL && (call.word(2) & O_ASYNC))) {
     call.host().signals.stir_always(call.thread().process);
   }
   return Outcome::pass();

@@ -21,7 +21,8 @@ int number_of(const CallSpec& spec) {
 bool is_needed(CallSpec::Scope scope, const FilterNeeds& needs) {
   using Scope = CallSpec::Scope;
   return scope == Scope::always || (scope == Scope::without_root && needs.without_root) ||
-         (scope == Scope::with_memory_limit && needs.memory_limit) || (scope == Scope::with_disk && needs.disk);
+         (scope == Scope::with_memory_limit && needs.memory_limit) ||
+         (scope == Scope::with_disk && needs.disk);
 }
 
 std::string argument_text(const Call& call, std::size_t index, char kind) {
@@ -37,7 +38,8 @@ std::string argument_text(const Call& call, std::size_t index, char kind) {
 }
 
 std::string result_text(const Outcome& outcome) {
-  if (outcome.kind == Outcome::Kind::pass || outcome.kind == Outcome::Kind::exit_thread) return "(run by the kernel)";
+  if (outcome.kind == Outcome::Kind::pass || outcome.kind == Outcome::Kind::exit_thread)
+    return "(run by the kernel)";
   if (was_interrupted(outcome.value)) return "interrupted by a signal";
   if (outcome.value >= 0) return fmt::format("= {}", outcome.value);
   const char* name = strerrorname_np(static_cast<int>(-outcome.value));
@@ -56,7 +58,8 @@ const CallSpec* find_call(int number) {
 }
 
 std::string call_name(int number) {
-  const std::unique_ptr<char, decltype(&std::free)> name(seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number), std::free);
+  const std::unique_ptr<char, decltype(&std::free)> name(
+      seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number), std::free);
   return name ? name.get() : fmt::format("system call {}", number);
 }
 
@@ -73,16 +76,19 @@ Outcome dispatch(Call& call) { return ask_handler(find_call(call.number())->hand
 std::string trace_text(const Call& call, const Outcome& outcome) {
   const CallSpec& spec = *find_call(call.number());
   std::vector<std::string> arguments;
-  for (std::size_t i = 0; spec.arguments[i]; ++i) arguments.push_back(argument_text(call, i, spec.arguments[i]));
+  for (std::size_t i = 0; spec.arguments[i]; ++i)
+    arguments.push_back(argument_text(call, i, spec.arguments[i]));
   return fmt::format("{}({}) {}", spec.name, fmt::join(arguments, ", "), result_text(outcome));
 }
 
 std::string support_page() {
   constexpr std::array kSupport{"answered", "supervised", "absent"};
-  constexpr std::array kScope{"", "Only in an ordinary user's run.", "Only on a host with `memory`.", "Only on a host with `disk`."};
+  constexpr std::array kScope{"", "Only in an ordinary user's run.", "Only on a host with `memory`.",
+                              "Only on a host with `disk`."};
   std::string page =
       "# System calls\n\n"
-      "These are the calls that vgrid intercepts. All others run natively. Calls newer than Linux 6.1 fail with\n"
+      "These are the calls that vgrid intercepts. All others run natively. Calls newer than Linux 6.1 fail "
+      "with\n"
       "`ENOSYS`. `vgrid doctor --calls` prints this page.\n\n"
       "- **answered**: vgrid gives the result. On descriptors that are not vgrid's, the kernel does.\n"
       "- **supervised**: the kernel does the work, and vgrid does the waiting or corrects the result.\n"

@@ -15,13 +15,16 @@ namespace {
 
 Inodes& inodes(const Call& call) { return call.host().worker.inodes; }
 
-bool is_one_of(const Call& call, std::initializer_list<int> numbers) { return std::ranges::count(numbers, call.number()) > 0; }
+bool is_one_of(const Call& call, std::initializer_list<int> numbers) {
+  return std::ranges::count(numbers, call.number()) > 0;
+}
 
 void note_modified(const Call& call, const std::optional<Found>& file) {
   if (file) inodes(call).modified(InodeKey::of(file->status), call.host().date());
 }
 
-/// The file that a call of the chmod, chown, truncate or utime families names, and where its other arguments start.
+/// The file that a call of the chmod, chown, truncate or utime families names, and where its other arguments
+/// start.
 struct Target {
   GuestPath path;
   std::size_t rest;
@@ -31,9 +34,12 @@ struct Target {
 };
 
 Target target_of(Call& call) {
-  if (is_one_of(call, {SYS_fchmod, SYS_fchown, SYS_ftruncate, SYS_fallocate})) return {{call, call.integer(0), ""}, 1};
+  if (is_one_of(call, {SYS_fchmod, SYS_fchown, SYS_ftruncate, SYS_fallocate}))
+    return {{call, call.integer(0), ""}, 1};
   const bool relative = is_one_of(call, {SYS_fchmodat, SYS_fchownat, SYS_futimesat, SYS_utimensat});
-  const int flags = call.number() == SYS_fchownat ? call.integer(4) : call.number() == SYS_utimensat ? call.integer(3) : 0;
+  const int flags = call.number() == SYS_fchownat    ? call.integer(4)
+                    : call.number() == SYS_utimensat ? call.integer(3)
+                                                     : 0;
   return {GuestPath::in_argument(call, relative ? 1 : 0, relative), relative ? 2U : 1U,
           call.number() != SYS_lchown && (flags & AT_SYMLINK_NOFOLLOW) == 0};
 }
@@ -56,9 +62,11 @@ Outcome change_facts(const Target& target, const std::function<void(InodeFacts&,
 std::array<timespec, 2> times_asked(const Call& call, std::size_t index) {
   if (!call.word(index)) return {{{0, UTIME_NOW}, {0, UTIME_NOW}}};
   if (call.number() == SYS_utimensat) return call.read<std::array<timespec, 2>>(index);
-  if (call.number() == SYS_utime) return {{{call.read<utimbuf>(index).actime, 0}, {call.read<utimbuf>(index).modtime, 0}}};
+  if (call.number() == SYS_utime)
+    return {{{call.read<utimbuf>(index).actime, 0}, {call.read<utimbuf>(index).modtime, 0}}};
   const auto times = call.read<std::array<timeval, 2>>(index);
-  return {{{times[0].tv_sec, times[0].tv_usec % 1'000'000 * 1000}, {times[1].tv_sec, times[1].tv_usec % 1'000'000 * 1000}}};
+  return {{{times[0].tv_sec, times[0].tv_usec % 1'000'000 * 1000},
+           {times[1].tv_sec, times[1].tv_usec % 1'000'000 * 1000}}};
 }
 
 // The kernel knows one owner and would refuse any other.
@@ -70,7 +78,8 @@ Outcome change_kept_owner(Call& call, const Target& target) {
   InodeFacts& facts = inodes(call)[InodeKey::of(file->status)];
   check_owner(call, file->status);
   const bool gives_away = user != Ids::kUnchanged && user != facts.user;
-  const bool to_strangers = group != Ids::kUnchanged && group != facts.group && !call.thread().credentials.in_group(group);
+  const bool to_strangers =
+      group != Ids::kUnchanged && group != facts.group && !call.thread().credentials.in_group(group);
   if (is_restricted(call) && (gives_away || to_strangers)) return Outcome::fail(EPERM);
   if (user != Ids::kUnchanged) facts.user = user;
   if (group != Ids::kUnchanged) facts.group = group;
@@ -89,7 +98,8 @@ void note_creation(const Call& call, const struct stat& file, const std::optiona
 }
 
 void carry_over(const Call& call, const struct stat& before, const struct stat& after) {
-  if (InodeKey::of(before) != InodeKey::of(after)) inodes(call)[InodeKey::of(after)] = inodes(call).find(InodeKey::of(before));
+  if (InodeKey::of(before) != InodeKey::of(after))
+    inodes(call)[InodeKey::of(after)] = inodes(call).find(InodeKey::of(before));
 }
 
 Outcome create_entry(Call& call, const GuestPath& path) {

@@ -67,9 +67,11 @@ Outcome read_stored(Call& call, GuestFile& file, const Transfer& transfer) {
     return read_proc(call, file, transfer).value_or(Outcome::pass());
   }
   if (!call.host().facts().has_disk) return Outcome::pass();
-  const auto left = static_cast<std::size_t>(std::max<off_t>(file.status().st_size - position(file, transfer), 0));
+  const auto left =
+      static_cast<std::size_t>(std::max<off_t>(file.status().st_size - position(file, transfer), 0));
   const std::size_t size = std::min(left, transfer.size);
-  return (size > 0 || call.has_state()) && awaits_disk(call, file, DiskAccess::read, size) ? Outcome::wait({}) : Outcome::pass();
+  return (size > 0 || call.has_state()) && awaits_disk(call, file, DiskAccess::read, size) ? Outcome::wait({})
+                                                                                           : Outcome::pass();
 }
 
 Outcome write_stored(Call& call, GuestFile& file, const Transfer& transfer) {
@@ -92,7 +94,8 @@ Outcome fill(Call& call, const Transfer& transfer, const std::function<void(std:
 
 // Every write has already waited for the disk, so this costs only its latency.
 Outcome calls::sync(Call& call) {
-  return awaits_disk(call, call.file(call.integer(0)), DiskAccess::write, 0) ? Outcome::wait({}) : Outcome::pass();
+  return awaits_disk(call, call.file(call.integer(0)), DiskAccess::write, 0) ? Outcome::wait({})
+                                                                             : Outcome::pass();
 }
 
 }  // namespace vgrid

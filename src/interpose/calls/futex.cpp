@@ -11,14 +11,18 @@ namespace {
 using Word = GuestPtr<std::uint32_t>;
 
 Futexes::Key key(const Call& call, std::size_t index) {
-  return Futexes::key_of(call.thread(), call.pointer<std::uint32_t>(index), call.integer(1) & FUTEX_PRIVATE_FLAG);
+  return Futexes::key_of(call.thread(), call.pointer<std::uint32_t>(index),
+                         call.integer(1) & FUTEX_PRIVATE_FLAG);
 }
 
-Futexes::Waiter& waiter_of(Call& call) { return call.state<Futexes::Waiter>(call.host().futexes, call.thread()); }
+Futexes::Waiter& waiter_of(Call& call) {
+  return call.state<Futexes::Waiter>(call.host().futexes, call.thread());
+}
 
 void end_at_reading(Call& call, bool realtime) {
   const auto reading = read_timeout(call, 3);
-  call.end_at(reading ? call.host().clocks.when(realtime ? CLOCK_REALTIME : CLOCK_MONOTONIC, *reading) : kNever);
+  call.end_at(reading ? call.host().clocks.when(realtime ? CLOCK_REALTIME : CLOCK_MONOTONIC, *reading)
+                      : kNever);
 }
 
 Outcome keep_waiting(Call& call, Restart restart) {
@@ -49,7 +53,8 @@ Outcome wake(Call& call, std::uint32_t bits) {
 
 Outcome requeue(Call& call, bool compare) {
   if (call.integer(2) < 0 || call.integer(3) < 0) return Outcome::fail(EINVAL);
-  if (compare && call.read<std::uint32_t>(0) != static_cast<std::uint32_t>(call.word(5))) return Outcome::fail(EAGAIN);
+  if (compare && call.read<std::uint32_t>(0) != static_cast<std::uint32_t>(call.word(5)))
+    return Outcome::fail(EAGAIN);
   Futexes& futexes = call.host().futexes;
   const int woken = futexes.wake(key(call, 0), call.integer(2));
   return Outcome::answer(woken + futexes.requeue(key(call, 0), key(call, 4), call.integer(3)));
@@ -64,14 +69,15 @@ Outcome wake_with_operation(Call& call) {
   const auto sum = static_cast<int>(static_cast<unsigned>(old) + static_cast<unsigned>(operand));
   // In the order of the FUTEX_OP_ and FUTEX_OP_CMP_ constants.
   const std::array results{operand, sum, old | operand, old & ~operand, old ^ operand};
-  const std::array verdicts{old == limit, old != limit, old < limit, old <= limit, old > limit, old >= limit};
+  const std::array verdicts{old == limit, old != limit, old<limit, old <= limit, old> limit, old >= limit};
   const std::size_t operation = code >> 28 & 7;
   const std::size_t comparison = code >> 24 & 15;
   if (operation >= results.size() || comparison >= verdicts.size()) return Outcome::fail(ENOSYS);
   call.memory().write(call.pointer<int>(4), results[operation]);
   Futexes& futexes = call.host().futexes;
   const int woken = futexes.wake(key(call, 0), std::max(call.integer(2), 1));
-  return Outcome::answer(woken + (verdicts[comparison] ? futexes.wake(key(call, 4), std::max(call.integer(3), 1)) : 0));
+  return Outcome::answer(
+      woken + (verdicts[comparison] ? futexes.wake(key(call, 4), std::max(call.integer(3), 1)) : 0));
 }
 
 Outcome lock(Call& call, bool may_wait) {
@@ -82,7 +88,8 @@ Outcome lock(Call& call, bool may_wait) {
   if ((value & FUTEX_TID_MASK) == self) return Outcome::fail(EDEADLK);
   if ((value & FUTEX_TID_MASK) == 0) {
     call.drop_state();
-    call.memory().write(word, self | (value & FUTEX_OWNER_DIED) | (call.host().futexes.has_waiters(place) ? FUTEX_WAITERS : 0));
+    call.memory().write(word, self | (value & FUTEX_OWNER_DIED) |
+                                  (call.host().futexes.has_waiters(place) ? FUTEX_WAITERS : 0));
     return Outcome::answer(0);
   }
   if (!may_wait) return Outcome::fail(EAGAIN);

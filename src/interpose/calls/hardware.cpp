@@ -29,7 +29,8 @@ Outcome sched_getaffinity(Call& call) {
   std::vector<std::uint64_t> words((cores.size() + 63) / 64);
   const std::size_t room = static_cast<unsigned>(call.integer(1));
   if (room < 8 * words.size() || room % 8 != 0) return Outcome::fail(EINVAL);
-  for (std::size_t core = 0; core < cores.size(); ++core) words[core / 64] |= std::uint64_t{cores[core]} << core % 64;
+  for (std::size_t core = 0; core < cores.size(); ++core)
+    words[core / 64] |= std::uint64_t{cores[core]} << core % 64;
   call.memory().write_all(call.pointer<std::uint64_t>(2), words);
   return Outcome::answer(8 * std::ssize(words));
 }
@@ -37,9 +38,11 @@ Outcome sched_getaffinity(Call& call) {
 // The real thread stays on its worker's core.
 Outcome sched_setaffinity(Call& call) {
   std::vector<bool> cores(call.host().facts().cores);
-  const auto bytes = call.memory().read(call.pointer<std::uint8_t>(2),
-                                        std::min<std::size_t>(static_cast<unsigned>(call.integer(1)), (cores.size() + 7) / 8));
-  for (std::size_t core = 0; core < std::min(cores.size(), 8 * bytes.size()); ++core) cores[core] = bytes[core / 8] >> core % 8 & 1;
+  const auto bytes = call.memory().read(
+      call.pointer<std::uint8_t>(2),
+      std::min<std::size_t>(static_cast<unsigned>(call.integer(1)), (cores.size() + 7) / 8));
+  for (std::size_t core = 0; core < std::min(cores.size(), 8 * bytes.size()); ++core)
+    cores[core] = bytes[core / 8] >> core % 8 & 1;
   Thread& thread = subject(call);
   if (std::count(cores.begin(), cores.end(), true) == 0) return Outcome::fail(EINVAL);
   thread.affinity = std::move(cores);
@@ -77,7 +80,8 @@ Outcome sysinfo(Call& call) {
 
 Outcome getrandom(Call& call) {
   if (call.integer(2) & ~(GRND_NONBLOCK | GRND_RANDOM | GRND_INSECURE)) return Outcome::fail(EINVAL);
-  return fill(call, Transfer::of_buffer(call.pointer<char>(0), call.word(1)), [&](auto bytes) { call.host().random.fill(bytes); });
+  return fill(call, Transfer::of_buffer(call.pointer<char>(0), call.word(1)),
+              [&](auto bytes) { call.host().random.fill(bytes); });
 }
 
 }  // namespace vgrid::calls

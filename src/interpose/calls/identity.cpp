@@ -11,7 +11,8 @@ namespace vgrid::calls {
 namespace {
 
 Ids& ids_of(const Call& call) {
-  constexpr std::array kUserCalls{SYS_getuid, SYS_geteuid, SYS_getresuid, SYS_setuid, SYS_setreuid, SYS_setresuid, SYS_setfsuid};
+  constexpr std::array kUserCalls{SYS_getuid,   SYS_geteuid,   SYS_getresuid, SYS_setuid,
+                                  SYS_setreuid, SYS_setresuid, SYS_setfsuid};
   Credentials& credentials = call.thread().credentials;
   return std::ranges::count(kUserCalls, call.number()) > 0 ? credentials.user : credentials.group;
 }

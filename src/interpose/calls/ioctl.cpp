@@ -24,7 +24,8 @@ int list_interfaces(const Call& call) {
   auto list = call.read<ifconf>(2);
   const GuestPtr<char> out{reinterpret_cast<std::uint64_t>(list.ifc_buf)};
   std::array<ifreq, 16> entries{};
-  ifconf ours{out ? std::min<int>(list.ifc_len, sizeof entries) : static_cast<int>(sizeof entries), {.ifcu_req = entries.data()}};
+  ifconf ours{out ? std::min<int>(list.ifc_len, sizeof entries) : static_cast<int>(sizeof entries),
+              {.ifcu_req = entries.data()}};
   ask_host(call, SIOCGIFCONF, &ours);
   if (out) call.memory().write_bytes(out, bytes_of(entries).substr(0, ours.ifc_len));
   list.ifc_len = ours.ifc_len;
@@ -39,7 +40,8 @@ int describe_link(const Call& call) {
   const bool for_speed = call.memory().read(out.member<std::uint32_t>(0)) == ETHTOOL_GSET;
   if (!for_speed || std::strncmp(request.ifr_name, "eth0", IFNAMSIZ) != 0) throw CallError{EOPNOTSUPP};
   ethtool_cmd link{.cmd = ETHTOOL_GSET, .duplex = DUPLEX_FULL};
-  ethtool_cmd_speed_set(&link, std::max<std::uint64_t>(call.host().facts().link_rate.per_second / 1'000'000, 1));
+  ethtool_cmd_speed_set(&link,
+                        std::max<std::uint64_t>(call.host().facts().link_rate.per_second / 1'000'000, 1));
   call.memory().write(out, link);
   return 0;
 }
@@ -73,7 +75,8 @@ Outcome on_socket(Call& call, const GuestFile& file, const Socket& socket, unsig
       return Outcome::answer(0);
     }
     default:
-      return request >= SIOCADDRT && _IOC_TYPE(request) == SOCK_IOC_TYPE ? Outcome::fail(EPERM) : Outcome::pass();
+      return request >= SIOCADDRT && _IOC_TYPE(request) == SOCK_IOC_TYPE ? Outcome::fail(EPERM)
+                                                                         : Outcome::pass();
   }
 }
 
@@ -84,7 +87,8 @@ Outcome ioctl(Call& call) {
   GuestHost& host = call.host();
   if (request == FIOASYNC) host.signals.stir_always(call.thread().process);
   const GuestFile& file = call.file(call.integer(0));
-  if (const auto* socket = dynamic_cast<Socket*>(file.stand_in.get())) return on_socket(call, file, *socket, request);
+  if (const auto* socket = dynamic_cast<Socket*>(file.stand_in.get()))
+    return on_socket(call, file, *socket, request);
   if (request == TCGETS || !file.is_terminal()) return Outcome::pass();
   // A change of size, of mode from the background, or of session sends signals.
   host.uses_terminals = true;

@@ -13,10 +13,11 @@ Outcome await_ipc(Call& call) {
     return keep_attempting({});
   }
   if (const auto date = read_timeout(call, 4)) call.end_at(call.host().clocks.when(CLOCK_REALTIME, *date));
-  return Outcome::attempt([retry = keep_attempting({.timed_out = -ETIMEDOUT}).sequel](Call& tried, long result) {
-    // The kernel holds the deadline against the machine's date, by which it may have passed.
-    return retry(tried, result == -ETIMEDOUT ? -static_cast<long>(Restart::if_handler_asks) : result);
-  });
+  return Outcome::attempt(
+      [retry = keep_attempting({.timed_out = -ETIMEDOUT}).sequel](Call& tried, long result) {
+        // The kernel holds the deadline against the machine's date, by which it may have passed.
+        return retry(tried, result == -ETIMEDOUT ? -static_cast<long>(Restart::if_handler_asks) : result);
+      });
 }
 
 Outcome mq_notify(Call& call) {

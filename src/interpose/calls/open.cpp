@@ -33,7 +33,8 @@ Outcome open(Call& call) {
   const int flags = flags_of(call);
   const bool unnamed = (flags & O_TMPFILE) == O_TMPFILE;
   const bool writes = (flags & (O_CREAT | O_TRUNC)) || unnamed || (flags & O_ACCMODE) != O_RDONLY;
-  if ((flags & O_PATH) || (!writes && !call.host().worker.fifos.exist && !is_restricted(call))) return Outcome::pass();
+  if ((flags & O_PATH) || (!writes && !call.host().worker.fifos.exist && !is_restricted(call)))
+    return Outcome::pass();
 
   const bool relative = call.number() == SYS_openat || call.number() == SYS_openat2;
   const GuestPath path = GuestPath::in_argument(call, relative ? 1 : 0, relative);
@@ -49,16 +50,17 @@ Outcome open(Call& call) {
   }
   if (!writes) return Outcome::pass();
 
-  return afterwards([=, old = existing ? std::optional(existing->status) : std::nullopt](Call& done, long number) {
-    const struct stat& file = done.file(static_cast<int>(number)).status();
-    if (!S_ISREG(file.st_mode) || file.st_dev == done.host().proc_device) return;
-    if (unnamed || (!old && (flags & O_CREAT) && path.find(follows))) {
-      note_creation(done, file, unnamed ? std::nullopt : path.find_parent());
-      return;
-    }
-    if (old) carry_over(done, *old, file);
-    if (flags & O_TRUNC) done.host().worker.inodes.modified(InodeKey::of(file), done.host().date());
-  });
+  return afterwards(
+      [=, old = existing ? std::optional(existing->status) : std::nullopt](Call& done, long number) {
+        const struct stat& file = done.file(static_cast<int>(number)).status();
+        if (!S_ISREG(file.st_mode) || file.st_dev == done.host().proc_device) return;
+        if (unnamed || (!old && (flags & O_CREAT) && path.find(follows))) {
+          note_creation(done, file, unnamed ? std::nullopt : path.find_parent());
+          return;
+        }
+        if (old) carry_over(done, *old, file);
+        if (flags & O_TRUNC) done.host().worker.inodes.modified(InodeKey::of(file), done.host().date());
+      });
 }
 
 }  // namespace vgrid::calls

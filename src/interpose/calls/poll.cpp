@@ -16,10 +16,14 @@ namespace {
 /// More than a process can have open.
 constexpr std::size_t kMostDescriptors = 1 << 20;
 
-std::optional<Duration> in_milliseconds(int timeout) { return timeout < 0 ? std::nullopt : std::optional<Duration>(timeout * 1ms); }
+std::optional<Duration> in_milliseconds(int timeout) {
+  return timeout < 0 ? std::nullopt : std::optional<Duration>(timeout * 1ms);
+}
 
 /// Only the kernel can run a handler under the call's mask, and only the guest can poll a signalfd.
-bool must_run_in_guest(const Call& call) { return call.process().has_signalfd || (call.mask && call.signalled()); }
+bool must_run_in_guest(const Call& call) {
+  return call.process().has_signalfd || (call.mask && call.signalled());
+}
 
 Outcome run_in_guest(std::function<void(Call&, long)> ended) {
   return keep_attempting({.timed_out = 0, .ended = std::move(ended)});
@@ -70,7 +74,8 @@ void write_time_left(const Call& call, GuestPtr<Format> timeout, Format (*conver
 /// The three sets of select.
 class DescriptorSets {
  public:
-  explicit DescriptorSets(const Call& call) : call_(call), count_(std::min<std::size_t>(call.integer(0), kMostDescriptors)) {}
+  explicit DescriptorSets(const Call& call)
+      : call_(call), count_(std::min<std::size_t>(call.integer(0), kMostDescriptors)) {}
 
   std::vector<pollfd> read() const {
     std::map<int, int> events;
@@ -127,7 +132,8 @@ void read_select_limits(Call& call) {
   } else if (call.word(4)) {
     // select alone lets the microseconds carry over.
     const auto timeout = call.read<timeval>(4);
-    const std::time_t carried = std::min<std::time_t>(timeout.tv_sec, INT64_MAX / 2) + timeout.tv_usec / 1'000'000;
+    const std::time_t carried =
+        std::min<std::time_t>(timeout.tv_sec, INT64_MAX / 2) + timeout.tv_usec / 1'000'000;
     call.end_after(to_duration(timeval{carried, timeout.tv_usec % 1'000'000}));
   }
 }
@@ -154,7 +160,8 @@ Outcome poll(Call& call) {
   if (count > kMostDescriptors) return Outcome::fail(EINVAL);
   std::vector<pollfd> requests = call.memory().read(call.pointer<pollfd>(0), count);
   poll_files(call, requests);
-  const long ready = std::ranges::count_if(requests, [](const pollfd& request) { return request.revents != 0; });
+  const long ready =
+      std::ranges::count_if(requests, [](const pollfd& request) { return request.revents != 0; });
   Outcome outcome = ready > 0 || call.expired() ? Outcome::answer(ready) : wait_for_any(call, requests);
   if (outcome.kind == Outcome::Kind::wait) return outcome;
   call.memory().write_all(call.pointer<pollfd>(0), requests);
@@ -182,17 +189,21 @@ Outcome select(Call& call) {
 }
 
 Outcome epoll_wait(Call& call) {
-  call.end_after(call.number() == SYS_epoll_pwait2 ? read_timeout(call, 3) : in_milliseconds(call.integer(3)));
+  call.end_after(call.number() == SYS_epoll_pwait2 ? read_timeout(call, 3)
+                                                   : in_milliseconds(call.integer(3)));
   if (call.number() != SYS_epoll_wait) read_mask(call, call.pointer<SignalSet>(4), call.word(5));
   if (must_run_in_guest(call)) return run_in_guest(nullptr);
 
   const GuestFile& epoll = call.file(call.integer(0));
   if (call.integer(2) <= 0) return Outcome::fail(EINVAL);
   static std::vector<epoll_event> events(4096);
-  const int ready = ::epoll_wait(epoll.fd(), events.data(), std::min(call.integer(2), static_cast<int>(events.size())), 0);
+  const int ready =
+      ::epoll_wait(epoll.fd(), events.data(), std::min(call.integer(2), static_cast<int>(events.size())), 0);
   if (ready < 0) return Outcome::fail(errno);
-  call.memory().write_bytes(call.pointer<char>(1), {reinterpret_cast<char*>(events.data()), ready * sizeof(epoll_event)});
-  return ready > 0 || call.expired() ? Outcome::answer(ready) : call.block({{{&epoll, POLLIN}}}, Restart::never);
+  call.memory().write_bytes(call.pointer<char>(1),
+                            {reinterpret_cast<char*>(events.data()), ready * sizeof(epoll_event)});
+  return ready > 0 || call.expired() ? Outcome::answer(ready)
+                                     : call.block({{{&epoll, POLLIN}}}, Restart::never);
 }
 
 }  // namespace vgrid::calls

@@ -21,7 +21,8 @@ Outcome exit(Call&) { return Outcome::exit_thread(); }
 
 Outcome wait4(Call&) {
   return keep_attempting({.when = Wait::Also::child, .ended = [](Call& call, long child) {
-                            if (child > 0) collect_cpu_time(call, static_cast<pid_t>(child), call.pointer<rusage>(3));
+                            if (child > 0)
+                              collect_cpu_time(call, static_cast<pid_t>(child), call.pointer<rusage>(3));
                           }});
 }
 
@@ -29,7 +30,8 @@ Outcome waitid(Call&) {
   return keep_attempting({.when = Wait::Also::child, .ended = [](Call& call, long result) {
                             if (result != 0 || !call.word(2)) return;
                             const bool reaps = (call.integer(3) & WNOWAIT) == 0;
-                            collect_cpu_time(call, reaps ? call.read<siginfo_t>(2).si_pid : 0, call.pointer<rusage>(4));
+                            collect_cpu_time(call, reaps ? call.read<siginfo_t>(2).si_pid : 0,
+                                             call.pointer<rusage>(4));
                           }});
 }
 

@@ -22,9 +22,11 @@ Outcome read_memory_device(Call& call, const GuestFile& file, const Transfer& tr
   constexpr unsigned kUrandom = 9;
   const unsigned device = minor(file.status().st_rdev);
   if ((file.flags() & O_ACCMODE) == O_WRONLY) return Outcome::pass();
-  if (device == kRandom || device == kUrandom) return fill(call, transfer, [&](auto bytes) { call.host().random.fill(bytes); });
+  if (device == kRandom || device == kUrandom)
+    return fill(call, transfer, [&](auto bytes) { call.host().random.fill(bytes); });
   // The kernel would cut a long read short at the end of a slice, as if for a signal.
-  if (device == kZero && transfer.size > 4096) return fill(call, transfer, [](auto bytes) { std::ranges::fill(bytes, 0); });
+  if (device == kZero && transfer.size > 4096)
+    return fill(call, transfer, [](auto bytes) { std::ranges::fill(bytes, 0); });
   return Outcome::pass();
 }
 
@@ -54,7 +56,8 @@ Outcome receive_all(Call& call, GuestFile& file, const Transfer& transfer) {
 
 Outcome read_socket(Call& call, GuestFile& file, const Transfer& transfer) {
   if (const auto result = file.stand_in ? file.stand_in->receive(call, file, transfer) : std::nullopt) {
-    if (*result == -EAGAIN && (transfer.flags & MSG_ERRQUEUE) == 0) return wait_for_file(call, file, POLLIN, transfer.flags);
+    if (*result == -EAGAIN && (transfer.flags & MSG_ERRQUEUE) == 0)
+      return wait_for_file(call, file, POLLIN, transfer.flags);
     return Outcome::answer(call.progress > 0 ? static_cast<long>(call.progress) : *result);
   }
   if (transfer.flags & (MSG_OOB | MSG_ERRQUEUE)) return Outcome::pass();
@@ -108,8 +111,10 @@ Outcome read(Call& call) {
   if (call.process().has_signalfd && !file.is_pipe() && file.link() == "anon_inode:[signalfd]") {
     return keep_attempting({.ended = note_signals_read});
   }
-  if (poll_now(file.fd(), POLLIN) || (transfer.flags & MSG_DONTWAIT) || !file.blocks()) return Outcome::pass();
-  if (file.is_unnamed_pipe() && (file.flags() & O_ACCMODE) == O_RDONLY) return wait_for_file(call, file, POLLIN, 0);
+  if (poll_now(file.fd(), POLLIN) || (transfer.flags & MSG_DONTWAIT) || !file.blocks())
+    return Outcome::pass();
+  if (file.is_unnamed_pipe() && (file.flags() & O_ACCMODE) == O_RDONLY)
+    return wait_for_file(call, file, POLLIN, 0);
   // Poll is silent on a bad read, and on a FIFO that has had no writer. The kernel knows which blocks.
   return keep_attempting({.when = Wait::Also::nothing, .file = file.number(), .events = POLLIN});
 }
@@ -122,12 +127,15 @@ Outcome recvmmsg(Call& call) {
     return keep_attempting({});
   }
   // As on Linux, the timeout is looked at only after a datagram has come.
-  const Instant enough = call.state<Instant>(later(call.now(), read_timeout(call, 4).value_or(Duration::max())));
+  const Instant enough =
+      call.state<Instant>(later(call.now(), read_timeout(call, 4).value_or(Duration::max())));
   while (call.progress < static_cast<unsigned>(call.integer(2))) {
     const GuestPtr<mmsghdr> message = call.pointer<mmsghdr>(1) + call.progress;
-    const long size = *file.stand_in->receive(call, file, Transfer::of_message(call, {message.address}, flags));
+    const long size =
+        *file.stand_in->receive(call, file, Transfer::of_message(call, {message.address}, flags));
     const bool has_enough = call.progress > 0 && (flags & MSG_WAITFORONE);
-    if (size == -EAGAIN && !has_enough && (flags & MSG_ERRQUEUE) == 0) return wait_for_file(call, file, POLLIN, flags);
+    if (size == -EAGAIN && !has_enough && (flags & MSG_ERRQUEUE) == 0)
+      return wait_for_file(call, file, POLLIN, flags);
     if (size < 0) throw CallError{static_cast<int>(-size)};
     call.memory().write(message.member<unsigned>(offsetof(mmsghdr, msg_len)), static_cast<unsigned>(size));
     ++call.progress;

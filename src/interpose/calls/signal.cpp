@@ -11,12 +11,14 @@ Outcome send_signal(Call& call) {
   GuestHost& host = call.host();
   const bool names_thread = call.number() == SYS_tgkill || call.number() == SYS_rt_tgsigqueueinfo;
   const int signal = call.integer(names_thread ? 2 : 1);
-  const Thread* target = call.number() == SYS_pidfd_send_signal ? nullptr : host.processes.find_thread(call.integer(0));
+  const Thread* target =
+      call.number() == SYS_pidfd_send_signal ? nullptr : host.processes.find_thread(call.integer(0));
   if (target && host.worker.settings.keeps_ids && signal != SIGCONT) {
     const Credentials& sender = call.thread().credentials;
     const Ids& owner = target->credentials.user;
     const auto owns = [&](id_t id) { return id == owner.real || id == owner.saved; };
-    if (!sender.privileged() && !owns(sender.user.real) && !owns(sender.user.effective)) return Outcome::fail(EPERM);
+    if (!sender.privileged() && !owns(sender.user.real) && !owns(sender.user.effective))
+      return Outcome::fail(EPERM);
   }
   if (signal == 0) return Outcome::pass();
   if (target) {

@@ -21,7 +21,8 @@ void fire(GuestHost& host, const std::shared_ptr<Process>& process, int id) {
 SignalTimer& add_timer(const Call& call, int id, SignalTimer timer) {
   GuestHost& host = call.host();
   timer.timer = std::make_unique<IntervalTimer>(
-      host.worker.events, host.facts().owner, Clocks::is_cpu_clock(timer.clock) ? cpu_clock(call, timer.clock) : nullptr,
+      host.worker.events, host.facts().owner,
+      Clocks::is_cpu_clock(timer.clock) ? cpu_clock(call, timer.clock) : nullptr,
       [&host, process = std::weak_ptr(call.thread().process), id] { fire(host, process.lock(), id); });
   return call.process().timers.by_id[id] = std::move(timer);
 }
@@ -31,7 +32,9 @@ SignalTimer& itimer(const Call& call, int which) {
   auto& timers = call.process().timers.by_id;
   if (const auto found = timers.find(-1 - which); found != timers.end()) return found->second;
   constexpr std::array kSignals{SIGALRM, SIGVTALRM, SIGPROF};
-  return add_timer(call, -1 - which, {nullptr, which == ITIMER_REAL ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID, kSignals.at(which)});
+  return add_timer(
+      call, -1 - which,
+      {nullptr, which == ITIMER_REAL ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID, kSignals.at(which)});
 }
 
 SignalTimer& posix_timer(const Call& call) {
@@ -70,7 +73,8 @@ Outcome setitimer(Call& call) {
   SignalTimer& timer = itimer(call, call.integer(0));
   const itimerval setting = call.word(1) ? call.read<itimerval>(1) : itimerval{};
   const itimerval old = in_microseconds(*timer.timer);
-  set(call, timer, {to_timespec(to_duration(setting.it_interval)), to_timespec(to_duration(setting.it_value))}, false);
+  set(call, timer,
+      {to_timespec(to_duration(setting.it_interval)), to_timespec(to_duration(setting.it_value))}, false);
   call.memory().write_if_asked(call.pointer<itimerval>(2), old);
   return Outcome::answer(0);
 }

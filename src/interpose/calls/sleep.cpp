@@ -15,10 +15,12 @@ Outcome sleep_on(Call& call, Duration left, Wait wait, GuestPtr<timespec> remain
 }
 
 // The clock cannot outrun all the cores together, so the thread looks again when it could first be due.
-Outcome sleep_on_cpu_clock(Call& call, clockid_t clock, Duration request, bool absolute, GuestPtr<timespec> remainder) {
+Outcome sleep_on_cpu_clock(Call& call, clockid_t clock, Duration request, bool absolute,
+                           GuestPtr<timespec> remainder) {
   if (clock == CLOCK_THREAD_CPUTIME_ID) return Outcome::fail(EINVAL);
   const Duration now = cpu_clock(call, clock)();
-  const Duration left = call.state<Instant>(absolute ? Instant(request) : later(Instant(now), request)) - Instant(now);
+  const Duration left =
+      call.state<Instant>(absolute ? Instant(request) : later(Instant(now), request)) - Instant(now);
   const Duration soonest = std::max<Duration>(left / call.host().facts().cores, 1ms);
   return sleep_on(call, left, {.again_at = later(call.now(), soonest)}, remainder);
 }

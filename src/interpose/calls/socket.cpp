@@ -35,18 +35,22 @@ GuestSpan span_at(const Call& call, std::size_t index) {
 std::optional<Socket::Kind> supported_kind(int family, int type, int protocol) {
   if (type == SOCK_STREAM && (protocol == 0 || protocol == IPPROTO_TCP)) return {{family, type, IPPROTO_TCP}};
   if (type == SOCK_DGRAM && (protocol == 0 || protocol == IPPROTO_UDP)) return {{family, type, IPPROTO_UDP}};
-  if (family == AF_INET && protocol == IPPROTO_ICMP && (type == SOCK_DGRAM || type == SOCK_RAW)) return {{family, type, protocol}};
+  if (family == AF_INET && protocol == IPPROTO_ICMP && (type == SOCK_DGRAM || type == SOCK_RAW))
+    return {{family, type, protocol}};
   return std::nullopt;
 }
 
 // The kernel keeps these on the pair, where the handlers that wait find them.
-bool is_timeout(OptionName option) { return option.level == SOL_SOCKET && (option.name == SO_RCVTIMEO || option.name == SO_SNDTIMEO); }
+bool is_timeout(OptionName option) {
+  return option.level == SOL_SOCKET && (option.name == SO_RCVTIMEO || option.name == SO_SNDTIMEO);
+}
 
 /// The file of a Unix socket's address, if it has one.
 std::optional<GuestPath> unix_path(Call& call) {
   const GuestSpan span = span_at(call, 1);
   sockaddr_un address{};
-  call.memory().read_bytes(span.start, {reinterpret_cast<char*>(&address), std::min(span.size, sizeof address - 1)});
+  call.memory().read_bytes(span.start,
+                           {reinterpret_cast<char*>(&address), std::min(span.size, sizeof address - 1)});
   if (address.sun_family != AF_UNIX || address.sun_path[0] == '\0') return std::nullopt;
   return GuestPath(call, AT_FDCWD, address.sun_path);
 }
@@ -71,8 +75,9 @@ Outcome socket(Call& call) {
   const int flags = call.integer(1) & (SOCK_NONBLOCK | SOCK_CLOEXEC);
   const auto kind = supported_kind(family, call.integer(1) & ~flags, call.integer(2));
   if (!kind) return Outcome::fail(EPROTONOSUPPORT);
-  const auto socket = kind->type == SOCK_STREAM ? std::shared_ptr<Socket>(std::make_shared<StreamSocket>(call.host(), *kind))
-                                                : std::make_shared<DatagramSocket>(call.host(), *kind);
+  const auto socket = kind->type == SOCK_STREAM
+                          ? std::shared_ptr<Socket>(std::make_shared<StreamSocket>(call.host(), *kind))
+                          : std::make_shared<DatagramSocket>(call.host(), *kind);
   return Outcome::answer(call.give(socket->open(flags & SOCK_NONBLOCK), flags & SOCK_CLOEXEC));
 }
 
@@ -105,7 +110,8 @@ Outcome accept(Call& call) {
   const long result = as_stream(*socket).accept(call, file, flags, peer);
   if (result == -EAGAIN) return wait_for_file(call, file, POLLIN, 0);
   if (result >= 0 && call.word(1)) {
-    write_sized(call, call.pointer<char>(1), call.pointer<socklen_t>(2), encode_address(socket->kind().family, peer));
+    write_sized(call, call.pointer<char>(1), call.pointer<socklen_t>(2),
+                encode_address(socket->kind().family, peer));
   }
   return Outcome::answer(result);
 }
@@ -131,7 +137,8 @@ Outcome shutdown(Call& call) {
 Outcome getsockname(Call& call) {
   const Socket* socket = stand_in_socket(call);
   if (!socket) return Outcome::pass();
-  write_sized(call, call.pointer<char>(1), call.pointer<socklen_t>(2), encode_address(socket->kind().family, socket->local()));
+  write_sized(call, call.pointer<char>(1), call.pointer<socklen_t>(2),
+              encode_address(socket->kind().family, socket->local()));
   return Outcome::answer(0);
 }
 
@@ -140,7 +147,8 @@ Outcome getpeername(Call& call) {
   if (!socket) return Outcome::pass();
   const auto peer = socket->peer();
   if (!peer) return Outcome::fail(ENOTCONN);
-  write_sized(call, call.pointer<char>(1), call.pointer<socklen_t>(2), encode_address(socket->kind().family, *peer));
+  write_sized(call, call.pointer<char>(1), call.pointer<socklen_t>(2),
+              encode_address(socket->kind().family, *peer));
   return Outcome::answer(0);
 }
 
@@ -163,7 +171,8 @@ Outcome getsockopt(Call& call) {
   }
   if (!socket || is_timeout(option)) return Outcome::pass();
   const std::string value = socket->get_option(option, call.file(call.integer(0)));
-  write_sized(call, call.pointer<char>(3), call.pointer<socklen_t>(4), value.substr(0, call.read<socklen_t>(4)));
+  write_sized(call, call.pointer<char>(3), call.pointer<socklen_t>(4),
+              value.substr(0, call.read<socklen_t>(4)));
   return Outcome::answer(0);
 }
 

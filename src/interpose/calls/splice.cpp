@@ -26,8 +26,11 @@ struct Move {
 Move decode_move(Call& call) {
   const auto file = [&](std::size_t index) -> GuestFile& { return call.file(call.integer(index)); };
   if (call.number() == SYS_sendfile) return {file(1), call.pointer<off_t>(2), file(0), {}, call.word(3), 0};
-  if (call.number() == SYS_tee) return {file(0), {}, file(1), {}, call.word(2), static_cast<unsigned>(call.integer(3))};
-  return {file(0), call.pointer<off_t>(1), file(2), call.pointer<off_t>(3), call.word(4), static_cast<unsigned>(call.integer(5))};
+  if (call.number() == SYS_tee)
+    return {file(0), {}, file(1), {}, call.word(2), static_cast<unsigned>(call.integer(3))};
+  return {file(0),      call.pointer<off_t>(1),
+          file(2),      call.pointer<off_t>(3),
+          call.word(4), static_cast<unsigned>(call.integer(5))};
 }
 
 /// A count, or minus an errno.
@@ -46,8 +49,9 @@ long move_once(Call& call, const Move& move) {
   const int to = move.to.fd();
   const ssize_t moved = call.number() == SYS_sendfile ? sendfile(to, from, from_offset, size)
                         : call.number() == SYS_tee    ? tee(from, to, size, move.flags | SPLICE_F_NONBLOCK)
-                        : call.number() == SYS_splice ? ::splice(from, from_offset, to, to_offset, size, move.flags | SPLICE_F_NONBLOCK)
-                                                      : copy_file_range(from, from_offset, to, to_offset, size, move.flags);
+                        : call.number() == SYS_splice
+                            ? ::splice(from, from_offset, to, to_offset, size, move.flags | SPLICE_F_NONBLOCK)
+                            : copy_file_range(from, from_offset, to, to_offset, size, move.flags);
   if (moved < 0) return -errno;
   call.memory().write_if_asked(move.from_offset, from_at);
   call.memory().write_if_asked(move.to_offset, to_at);
@@ -63,7 +67,8 @@ Outcome move_all(Call& call, const Move& move, DiskDebt& debt) {
   if (move.from.is_memory_device() || move.from.status().st_dev == call.host().proc_device) {
     return Outcome::fail(EINVAL);
   }
-  if (const auto refusal = move.from.stand_in ? move.from.stand_in->receive(call, move.from, {}) : std::nullopt) {
+  if (const auto refusal =
+          move.from.stand_in ? move.from.stand_in->receive(call, move.from, {}) : std::nullopt) {
     return *refusal == -EAGAIN ? wait_for_file(call, move.from, POLLIN, flags) : Outcome::answer(*refusal);
   }
   long moved = move.to.stand_in ? move.to.stand_in->send(call, move.to, {}).value_or(0) : 0;
@@ -72,12 +77,14 @@ Outcome move_all(Call& call, const Move& move, DiskDebt& debt) {
     call.progress += moved;
     debt.add(call, move.from, HostModel::DiskAccess::read, moved);
     debt.add(call, move.to, HostModel::DiskAccess::write, moved);
-    if (move.to.is_stored()) call.host().worker.inodes.modified(InodeKey::of(move.to.status()), call.host().date());
+    if (move.to.is_stored())
+      call.host().worker.inodes.modified(InodeKey::of(move.to.status()), call.host().date());
     if (call.number() != SYS_sendfile || !move.to.is_socket() || call.progress == move.size) break;
   }
   if (moved >= 0) return Outcome::answer(static_cast<long>(call.progress));
   if (moved != -EAGAIN) return fail_write(call, static_cast<int>(-moved), 0);
-  return poll_now(move.from.fd(), POLLIN) ? wait_for_file(call, move.to, POLLOUT, flags) : wait_for_file(call, move.from, POLLIN, flags);
+  return poll_now(move.from.fd(), POLLIN) ? wait_for_file(call, move.to, POLLOUT, flags)
+                                          : wait_for_file(call, move.from, POLLIN, flags);
 }
 
 }  // namespace
@@ -103,7 +110,9 @@ Outcome vmsplice(Call& call) {
   const ssize_t size = (WithoutBlocking(pipe), writes ? ::write(pipe.fd(), bytes.data(), bytes.size())
                                                       : ::read(pipe.fd(), bytes.data(), bytes.size()));
   if (size < 0 && errno != EAGAIN) return fail_write(call, errno, 0);
-  if (size < 0) return wait_for_file(call, pipe, writes ? POLLOUT : POLLIN, call.integer(3) & SPLICE_F_NONBLOCK ? MSG_DONTWAIT : 0);
+  if (size < 0)
+    return wait_for_file(call, pipe, writes ? POLLOUT : POLLIN,
+                         call.integer(3) & SPLICE_F_NONBLOCK ? MSG_DONTWAIT : 0);
   if (!writes) call.memory().scatter(transfer.parts, 0, {bytes.data(), static_cast<std::size_t>(size)});
   return Outcome::answer(size);
 }

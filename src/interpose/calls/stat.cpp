@@ -45,11 +45,14 @@ void correct(const Call& call, Description& file) {
   }
   // /proc counts the machine's processes as its links.
   if (file.key.device == host.proc_device && file.key.number == 1) file.links = 2;
-  if (host.worker.settings.cpu == CpuMode::fixed) file.key = host.inode_numbers.of(file.key, facts.generation);
+  if (host.worker.settings.cpu == CpuMode::fixed)
+    file.key = host.inode_numbers.of(file.key, facts.generation);
 }
 
 timespec from_statx(const statx_timestamp& time) { return {time.tv_sec, time.tv_nsec}; }
-statx_timestamp to_statx(const timespec& time) { return {time.tv_sec, static_cast<std::uint32_t>(time.tv_nsec)}; }
+statx_timestamp to_statx(const timespec& time) {
+  return {time.tv_sec, static_cast<std::uint32_t>(time.tv_nsec)};
+}
 
 }  // namespace
 
@@ -57,11 +60,14 @@ Outcome stat(Call&) {
   return afterwards([](Call& call, long) {
     const auto out = call.pointer<struct stat>(call.number() == SYS_newfstatat ? 2 : 1);
     struct stat status = call.memory().read(out);
-    Description file{InodeKey::of(status), status.st_atim, status.st_mtim, status.st_ctim, {}, status.st_uid, status.st_gid, status.st_nlink};
+    Description file{InodeKey::of(status), status.st_atim, status.st_mtim, status.st_ctim, {},
+                     status.st_uid,        status.st_gid,  status.st_nlink};
     correct(call, file);
     status.st_nlink = file.links;
-    std::tie(status.st_dev, status.st_ino, status.st_uid, status.st_gid) = std::tie(file.key.device, file.key.number, file.user, file.group);
-    std::tie(status.st_atim, status.st_mtim, status.st_ctim) = std::tie(file.accessed, file.modified, file.changed);
+    std::tie(status.st_dev, status.st_ino, status.st_uid, status.st_gid) =
+        std::tie(file.key.device, file.key.number, file.user, file.group);
+    std::tie(status.st_atim, status.st_mtim, status.st_ctim) =
+        std::tie(file.accessed, file.modified, file.changed);
     call.memory().write(out, status);
   });
 }
@@ -71,13 +77,19 @@ Outcome statx(Call&) {
     const auto out = call.pointer<struct statx>(4);
     struct statx status = call.memory().read(out);
     Description file{{makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino},
-                     from_statx(status.stx_atime), from_statx(status.stx_mtime), from_statx(status.stx_ctime),
-                     from_statx(status.stx_btime), status.stx_uid, status.stx_gid, status.stx_nlink};
+                     from_statx(status.stx_atime),
+                     from_statx(status.stx_mtime),
+                     from_statx(status.stx_ctime),
+                     from_statx(status.stx_btime),
+                     status.stx_uid,
+                     status.stx_gid,
+                     status.stx_nlink};
     correct(call, file);
     status.stx_nlink = file.links;
     status.stx_dev_major = major(file.key.device);
     status.stx_dev_minor = minor(file.key.device);
-    std::tie(status.stx_ino, status.stx_uid, status.stx_gid) = std::tie(file.key.number, file.user, file.group);
+    std::tie(status.stx_ino, status.stx_uid, status.stx_gid) =
+        std::tie(file.key.number, file.user, file.group);
     status.stx_atime = to_statx(file.accessed);
     status.stx_mtime = to_statx(file.modified);
     status.stx_ctime = to_statx(file.changed);
@@ -88,7 +100,9 @@ Outcome statx(Call&) {
 
 Outcome access(Call& call) {
   const bool relative = call.number() != SYS_access;
-  if (is_restricted(call)) check_access(call, GuestPath::in_argument(call, relative ? 1 : 0, relative), call.integer(relative ? 2 : 1));
+  if (is_restricted(call))
+    check_access(call, GuestPath::in_argument(call, relative ? 1 : 0, relative),
+                 call.integer(relative ? 2 : 1));
   return Outcome::pass();
 }
 

@@ -16,7 +16,8 @@ Outcome succeed(Call&) { return Outcome::answer(0); }
 Outcome missing(Call&) { return Outcome::fail(ENOSYS); }
 
 Outcome report_missing(Call& call) {
-  call.host().worker.recorder.warn(call_name(call.number()) + " is not supported; it fails as on a kernel without it");
+  call.host().worker.recorder.warn(call_name(call.number()) +
+                                   " is not supported; it fails as on a kernel without it");
   return missing(call);
 }
 
@@ -101,7 +102,8 @@ std::span<const CallSpec> call_table() {
       {"copy_file_range", "ixixux", calls::splice, supervised},
       {"vmsplice", "ixux", calls::vmsplice, answered, "Copies."},
 
-      {"socket", "ixi", calls::socket, answered, "TCP, UDP and ICMP; Unix and netlink sockets are the kernel's."},
+      {"socket", "ixi", calls::socket, answered,
+       "TCP, UDP and ICMP; Unix and netlink sockets are the kernel's."},
       {"bind", "ixi", calls::bind, answered, "No `TIME_WAIT`: a closed port is free at once."},
       {"listen", "ii", calls::listen, answered},
       {"accept", "ixx", calls::accept, answered},
@@ -169,7 +171,8 @@ std::span<const CallSpec> call_table() {
       {"fdatasync", "i", calls::sync, supervised, "", with_disk},
 
       {"sched_getaffinity", "iux", calls::sched_getaffinity, answered},
-      {"sched_setaffinity", "iux", calls::sched_setaffinity, answered, "Kept and shown; threads still share all cores."},
+      {"sched_setaffinity", "iux", calls::sched_setaffinity, answered,
+       "Kept and shown; threads still share all cores."},
       {"sched_getscheduler", "i", calls::sched_getscheduler, answered},
       {"getcpu", "xx", calls::getcpu, answered},
       {"sysinfo", "x", calls::sysinfo, answered},
@@ -195,7 +198,8 @@ std::span<const CallSpec> call_table() {
       {"setfsgid", "i", calls::set_id, answered, "", without_root},
       {"getgroups", "ix", calls::getgroups, answered, "", without_root},
       {"setgroups", "ix", calls::setgroups, answered, "", without_root},
-      {"prctl", "ii", calls::keep_privileges, supervised, "Only `PR_SET_KEEPCAPS`.", without_root, PR_SET_KEEPCAPS},
+      {"prctl", "ii", calls::keep_privileges, supervised, "Only `PR_SET_KEEPCAPS`.", without_root,
+       PR_SET_KEEPCAPS},
       {"access", "sx", calls::access, supervised, "", without_root},
       {"faccessat", "isx", calls::access, supervised, "", without_root},
       {"faccessat2", "isxx", calls::access, supervised, "", without_root},
@@ -207,7 +211,8 @@ std::span<const CallSpec> call_table() {
       {"userfaultfd", "x", report_missing, absent},
       {"perf_event_open", "xiiix", report_missing, absent},
       {"fanotify_init", "xx", report_missing, absent},
-      {"ptrace", "iixx", report_missing, absent, "vgrid is every guest's tracer, so strace and gdb cannot run."},
+      {"ptrace", "iixx", report_missing, absent,
+       "vgrid is every guest's tracer, so strace and gdb cannot run."},
   };
   return table;
 }

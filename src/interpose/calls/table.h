@@ -53,7 +53,8 @@ Outcome ask_handler(const Asked& handler, Call& call) {
   try {
     return handler(call);
   } catch (const CallError& error) {
-    return call.progress > 0 ? Outcome::answer(static_cast<long>(call.progress)) : Outcome::fail(error.number);
+    return call.progress > 0 ? Outcome::answer(static_cast<long>(call.progress))
+                             : Outcome::fail(error.number);
   }
 }
 

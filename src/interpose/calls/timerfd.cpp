@@ -12,7 +12,9 @@ namespace {
 class TimerFd : public StandIn {
  public:
   TimerFd(GuestHost& host, clockid_t clock)
-      : StandIn(host.worker), clock_(clock), timer_(host.worker.events, host.facts().owner, nullptr, [this, &host] {
+      : StandIn(host.worker),
+        clock_(clock),
+        timer_(host.worker.events, host.facts().owner, nullptr, [this, &host] {
           show_waiting(1);
           host.scheduler.activity();
         }) {}
@@ -63,7 +65,8 @@ TimerFd& timer_in(const GuestFile& file) {
 Outcome timerfd_create(Call& call) {
   const clockid_t clock = call.integer(0);
   const int flags = call.integer(1);
-  const bool known = clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC || (clock >= CLOCK_BOOTTIME && clock <= CLOCK_BOOTTIME_ALARM);
+  const bool known = clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC ||
+                     (clock >= CLOCK_BOOTTIME && clock <= CLOCK_BOOTTIME_ALARM);
   if (!known || (flags & ~(TFD_NONBLOCK | TFD_CLOEXEC))) return Outcome::fail(EINVAL);
   const Fd guest_end = std::make_shared<TimerFd>(call.host(), clock)->create(flags & TFD_NONBLOCK);
   return Outcome::answer(call.give(guest_end, flags & TFD_CLOEXEC));

@@ -22,9 +22,12 @@ Outcome write_in_pieces(Call& call, GuestFile& file, const Transfer& transfer) {
   while (call.progress < transfer.size) {
     const std::span<char> bytes = transfer_buffer(transfer.size - call.progress);
     call.memory().gather(transfer.parts, call.progress, bytes);
-    const ssize_t size = file.is_socket() ? send(file.fd(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL)
-                                          : (WithoutBlocking(file), ::write(file.fd(), bytes.data(), bytes.size()));
-    if (size < 0) return errno == EAGAIN ? wait_for_file(call, file, POLLOUT, transfer.flags) : fail_write(call, errno, transfer.flags);
+    const ssize_t size = file.is_socket()
+                             ? send(file.fd(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL)
+                             : (WithoutBlocking(file), ::write(file.fd(), bytes.data(), bytes.size()));
+    if (size < 0)
+      return errno == EAGAIN ? wait_for_file(call, file, POLLOUT, transfer.flags)
+                             : fail_write(call, errno, transfer.flags);
     call.progress += size;
   }
   return Outcome::answer(static_cast<long>(call.progress));
@@ -54,7 +57,9 @@ Outcome write_socket(Call& call, GuestFile& file, const Transfer& transfer) {
     if (auto wait = await_own_link(call, file, transfer)) return std::move(*wait);
     const auto result = file.stand_in->send(call, file, transfer);
     if (result == -EAGAIN) return wait_for_file(call, file, POLLOUT, transfer.flags);
-    if (result) return *result < 0 ? fail_write(call, static_cast<int>(-*result), transfer.flags) : Outcome::answer(*result);
+    if (result)
+      return *result < 0 ? fail_write(call, static_cast<int>(-*result), transfer.flags)
+                         : Outcome::answer(*result);
     // TCP ignores an address and ancillary data, and the pair would not.
     if (transfer.address.start || transfer.control.size > 0) return write_in_pieces(call, file, transfer);
   }
@@ -66,9 +71,11 @@ Outcome write_socket(Call& call, GuestFile& file, const Transfer& transfer) {
   }
   // A Unix socket is writable while three quarters of its buffer are free.
   const bool fits = call.progress == 0 && poll_now(file.fd(), POLLOUT) &&
-                    (transfer.size <= 1024 || transfer.size <= static_cast<std::size_t>(file.socket_option(SO_SNDBUF)) * 5 / 8);
+                    (transfer.size <= 1024 ||
+                     transfer.size <= static_cast<std::size_t>(file.socket_option(SO_SNDBUF)) * 5 / 8);
   if (fits) return Outcome::pass();
-  return transfer.control.size > 0 ? send_with_ancillary_data(call, file, transfer) : write_in_pieces(call, file, transfer);
+  return transfer.control.size > 0 ? send_with_ancillary_data(call, file, transfer)
+                                   : write_in_pieces(call, file, transfer);
 }
 
 }  // namespace
@@ -98,7 +105,9 @@ Outcome sendmmsg(Call& call) {
     const GuestPtr<mmsghdr> message = call.pointer<mmsghdr>(1) + call.progress;
     const auto size = file.stand_in->send(call, file, Transfer::of_message(call, {message.address}, flags));
     if (!size) return keep_attempting({});
-    if (*size < 0) return *size == -EAGAIN ? wait_for_file(call, file, POLLOUT, flags) : fail_write(call, static_cast<int>(-*size), flags);
+    if (*size < 0)
+      return *size == -EAGAIN ? wait_for_file(call, file, POLLOUT, flags)
+                              : fail_write(call, static_cast<int>(-*size), flags);
     call.memory().write(message.member<unsigned>(offsetof(mmsghdr, msg_len)), static_cast<unsigned>(*size));
     ++call.progress;
   }

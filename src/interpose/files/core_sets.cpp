@@ -21,7 +21,8 @@ std::string core_mask(const std::vector<bool>& cores) {
   std::string text;
   for (std::size_t first = 0; first < cores.size(); first += 4) {
     int digit = 0;
-    for (std::size_t core = first; core < std::min(first + 4, cores.size()); ++core) digit |= cores[core] << core % 4;
+    for (std::size_t core = first; core < std::min(first + 4, cores.size()); ++core)
+      digit |= cores[core] << core % 4;
     text = fmt::format("{:x}{}{}", digit, first > 0 && first % 32 == 0 ? "," : "", text);
   }
   return text;

@@ -82,7 +82,8 @@ bool is_restricted(const Call& call) {
 
 void check_access(const Call& call, const GuestPath& path, int wanted, bool follow_last_link) {
   if (!is_restricted(call)) return;
-  if (const auto parent = path.find_parent(); parent && S_ISDIR(parent->status.st_mode)) check_search(call, *parent);
+  if (const auto parent = path.find_parent(); parent && S_ISDIR(parent->status.st_mode))
+    check_search(call, *parent);
   const auto file = path.find(follow_last_link);
   if (file && !may(call, file->status, wanted)) throw CallError{EACCES};
 }

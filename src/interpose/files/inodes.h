@@ -1,5 +1,5 @@
-// The virtual times and owners of files, by inode. The kernel stamps files with the machine's clock, and in an
-// ordinary user's run it knows one owner. What `stat` says is corrected from here.
+// The virtual times and owners of files, by inode. The kernel stamps files with the machine's clock, and in
+// an ordinary user's run it knows one owner. What `stat` says is corrected from here.
 #pragma once
 
 #include <sys/stat.h>

@@ -23,8 +23,8 @@ std::string uptime(GuestHost& host, const GuestFile&) {
 }
 
 std::string load_average(GuestHost& host, const GuestFile&) {
-  return fmt::format("{:.2f} {}/{} {}\n", fmt::join(host.model.usage().load_averages, " "), host.model.running() + 1,
-                     host.processes.thread_count(), host.processes.last_guest_id());
+  return fmt::format("{:.2f} {}/{} {}\n", fmt::join(host.model.usage().load_averages, " "),
+                     host.model.running() + 1, host.processes.thread_count(), host.processes.last_guest_id());
 }
 
 std::string statistics(GuestHost& host, const GuestFile&) {
@@ -35,9 +35,10 @@ std::string statistics(GuestHost& host, const GuestFile&) {
   for (int core = 0; core < cores; ++core) {
     text += fmt::format("cpu{} {} 0 0 {} 0 0 0 0 0 0\n", core, busy / cores, idle / cores);
   }
-  return text + fmt::format("intr 0\nctxt 0\nbtime {}\nprocesses {}\nprocs_running {}\nprocs_blocked 0\nsoftirq 0\n",
-                            (host.clocks.date(Instant{}) - Clocks::kUptimeAtStart) / 1s,
-                            host.processes.last_guest_id(), host.model.running() + 1);
+  return text +
+         fmt::format("intr 0\nctxt 0\nbtime {}\nprocesses {}\nprocs_running {}\nprocs_blocked 0\nsoftirq 0\n",
+                     (host.clocks.date(Instant{}) - Clocks::kUptimeAtStart) / 1s,
+                     host.processes.last_guest_id(), host.model.running() + 1);
 }
 
 std::string memory_information(GuestHost& host, const GuestFile& file) {
@@ -50,8 +51,8 @@ std::string memory_information(GuestHost& host, const GuestFile& file) {
   std::string text;
   for (const std::string_view line : split(trimmed(real), '\n')) {
     const std::string_view name = line.substr(0, line.find(':'));
-    text += fmt::format("{:<16}{:>8}{}\n", std::string(name) + ":", figures.contains(name) ? figures.at(name) : 0,
-                        line.ends_with("kB") ? " kB" : "");
+    text += fmt::format("{:<16}{:>8}{}\n", std::string(name) + ":",
+                        figures.contains(name) ? figures.at(name) : 0, line.ends_with("kB") ? " kB" : "");
   }
   return text;
 }
@@ -61,19 +62,22 @@ std::string cpu_information(GuestHost& host, const GuestFile& file) {
   const std::string real = kernel_text(file);
   const std::string cores = std::to_string(host.facts().cores);
   const auto gigahertz = static_cast<double>(Clocks::kCyclesPerNanosecond);
-  std::map<std::string_view, std::string> fields{{"model name", fmt::format("vgrid virtual CPU @ {:.2f}GHz", gigahertz)},
-                                                 {"cpu MHz", fmt::format("{:.3f}", gigahertz * 1000)},
-                                                 {"bogomips", fmt::format("{:.2f}", gigahertz * 2000)},
-                                                 {"physical id", "0"},
-                                                 {"siblings", cores},
-                                                 {"cpu cores", cores}};
+  std::map<std::string_view, std::string> fields{
+      {"model name", fmt::format("vgrid virtual CPU @ {:.2f}GHz", gigahertz)},
+      {"cpu MHz", fmt::format("{:.3f}", gigahertz * 1000)},
+      {"bogomips", fmt::format("{:.2f}", gigahertz * 2000)},
+      {"physical id", "0"},
+      {"siblings", cores},
+      {"cpu cores", cores}};
   std::string text;
   for (int core = 0; core < host.facts().cores; ++core) {
-    for (const char* name : {"processor", "core id", "apicid", "initial apicid"}) fields[name] = std::to_string(core);
+    for (const char* name : {"processor", "core id", "apicid", "initial apicid"})
+      fields[name] = std::to_string(core);
     for (const std::string_view line : split(std::string_view(real).substr(0, real.find("\n\n")), '\n')) {
       const std::string_view label = line.substr(0, line.find(':'));
       const auto field = fields.find(trimmed(label));
-      text += field == fields.end() ? fmt::format("{}\n", line) : fmt::format("{}: {}\n", label, field->second);
+      text +=
+          field == fields.end() ? fmt::format("{}\n", line) : fmt::format("{}: {}\n", label, field->second);
     }
     text += "\n";
   }
@@ -98,7 +102,8 @@ std::string boot_id(GuestHost& host, const GuestFile&) {
 std::string counters(GuestHost&, const GuestFile& file) {
   const std::string real = kernel_text(file);
   std::string text;
-  for (const std::string_view line : split(trimmed(real), '\n')) text += fmt::format("{} 0\n", line.substr(0, line.find(' ')));
+  for (const std::string_view line : split(trimmed(real), '\n'))
+    text += fmt::format("{} 0\n", line.substr(0, line.find(' ')));
   return text;
 }
 

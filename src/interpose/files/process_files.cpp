@@ -66,7 +66,9 @@ std::string status_text(const Subject& subject, const std::string& real) {
                                                  {"nonvoluntary_ctxt_switches", "0"}};
   if (subject.thread && subject.host.worker.settings.keeps_ids) {
     const Credentials& credentials = subject.thread->credentials;
-    const auto text = [](const Ids& ids) { return fmt::format("{}\t{}\t{}\t{}", ids.real, ids.effective, ids.saved, ids.file); };
+    const auto text = [](const Ids& ids) {
+      return fmt::format("{}\t{}\t{}\t{}", ids.real, ids.effective, ids.saved, ids.file);
+    };
     fields["Uid"] = text(credentials.user);
     fields["Gid"] = text(credentials.group);
     fields["Groups"] = fmt::format("{} ", fmt::join(credentials.groups, " "));
@@ -86,15 +88,17 @@ std::string status_text(const Subject& subject, const std::string& real) {
 // The kernel's mount and device numbers, and the name of the results folder, differ from run to run.
 std::string mounts_text(const std::string& real) {
   std::map<std::string_view, std::size_t> numbers;
-  const auto number = [&](std::string_view text) { return numbers.try_emplace(text, numbers.size() + 1).first->second; };
+  const auto number = [&](std::string_view text) {
+    return numbers.try_emplace(text, numbers.size() + 1).first->second;
+  };
   std::string text;
   for (const std::string_view line : split(trimmed(real), '\n')) {
     const auto fields = split(line, ' ');
     const auto kind = split(line.substr(line.find(" - ") + 3), ' ');
     const std::size_t parent = number(fields.at(1));
     const std::size_t own = number(fields.at(0));
-    text += fmt::format("{} {} 0:{} / {} {} - {} {} {}\n", own, parent, number(fields.at(2)), fields.at(4), fields.at(5),
-                        kind.at(0), kind.at(1), kind.at(2).substr(0, 2));
+    text += fmt::format("{} {} 0:{} / {} {} - {} {} {}\n", own, parent, number(fields.at(2)), fields.at(4),
+                        fields.at(5), kind.at(0), kind.at(1), kind.at(2).substr(0, 2));
   }
   return text;
 }
@@ -108,9 +112,11 @@ std::optional<std::string> virtual_process_text(GuestHost& host, pid_t guest_id,
   if (name == "wchan") return "0";
   if (name == "mountinfo" && subject.thread) return mounts_text(kernel_text(file));
   if (name == "sched" || name == "io" || name.starts_with("smaps") || name == "numa_maps") {
-    host.worker.recorder.not_repeatable(fmt::format("a guest read /proc/PID/{}, which shows the machine", name));
+    host.worker.recorder.not_repeatable(
+        fmt::format("a guest read /proc/PID/{}, which shows the machine", name));
   }
-  if (name != "stat" && name != "status" && (name != "statm" || !subject.hides_residence())) return std::nullopt;
+  if (name != "stat" && name != "status" && (name != "statm" || !subject.hides_residence()))
+    return std::nullopt;
   const std::string real = kernel_text(file);
   if (real.empty()) return std::nullopt;
   if (name != "statm") return name == "stat" ? stat_text(subject, real) : status_text(subject, real);

@@ -28,13 +28,15 @@ void check(int result) {
 }  // namespace
 
 Filter::Filter(std::span<const Trap> traps) {
-  const std::unique_ptr<void, decltype(&seccomp_release)> rules(seccomp_init(SCMP_ACT_ALLOW), seccomp_release);
+  const std::unique_ptr<void, decltype(&seccomp_release)> rules(seccomp_init(SCMP_ACT_ALLOW),
+                                                                seccomp_release);
   check(seccomp_attr_set(rules.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
   check(seccomp_attr_set(rules.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2));
   for (const Trap& trap : traps) {
     const scmp_arg_cmp condition{0, SCMP_CMP_MASKED_EQ, UINT32_MAX,
                                  static_cast<scmp_datum_t>(trap.first_argument.value_or(0))};
-    check(seccomp_rule_add_array(rules.get(), SCMP_ACT_NOTIFY, trap.number, trap.first_argument ? 1 : 0, &condition));
+    check(seccomp_rule_add_array(rules.get(), SCMP_ACT_NOTIFY, trap.number, trap.first_argument ? 1 : 0,
+                                 &condition));
   }
   for (int number = kFirstNewCall; number < kEndOfCalls; ++number) {
     check(seccomp_rule_add_array(rules.get(), SCMP_ACT_ERRNO(ENOSYS), number, 0, nullptr));
@@ -49,8 +51,8 @@ Filter::Filter(std::span<const Trap> traps) {
 int Filter::install() const {
   const sock_fprog program{static_cast<unsigned short>(program_.size() / sizeof(sock_filter)),
                            reinterpret_cast<sock_filter*>(const_cast<char*>(program_.data()))};
-  constexpr unsigned kFlags =
-      SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+  constexpr unsigned kFlags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV |
+                              SECCOMP_FILTER_FLAG_SPEC_ALLOW;
   return static_cast<int>(
       checked(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, kFlags, &program), "install a seccomp filter"));
 }
@@ -61,7 +63,8 @@ std::optional<Door::Arrival> Door::receive() const {
     if (errno == ENOENT || errno == EINTR) return std::nullopt;
     throw_errno("receive a guest's system call");
   }
-  Arrival arrival{Ticket{notice.id}, static_cast<pid_t>(notice.pid),
+  Arrival arrival{Ticket{notice.id},
+                  static_cast<pid_t>(notice.pid),
                   {notice.data.nr, {}, notice.data.instruction_pointer}};
   std::ranges::copy(notice.data.args, arrival.request.arguments.begin());
   return arrival;
@@ -81,9 +84,9 @@ void Door::answer(Ticket ticket, long result) const { send(ticket, result, 0); }
 void Door::pass(Ticket ticket) const { send(ticket, 0, SECCOMP_USER_NOTIF_FLAG_CONTINUE); }
 
 int Door::give(Ticket ticket, int fd, bool close_on_exec, std::optional<int> as) const {
-  seccomp_notif_addfd gift{static_cast<std::uint64_t>(ticket), as ? static_cast<__u32>(SECCOMP_ADDFD_FLAG_SETFD) : 0U,
-                           static_cast<__u32>(fd), static_cast<__u32>(as.value_or(0)),
-                           close_on_exec ? O_CLOEXEC : 0U};
+  seccomp_notif_addfd gift{static_cast<std::uint64_t>(ticket),
+                           as ? static_cast<__u32>(SECCOMP_ADDFD_FLAG_SETFD) : 0U, static_cast<__u32>(fd),
+                           static_cast<__u32>(as.value_or(0)), close_on_exec ? O_CLOEXEC : 0U};
   const int number = TEMP_FAILURE_RETRY(ioctl(this->fd(), SECCOMP_IOCTL_NOTIF_ADDFD, &gift));
   return number < 0 ? -errno : number;
 }

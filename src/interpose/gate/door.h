@@ -47,7 +47,8 @@ class Door {
   void answer(Ticket ticket, long result) const;
   /// Lets the kernel run the call.
   void pass(Ticket ticket) const;
-  /// Gives the caller a copy of `fd`, under the number `as` if that is set. Returns the number, or minus an errno.
+  /// Gives the caller a copy of `fd`, under the number `as` if that is set. Returns the number, or minus an
+  /// errno.
   int give(Ticket ticket, int fd, bool close_on_exec, std::optional<int> as = std::nullopt) const;
 
  private:

@@ -23,7 +23,8 @@ std::size_t move_bytes(Mover mover, pid_t tid, std::span<const GuestSpan> spans,
   return std::max<ssize_t>(moved, 0);
 }
 
-void move_all(Mover mover, pid_t tid, std::span<const GuestSpan> spans, std::size_t skip, std::string_view bytes) {
+void move_all(Mover mover, pid_t tid, std::span<const GuestSpan> spans, std::size_t skip,
+              std::string_view bytes) {
   while (!spans.empty() && skip >= spans[0].size) {
     skip -= spans[0].size;
     spans = spans.subspan(1);

@@ -1,6 +1,7 @@
 #include "interpose/gate/injection.h"
 
 #include <elf.h>
+#include <poll.h>
 #include <sys/ptrace.h>
 
 #include <cstring>
@@ -8,7 +9,7 @@
 namespace vgrid {
 
 std::optional<long> inject_call(const Tracee& thread, const Door& door, Vigil& vigil, int number,
-                                const std::array<std::uint64_t, 4>& arguments) {
+                                const std::array<std::uint64_t, 6>& arguments) {
   const Registers saved(thread);
   const SignalSet blocked = thread.blocked_signals();
   // No other guest thread runs, so the code can be borrowed. An aligned word lies within one page.
@@ -29,10 +30,12 @@ std::optional<long> inject_call(const Tracee& thread, const Door& door, Vigil& v
     const Vigil::Signs signs = vigil.wait(&door, Vigil::Clock::now() + 100ms);
     if (const auto arrival = signs.call ? door.receive() : std::nullopt) door.pass(arrival->ticket);
     if (signs.deadline && thread.status().is_dead()) return std::nullopt;
+    if (signs.deadline && !signs.call && is_asleep_in_kernel(thread.tid()) && !poll_now(door.fd(), POLLIN))
+      thread.interrupt();
     const auto stop = thread.poll();
     if (!stop) continue;
     if (stop->kind == Stop::Kind::died || stop->kind == Stop::Kind::vanished) return std::nullopt;
-    done = stop->kind == Stop::Kind::signal && stop->value == SIGTRAP;
+    done = stop->kind == Stop::Kind::signal ? stop->value == SIGTRAP : Registers(thread).in_call();
     if (!done) thread.resume();
   }
   const long result = Registers(thread).result();
@@ -54,7 +57,8 @@ void prepare_new_program(const Tracee& thread, RandomStream& random) {
   for (std::size_t i = 0; i < entries.size() && entries[i].a_type != AT_NULL; ++i) {
     if (entries[i].a_type == AT_SYSINFO_EHDR) memory.write(vector + i, {AT_IGNORE, {0}});
     if (entries[i].a_type == AT_RANDOM) {
-      memory.write(GuestPtr<std::array<std::uint64_t, 2>>{entries[i].a_un.a_val}, {random.next(), random.next()});
+      memory.write(GuestPtr<std::array<std::uint64_t, 2>>{entries[i].a_un.a_val},
+                   {random.next(), random.next()});
     }
   }
 }

@@ -8,9 +8,10 @@
 namespace vgrid {
 
 /// Makes a thread that is in a signal stop run one system call, and leaves it in a signal stop as it was.
-/// Returns the call's result, or nothing if the thread was killed meanwhile.
+/// Returns the call's result, which is an interruption if it would not return, or nothing if the thread was
+/// killed meanwhile.
 std::optional<long> inject_call(const Tracee& thread, const Door& door, Vigil& vigil, int number,
-                                const std::array<std::uint64_t, 4>& arguments);
+                                const std::array<std::uint64_t, 6>& arguments);
 
 /// After exec: hides the vDSO, whose clocks are real, and replaces the kernel's 16 random bytes.
 void prepare_new_program(const Tracee& thread, RandomStream& random);

@@ -77,7 +77,8 @@ Overheads measure_overheads(Vigil& vigil) {
   const Subject subject{Tracee(child)};
   channel.second = {};
   auto greeting = receive_message(channel.first.get());
-  if (!greeting) throw MachineError("cannot install a seccomp filter with user notification (Linux 6.1 has it)");
+  if (!greeting)
+    throw MachineError("cannot install a seccomp filter with user notification (Linux 6.1 has it)");
   const Door door(std::move(greeting->fds.at(0)));
   const Tracee& thread = subject.tracee;
   thread.seize();

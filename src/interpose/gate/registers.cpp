@@ -9,7 +9,7 @@ Registers::Registers(const Tracee& thread) : thread_(thread) { thread.request(PT
 
 void Registers::store() const { thread_.request(PTRACE_SETREGS, 0, &values_); }
 
-void Registers::prepare_call(GuestPtr<char> site, int number, const std::array<std::uint64_t, 4>& arguments) {
+void Registers::prepare_call(GuestPtr<char> site, int number, const std::array<std::uint64_t, 6>& arguments) {
   values_.rip = site.address;
   values_.orig_rax = -1;
   values_.rax = number;
@@ -17,6 +17,8 @@ void Registers::prepare_call(GuestPtr<char> site, int number, const std::array<s
   values_.rsi = arguments[1];
   values_.rdx = arguments[2];
   values_.r10 = arguments[3];
+  values_.r8 = arguments[4];
+  values_.r9 = arguments[5];
 }
 
 std::optional<Instruction> Registers::trapped_instruction() const {

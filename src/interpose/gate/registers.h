@@ -49,7 +49,7 @@ class Registers {
   /// Makes the thread call again when it resumes.
   void repeat_call() { set_result(-static_cast<long>(Restart::always)); }
   /// Makes the thread run a system call next, by the instruction at `site`.
-  void prepare_call(GuestPtr<char> site, int number, const std::array<std::uint64_t, 4>& arguments);
+  void prepare_call(GuestPtr<char> site, int number, const std::array<std::uint64_t, 6>& arguments);
 
   std::optional<Instruction> trapped_instruction() const;
   void complete_rdtsc(Instruction instruction, std::uint64_t ticks);

@@ -34,7 +34,8 @@ std::string vector_registers(const Tracee& thread) {
 
 // Calls that are not intercepted, change nothing, and whose answers only come with a signal or an exit.
 bool is_harmless_call(std::uint64_t number) {
-  constexpr std::array<std::uint64_t, 6> kCalls{SYS_getpid, SYS_getppid, SYS_gettid, SYS_getpgrp, SYS_getsid, SYS_getpgid};
+  constexpr std::array<std::uint64_t, 6> kCalls{SYS_getpid,  SYS_getppid, SYS_gettid,
+                                                SYS_getpgrp, SYS_getsid,  SYS_getpgid};
   return std::ranges::count(kCalls, number) > 0;
 }
 
@@ -45,7 +46,8 @@ struct Access {
 
 std::uint64_t value_of(ZydisRegister name, const General& registers) {
   if (name == ZYDIS_REGISTER_NONE) return 0;
-  return registers.at(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name) - ZYDIS_REGISTER_RAX);
+  return registers.at(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name) -
+                      ZYDIS_REGISTER_RAX);
 }
 
 bool can_be_followed(const ZydisDecodedInstruction& instruction, const user_regs_struct& registers) {
@@ -69,7 +71,8 @@ bool can_be_followed(const ZydisDecodedInstruction& instruction, const user_regs
 }
 
 /// The memory that the next instruction uses; nothing if its effect cannot be known.
-std::optional<std::vector<Access>> accesses_of_next(const GuestMemory& memory, const user_regs_struct& registers) {
+std::optional<std::vector<Access>> accesses_of_next(const GuestMemory& memory,
+                                                    const user_regs_struct& registers) {
   std::array<char, ZYDIS_MAX_INSTRUCTION_LENGTH> code{};
   const std::size_t size = memory.read_some({registers.rip}, code);
   ZydisDecoder decoder;
@@ -86,7 +89,8 @@ std::optional<std::vector<Access>> accesses_of_next(const GuestMemory& memory, c
   const General general = general_registers(registers);
   for (const ZydisDecodedOperand& operand : std::span(operands).first(instruction.operand_count)) {
     if (operand.type != ZYDIS_OPERAND_TYPE_MEMORY || operand.mem.type == ZYDIS_MEMOP_TYPE_AGEN) continue;
-    const bool bit_string = category == ZYDIS_CATEGORY_BITBYTE && operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER;
+    const bool bit_string =
+        category == ZYDIS_CATEGORY_BITBYTE && operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER;
     if (operand.mem.type != ZYDIS_MEMOP_TYPE_MEM || operand.size == 0 || bit_string) return std::nullopt;
     const bool writes = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0;
     const std::size_t width = operand.size / 8;
@@ -107,7 +111,9 @@ std::optional<std::vector<Access>> accesses_of_next(const GuestMemory& memory, c
 class Cycle {
  public:
   explicit Cycle(const Tracee& thread)
-      : thread_(thread), start_(general_registers(Registers(thread).raw())), vectors_(vector_registers(thread)) {}
+      : thread_(thread),
+        start_(general_registers(Registers(thread).raw())),
+        vectors_(vector_registers(thread)) {}
 
   bool note_next(const user_regs_struct& registers) {
     const auto accesses = accesses_of_next(thread_.memory(), registers);
@@ -128,7 +134,9 @@ class Cycle {
   }
 
   /// Steps from the start to the cycle's least state, which is the same wherever the thread was stopped.
-  int steps_to_least_state() const { return static_cast<int>(std::ranges::min_element(states_) - states_.begin()); }
+  int steps_to_least_state() const {
+    return static_cast<int>(std::ranges::min_element(states_) - states_.begin());
+  }
 
   SpinInputs inputs() const {
     std::vector<GuestSpan> spans;

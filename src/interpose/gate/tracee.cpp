@@ -24,7 +24,8 @@ void Tracee::seize() const {
 void Tracee::interrupt() const { request(PTRACE_INTERRUPT, 0, nullptr); }
 
 void Tracee::resume(int signal) const {
-  if (ptrace(PTRACE_CONT, tid_, 0, static_cast<long>(signal)) < 0 && errno != ESRCH) throw_errno("resume a guest");
+  if (ptrace(PTRACE_CONT, tid_, 0, static_cast<long>(signal)) < 0 && errno != ESRCH)
+    throw_errno("resume a guest");
 }
 
 Stop Tracee::step() const {

@@ -30,7 +30,8 @@ Vigil::Signs Vigil::wait(const Door* door, Clock::time_point deadline) {
       checked(timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &setting, nullptr), "set a timer");
       armed_for_ = deadline;
     }
-    std::array<pollfd, 3> fds{{{door ? door->fd() : -1, POLLIN, 0}, {stops_.get(), POLLIN, 0}, {timer_.get(), POLLIN, 0}}};
+    std::array<pollfd, 3> fds{
+        {{door ? door->fd() : -1, POLLIN, 0}, {stops_.get(), POLLIN, 0}, {timer_.get(), POLLIN, 0}}};
     if (poll(fds.data(), fds.size(), -1) < 0) continue;
     Signs signs{(fds[0].revents & POLLIN) != 0};
     if (signalfd_siginfo info; fds[1].revents) signs.stop = read(stops_.get(), &info, sizeof info) > 0;

@@ -48,8 +48,10 @@ void Watcher::dispatch() {
   for (std::vector<std::pair<std::uint64_t, unsigned>> ready;; ready.clear()) {
     std::array<epoll_event, 128> batch;
     for (int count = batch.size(); count == batch.size();) {
-      count = checked(TEMP_FAILURE_RETRY(epoll_wait(epoll_.get(), batch.data(), batch.size(), 0)), "poll an epoll");
-      for (int i = 0; i < count; ++i) ready.emplace_back(std::uint64_t{batch[i].data.u64}, unsigned{batch[i].events});
+      count = checked(TEMP_FAILURE_RETRY(epoll_wait(epoll_.get(), batch.data(), batch.size(), 0)),
+                      "poll an epoll");
+      for (int i = 0; i < count; ++i)
+        ready.emplace_back(std::uint64_t{batch[i].data.u64}, unsigned{batch[i].events});
     }
     touched_ = false;
     // The kernel's order follows real time.

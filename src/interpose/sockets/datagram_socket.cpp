@@ -114,16 +114,21 @@ std::string DatagramSocket::ancillary_data(const Datagram& datagram) const {
   const Ipv4 to = datagram.ends.local.address;
   const int interface = to.is_loopback() ? 1 : 2;
   if (options_[{IPPROTO_IP, IP_PKTINFO}] && to != kLoopback6) {
-    add_message(messages, IPPROTO_IP, IP_PKTINFO, bytes_of(in_pktinfo{interface, {htonl(to.bits)}, {htonl(to.bits)}}));
+    add_message(messages, IPPROTO_IP, IP_PKTINFO,
+                bytes_of(in_pktinfo{interface, {htonl(to.bits)}, {htonl(to.bits)}}));
   }
   if (options_[{IPPROTO_IPV6, IPV6_RECVPKTINFO}]) {
     const in6_addr address = header_at<sockaddr_in6>(encode_address(AF_INET6, {to}), 0).sin6_addr;
-    add_message(messages, IPPROTO_IPV6, IPV6_PKTINFO, bytes_of(in6_pktinfo{address, static_cast<unsigned>(interface)}));
+    add_message(messages, IPPROTO_IPV6, IPV6_PKTINFO,
+                bytes_of(in6_pktinfo{address, static_cast<unsigned>(interface)}));
   }
-  if (options_[{IPPROTO_IP, IP_RECVTTL}]) add_message(messages, IPPROTO_IP, IP_TTL, bytes_of(int{datagram.time_to_live}));
+  if (options_[{IPPROTO_IP, IP_RECVTTL}])
+    add_message(messages, IPPROTO_IP, IP_TTL, bytes_of(int{datagram.time_to_live}));
   if (const auto& fault = datagram.fault) {
-    const sock_extended_err error{static_cast<__u32>(fault->error), SO_EE_ORIGIN_ICMP, fault->type, fault->code};
-    add_message(messages, IPPROTO_IP, IP_RECVERR, std::string(bytes_of(error)) + encode_address(AF_INET, {fault->reporter}));
+    const sock_extended_err error{static_cast<__u32>(fault->error), SO_EE_ORIGIN_ICMP, fault->type,
+                                  fault->code};
+    add_message(messages, IPPROTO_IP, IP_RECVERR,
+                std::string(bytes_of(error)) + encode_address(AF_INET, {fault->reporter}));
   }
   return messages;
 }
@@ -151,17 +156,22 @@ IpPacket DatagramSocket::packet_for(const Ends& ends, std::string data) const {
     data.replace(offsetof(icmphdr, un.echo.id), 2, bytes_of(htons(ends.local.port)));
     set_icmp_checksum(data);
   }
-  return {.source = ends.local.address, .destination = ends.remote.address, .protocol = IPPROTO_ICMP, .payload = std::move(data)};
+  return {.source = ends.local.address,
+          .destination = ends.remote.address,
+          .protocol = IPPROTO_ICMP,
+          .payload = std::move(data)};
 }
 
 std::optional<long> DatagramSocket::send(Call& call, GuestFile& file, const Transfer& transfer) {
   if (transfer.flags & MSG_OOB) return -EOPNOTSUPP;
   if (transfer.flags & MSG_MORE) refuse("MSG_MORE on a datagram socket", EOPNOTSUPP);
   const Endpoint to = destination_of(call, transfer);
-  const std::size_t on_wire = transfer.size + sizeof(iphdr) + (kind_.protocol == IPPROTO_UDP ? sizeof(udphdr) : 0);
+  const std::size_t on_wire =
+      transfer.size + sizeof(iphdr) + (kind_.protocol == IPPROTO_UDP ? sizeof(udphdr) : 0);
   const int discovery = options_[{IPPROTO_IP, IP_MTU_DISCOVER}];
   const bool whole = discovery == IP_PMTUDISC_DO || discovery == IP_PMTUDISC_PROBE;
-  if (on_wire > static_cast<std::size_t>(whole ? host_.sockets.mtu_towards(to.address) : IP_MAXPACKET)) return -EMSGSIZE;
+  if (on_wire > static_cast<std::size_t>(whole ? host_.sockets.mtu_towards(to.address) : IP_MAXPACKET))
+    return -EMSGSIZE;
   if (error_) return -take_error(file);
   if (shut_for_writing_) return -EPIPE;
   if (kind_.type != SOCK_RAW) ensure_port();

@@ -37,7 +37,11 @@ Socket* best_of(const std::vector<Socket*>& holders, const Ends& ends, Fit fit) 
 }  // namespace
 
 HostSockets::HostSockets(GuestHost& host, Transport& transport)
-    : host_(host), transport_(transport), tcp_(host.random.next() >> 32), udp_(host.random.next() >> 32), icmp_(0) {
+    : host_(host),
+      transport_(transport),
+      tcp_(host.random.next() >> 32),
+      udp_(host.random.next() >> 32),
+      icmp_(0) {
   transport_.attach(this);
 }
 
@@ -50,21 +54,24 @@ bool HostSockets::serves(std::uint16_t port) const {
 }
 
 StreamSocket* HostSockets::listener_for(const Ends& ends) {
-  return static_cast<StreamSocket*>(
-      best_of(tcp_.holders(ends.local.port), ends, [](const Socket& socket) { return socket.is_listening() ? 1 : 0; }));
+  return static_cast<StreamSocket*>(best_of(tcp_.holders(ends.local.port), ends, [](const Socket& socket) {
+    return socket.is_listening() ? 1 : 0;
+  }));
 }
 
 DatagramSocket* HostSockets::receiver_for(int protocol, const Ends& ends) {
-  return static_cast<DatagramSocket*>(best_of(ports(protocol).holders(ends.local.port), ends, [&](const Socket& socket) {
-    if (!socket.peer() || protocol != IPPROTO_UDP) return 1;
-    return *socket.peer() == ends.remote ? 2 : 0;
-  }));
+  return static_cast<DatagramSocket*>(
+      best_of(ports(protocol).holders(ends.local.port), ends, [&](const Socket& socket) {
+        if (!socket.peer() || protocol != IPPROTO_UDP) return 1;
+        return *socket.peer() == ends.remote ? 2 : 0;
+      }));
 }
 
 HostSockets::Admission HostSockets::admit(const Ends& ends) {
   const StreamSocket* listener = listener_for(ends);
   if (!listener) return {Admission::Verdict::refuse};
-  return {listener->has_room() ? Admission::Verdict::accept : Admission::Verdict::ignore, listener->options().for_stream()};
+  return {listener->has_room() ? Admission::Verdict::accept : Admission::Verdict::ignore,
+          listener->options().for_stream()};
 }
 
 void HostSockets::accept(const Ends& ends, std::unique_ptr<Stream> stream) {
@@ -105,7 +112,8 @@ void HostSockets::deliver_icmp(IpPacket packet) {
   }
   if (header.type == ICMP_ECHOREPLY) {
     ends.local.port = ntohs(header.un.echo.id);
-    if (auto* socket = receiver_for(IPPROTO_ICMP, ends)) socket->take({ends, packet.payload, packet.time_to_live});
+    if (auto* socket = receiver_for(IPPROTO_ICMP, ends))
+      socket->take({ends, packet.payload, packet.time_to_live});
   }
   const auto fault = parse_icmp_error(packet);
   if (!fault) return;

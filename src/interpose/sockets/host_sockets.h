@@ -19,7 +19,9 @@ class HostSockets : public TransportUser {
   ~HostSockets() override { transport_.attach(nullptr); }
 
   Transport& transport() const { return transport_; }
-  Ports& ports(int protocol) { return protocol == IPPROTO_TCP ? tcp_ : protocol == IPPROTO_UDP ? udp_ : icmp_; }
+  Ports& ports(int protocol) {
+    return protocol == IPPROTO_TCP ? tcp_ : protocol == IPPROTO_UDP ? udp_ : icmp_;
+  }
   int mtu_towards(Ipv4 destination) const;
   /// Sends a packet, or answers it if it is for the name server.
   void send(const IpPacket& packet);

@@ -23,11 +23,15 @@ std::string encoded(const std::string& name) {
 
 std::string record(const std::string& name, ns_type type, std::string_view data) {
   constexpr std::uint32_t kSecondsToLive = 3600;
-  return (encoded(name) + word(type) + word(ns_c_in)).append(bytes_of(htonl(kSecondsToLive))).append(word(data.size())).append(data);
+  return (encoded(name) + word(type) + word(ns_c_in))
+      .append(bytes_of(htonl(kSecondsToLive)))
+      .append(word(data.size()))
+      .append(data);
 }
 
 /// Nothing if there is no such name.
-std::optional<std::vector<std::string>> records_for(const HostModel& host, const std::string& name, int type) {
+std::optional<std::vector<std::string>> records_for(const HostModel& host, const std::string& name,
+                                                    int type) {
   std::vector<std::string> records;
   if (lower_case(name).ends_with(kReverseZone)) {
     const auto reversed = Ipv4::parse(name.substr(0, name.size() - kReverseZone.size()));
@@ -40,7 +44,8 @@ std::optional<std::vector<std::string>> records_for(const HostModel& host, const
   if (!found) return std::nullopt;
   if (type != ns_t_a && type != ns_t_any) return records;
   // A short name is an alias, so that the canonical name is the full one.
-  if (lower_case(name) != lower_case(found->full)) records.push_back(record(name, ns_t_cname, encoded(found->full)));
+  if (lower_case(name) != lower_case(found->full))
+    records.push_back(record(name, ns_t_cname, encoded(found->full)));
   records.push_back(record(found->full, ns_t_a, bytes_of(htonl(found->address.bits))));
   return records;
 }
@@ -52,12 +57,15 @@ std::optional<std::string> answer_name_query(const HostModel& host, const std::s
   auto header = header_at<HEADER>(query, 0);
   const auto* start = reinterpret_cast<const unsigned char*>(query.data());
   std::array<char, NS_MAXDNAME> name{};
-  const int name_size = dn_expand(start, start + query.size(), start + sizeof header, name.data(), name.size());
+  const int name_size =
+      dn_expand(start, start + query.size(), start + sizeof header, name.data(), name.size());
   const std::size_t question_size = name_size + NS_QFIXEDSZ;
-  if (header.qr || ntohs(header.qdcount) != 1 || name_size < 0 || sizeof header + question_size > query.size()) {
+  if (header.qr || ntohs(header.qdcount) != 1 || name_size < 0 ||
+      sizeof header + question_size > query.size()) {
     return std::nullopt;
   }
-  const auto records = records_for(host, name.data(), ntohs(header_at<std::uint16_t>(query, sizeof header + name_size)));
+  const auto records =
+      records_for(host, name.data(), ntohs(header_at<std::uint16_t>(query, sizeof header + name_size)));
   header.qr = header.aa = header.ra = 1;
   header.ad = 0;
   header.rcode = records ? ns_r_noerror : ns_r_nxdomain;

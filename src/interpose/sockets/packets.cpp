@@ -14,7 +14,8 @@ namespace {
 /// The Internet checksum, in network byte order.
 std::uint16_t checksum(std::string_view bytes) {
   std::uint64_t sum = 0;
-  for (std::size_t i = 0; i < bytes.size(); ++i) sum += static_cast<unsigned char>(bytes[i]) << (i % 2 == 0 ? 8 : 0);
+  for (std::size_t i = 0; i < bytes.size(); ++i)
+    sum += static_cast<unsigned char>(bytes[i]) << (i % 2 == 0 ? 8 : 0);
   while (sum >> 16) sum = (sum & 0xffff) + (sum >> 16);
   return htons(~sum);
 }
@@ -60,15 +61,19 @@ std::optional<IcmpFault> parse_icmp_error(const IpPacket& packet) {
   // The error quotes the IP header and the first 8 bytes of what caused it.
   constexpr std::size_t kQuoted = sizeof(icmphdr) + sizeof(iphdr);
   const auto header = header_at<icmphdr>(packet.payload, 0);
-  if ((header.type != ICMP_DEST_UNREACH && header.type != ICMP_TIME_EXCEEDED) || packet.payload.size() < kQuoted + 8) {
+  if ((header.type != ICMP_DEST_UNREACH && header.type != ICMP_TIME_EXCEEDED) ||
+      packet.payload.size() < kQuoted + 8) {
     return std::nullopt;
   }
   const auto original = header_at<iphdr>(packet.payload, sizeof header);
   const bool refused = header.type == ICMP_DEST_UNREACH && header.code == ICMP_PORT_UNREACH;
-  IcmpFault fault{header.type,       header.code,
+  IcmpFault fault{header.type,
+                  header.code,
                   refused ? ECONNREFUSED : EHOSTUNREACH,
-                  packet.source,     packet.time_to_live,
-                  original.protocol, {{{ntohl(original.saddr)}}, {{ntohl(original.daddr)}}}};
+                  packet.source,
+                  packet.time_to_live,
+                  original.protocol,
+                  {{{ntohl(original.saddr)}}, {{ntohl(original.daddr)}}}};
   if (original.protocol == IPPROTO_UDP) {
     const auto ports = header_at<udphdr>(packet.payload, kQuoted);
     fault.ends.local.port = ntohs(ports.source);

@@ -28,8 +28,9 @@ const std::vector<Socket*>& Ports::holders(std::uint16_t port) const {
 }
 
 bool Ports::is_free_for(const Socket& socket) const {
-  return std::ranges::all_of(holders(socket.local().port),
-                             [&](const Socket* other) { return other == &socket || socket.can_share_port_with(*other); });
+  return std::ranges::all_of(holders(socket.local().port), [&](const Socket* other) {
+    return other == &socket || socket.can_share_port_with(*other);
+  });
 }
 
 std::uint16_t Ports::next_ephemeral(const std::function<bool(std::uint16_t)>& suits) {

@@ -28,7 +28,9 @@ bool Socket::covers(Ipv4 address) const {
 }
 
 bool Socket::can_share_port_with(const Socket& other) const {
-  const auto both_have = [&](int name) { return options_[{SOL_SOCKET, name}] && other.options_[{SOL_SOCKET, name}]; };
+  const auto both_have = [&](int name) {
+    return options_[{SOL_SOCKET, name}] && other.options_[{SOL_SOCKET, name}];
+  };
   if (both_have(SO_REUSEPORT) || (both_have(SO_REUSEADDR) && !other.is_listening())) return true;
   for (const Ipv4 address : {local_.address, other.local_.address, kLoopback, kLoopback6}) {
     if (!address.is_any() && covers(address) && other.covers(address)) return false;
@@ -58,7 +60,8 @@ void Socket::ensure_port(const std::optional<Ends>& connection) {
   Ports& ports = host_.sockets.ports(kind_.protocol);
   if (asked_.port == 0) {
     local_.port = ports.next_ephemeral([&](std::uint16_t port) {
-      return !connection || !host_.sockets.transport().in_use({{connection->local.address, port}, connection->remote});
+      return !connection ||
+             !host_.sockets.transport().in_use({{connection->local.address, port}, connection->remote});
     });
   }
   ports.add(*this);
@@ -72,7 +75,8 @@ void Socket::release_port() {
 Endpoint Socket::destination(const SocketAddress& address) const {
   // A datagram socket of IPv6 takes a plain IPv4 address too.
   const bool lenient = address.family == AF_INET && kind_.type != SOCK_STREAM;
-  if (address.family != kind_.family && !lenient) throw CallError{address.family == AF_INET ? EINVAL : EAFNOSUPPORT};
+  if (address.family != kind_.family && !lenient)
+    throw CallError{address.family == AF_INET ? EINVAL : EAFNOSUPPORT};
   if (address.is_foreign || (address.is_ipv4 && options_[kOnlyIpv6])) throw CallError{ENETUNREACH};
   Endpoint to = address.endpoint;
   if (to.address.is_any()) to.address = address.is_ipv4 ? kLoopback : kLoopback6;
@@ -110,7 +114,8 @@ std::string Socket::get_option(OptionName option, GuestFile& file) {
   if (option == OptionName{SOL_SOCKET, SO_DOMAIN}) number = kind_.family;
   if (option == OptionName{SOL_SOCKET, SO_PROTOCOL}) number = kind_.protocol;
   if (option == OptionName{SOL_SOCKET, SO_ACCEPTCONN}) number = is_listening();
-  if (option == OptionName{SOL_SOCKET, SO_RCVLOWAT} || option == OptionName{SOL_SOCKET, SO_SNDLOWAT}) number = 1;
+  if (option == OptionName{SOL_SOCKET, SO_RCVLOWAT} || option == OptionName{SOL_SOCKET, SO_SNDLOWAT})
+    number = 1;
   if (option == OptionName{IPPROTO_IP, IP_MTU}) {
     if (!peer_) throw CallError{ENOTCONN};
     number = host_.sockets.mtu_towards(peer_->address);

@@ -70,7 +70,8 @@ void StreamSocket::pump_to_guest() {
       return;
     }
     if (size < 0) size = std::ssize(bytes);
-    worker().recorder.delivered(host_.facts().id, host_.now(), {local_, *peer_}, {static_cast<std::uint64_t>(size)});
+    worker().recorder.delivered(host_.facts().id, host_.now(), {local_, *peer_},
+                                {static_cast<std::uint64_t>(size)});
     worker().watcher.touch();
     stream_->consume(size);
   }
@@ -85,7 +86,8 @@ void StreamSocket::pump_from_guest() {
   while (progress_.guest_has_written && !progress_.sent_end) {
     // With no room, a look tells whether the guest has finished, which takes none.
     const std::size_t room = std::min(stream_->send_room(), block.size());
-    const ssize_t size = recv(worker_end(), block.data(), std::max<std::size_t>(room, 1), MSG_DONTWAIT | (room ? 0 : MSG_PEEK));
+    const ssize_t size = recv(worker_end(), block.data(), std::max<std::size_t>(room, 1),
+                              MSG_DONTWAIT | (room ? 0 : MSG_PEEK));
     if (size < 0) {
       progress_.guest_has_written = false;
     } else if (size == 0) {

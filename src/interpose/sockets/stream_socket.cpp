@@ -23,7 +23,8 @@ void copy_timeouts(int from, int to) {
   for (const int name : {SO_RCVTIMEO, SO_SNDTIMEO}) {
     timeval value{};
     socklen_t size = sizeof value;
-    if (getsockopt(from, SOL_SOCKET, name, &value, &size) == 0) setsockopt(to, SOL_SOCKET, name, &value, size);
+    if (getsockopt(from, SOL_SOCKET, name, &value, &size) == 0)
+      setsockopt(to, SOL_SOCKET, name, &value, size);
   }
 }
 
@@ -109,9 +110,11 @@ void StreamSocket::renew(Call& call, GuestFile& file) {
   finish(Phase::fresh);
   const Fd guest_end = open(!file.blocks());
   copy_timeouts(file.fd(), guest_end.get());
-  const std::string about = read_file(fmt::format("/proc/{}/fdinfo/{}", call.thread().tracee.tid(), file.number())).value_or("");
+  const std::string about =
+      read_file(fmt::format("/proc/{}/fdinfo/{}", call.thread().tracee.tid(), file.number())).value_or("");
   const std::size_t flags = about.find("flags:");
-  const bool close_on_exec = flags != std::string::npos && (std::strtol(&about[flags + 6], nullptr, 8) & O_CLOEXEC);
+  const bool close_on_exec =
+      flags != std::string::npos && (std::strtol(&about[flags + 6], nullptr, 8) & O_CLOEXEC);
   call.give(guest_end, close_on_exec, file.number());
   local_ = asked_;
   peer_.reset();
@@ -170,11 +173,13 @@ void StreamSocket::set_option(OptionName option, std::string_view value) {
 std::string StreamSocket::get_option(OptionName option, GuestFile& file) {
   const StreamStatistics statistics = stream_ ? stream_->statistics() : last_statistics_;
   if (option == kTcpInfo) {
-    return encode_tcp_info({phase_ == Phase::listening, phase_ == Phase::connecting, phase_ == Phase::connected,
-                            progress_.sent_end, stream_ && stream_->peer_finished()},
-                           statistics);
+    return encode_tcp_info(
+        {phase_ == Phase::listening, phase_ == Phase::connecting, phase_ == Phase::connected,
+         progress_.sent_end, stream_ && stream_->peer_finished()},
+        statistics);
   }
-  if (option == kTcpSegmentSize) return std::string(bytes_of(statistics.segment_size ? statistics.segment_size : 536));
+  if (option == kTcpSegmentSize)
+    return std::string(bytes_of(statistics.segment_size ? statistics.segment_size : 536));
   if (option == OptionName{SOL_SOCKET, SO_SNDBUF} && stream_ && !options_.for_stream().send_buffer) {
     return std::string(bytes_of(static_cast<int>(statistics.send_buffer.count)));
   }
@@ -184,12 +189,14 @@ std::string StreamSocket::get_option(OptionName option, GuestFile& file) {
 int StreamSocket::queued(unsigned long request, const GuestFile& file) const {
   if (phase_ == Phase::listening) throw CallError{EINVAL};
   const bool flowing = phase_ == Phase::connected;
-  if (request == FIONREAD) return static_cast<int>(file.unread() + (flowing ? stream_->received().size() : 0));
+  if (request == FIONREAD)
+    return static_cast<int>(file.unread() + (flowing ? stream_->received().size() : 0));
   if (!flowing) return 0;
   int in_pair = 0;
   ioctl(worker_end(), FIONREAD, &in_pair);
   const StreamStatistics statistics = stream_->statistics();
-  return in_pair + static_cast<int>((request == SIOCOUTQ ? statistics.unacknowledged : statistics.unsent).count);
+  return in_pair +
+         static_cast<int>((request == SIOCOUTQ ? statistics.unacknowledged : statistics.unsent).count);
 }
 
 std::optional<Duration> StreamSocket::linger_time() const {

@@ -1,5 +1,5 @@
-// The stand-in for a TCP socket. The guest reads and writes its end of the pair natively, and the worker pumps
-// the other end to and from a Stream, only as fast as each side takes it.
+// The stand-in for a TCP socket. The guest reads and writes its end of the pair natively, and the worker
+// pumps the other end to and from a Stream, only as fast as each side takes it.
 #pragma once
 
 #include <deque>

@@ -10,7 +10,16 @@ namespace {
 
 static_assert(kTcpSegmentSize.name == TCP_MAXSEG && kTcpInfo.name == TCP_INFO);
 
-enum State { established = 1, syn_sent = 2, fin_wait1 = 4, fin_wait2 = 5, closed = 7, close_wait = 8, last_ack = 9, listening = 10 };
+enum State {
+  established = 1,
+  syn_sent = 2,
+  fin_wait1 = 4,
+  fin_wait2 = 5,
+  closed = 7,
+  close_wait = 8,
+  last_ack = 9,
+  listening = 10
+};
 
 State state_of(const TcpProgress& progress, const StreamStatistics& statistics) {
   if (progress.listening) return listening;

@@ -160,8 +160,8 @@ std::unique_ptr<Stream> IpNode::connect(const Ends& ends, const StreamOptions& o
 void IpNode::send(const IpPacket& packet) {
   const auto& route = egress(packet.destination).route;
   if (!route) return;
-  const auto payload =
-      ns3::Create<Packet>(reinterpret_cast<const std::uint8_t*>(packet.payload.data()), packet.payload.size());
+  const auto payload = ns3::Create<Packet>(reinterpret_cast<const std::uint8_t*>(packet.payload.data()),
+                                           packet.payload.size());
   ns3::SocketIpTtlTag hops;
   hops.SetTtl(packet.time_to_live);
   payload->AddPacketTag(hops);

@@ -10,9 +10,8 @@ namespace ns3 {
 // window for every segment, even when nothing is lost.
 bool TcpTxBuffer::NextSeg(SequenceNumber32* seq, SequenceNumber32* seqHigh, bool /*isRecovery*/) const {
   if (m_lostOut > m_retrans) {
-    const auto due = std::ranges::find_if(m_sentList, [](const TcpTxItem* item) {
-      return item->m_lost && !item->m_retrans;
-    });
+    const auto due = std::ranges::find_if(
+        m_sentList, [](const TcpTxItem* item) { return item->m_lost && !item->m_retrans; });
     if (due != m_sentList.end()) {
       *seq = (*due)->m_startSeq;
       *seqHigh = *seq + (*due)->m_packet->GetSize();
@@ -31,7 +30,8 @@ bool TcpTxBuffer::NextSeg(SequenceNumber32* seq, SequenceNumber32* seqHigh, bool
 
 // The original counts a retransmission as in flight after it has arrived, and waits for a timeout when
 // one is lost. Here a segment is lost once one sent after it has arrived, as with Linux's RACK.
-uint32_t TcpTxBuffer::Update(const TcpOptionSack::SackList& list, const Callback<void, TcpTxItem*>& sackedCb) {
+uint32_t TcpTxBuffer::Update(const TcpOptionSack::SackList& list,
+                             const Callback<void, TcpTxItem*>& sackedCb) {
   uint32_t newly_sacked = 0;
   uint32_t sacked_above = 0;
   Time latest_arrived = Time::Min();

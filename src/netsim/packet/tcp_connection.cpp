@@ -85,7 +85,8 @@ void TcpConnection::answer_peer(Ptr<Packet> syn, const ns3::Ipv4Header& ip) {
   ForwardUp(syn, ip, ends_.remote.port, nullptr);
 }
 
-void TcpConnection::CompleteFork(Ptr<Packet>, const TcpHeader& syn, const ns3::Address&, const ns3::Address&) {
+void TcpConnection::CompleteFork(Ptr<Packet>, const TcpHeader& syn, const ns3::Address&,
+                                 const ns3::Address&) {
   if (ended_ || m_state != LISTEN) return;
   m_state = SYN_RCVD;
   m_tcb->m_rxBuffer->SetNextRxSequence(syn.GetSequenceNumber() + 1);
@@ -110,7 +111,8 @@ void TcpConnection::receive(Ptr<Packet> packet, const ns3::Ipv4Header& ip, const
   } else if (abandoned_ && size > 0 && sequence + size > m_tcb->m_rxBuffer->NextRxSequence()) {
     abort();
   } else {
-    const bool probe = m_connected && size == 0 && !fixed.fin && sequence + 1 == m_tcb->m_rxBuffer->NextRxSequence();
+    const bool probe =
+        m_connected && size == 0 && !fixed.fin && sequence + 1 == m_tcb->m_rxBuffer->NextRxSequence();
     if (fixed.fin) {
       TcpHeader header;
       packet->RemoveHeader(header);

@@ -38,7 +38,8 @@ void TcpConnection::ReceivedData(ns3::Ptr<ns3::Packet> packet, const ns3::TcpHea
   if (!last_data_ || now() - *last_data_ > from_ns3(m_rto)) quick_acks_ = kQuickAcks;
   last_data_ = now();
   const bool full = packet->GetSize() >= segment();
-  if (full) receiver_round_trip_ = from_ns3(ns3::TcpOptionTS::ElapsedTimeFromTsValue(m_tcb->m_rcvTimestampEchoReply));
+  if (full)
+    receiver_round_trip_ = from_ns3(ns3::TcpOptionTS::ElapsedTimeFromTsValue(m_tcb->m_rcvTimestampEchoReply));
 
   // Linux delays the acknowledgement of a short segment only where a reply is likely to carry it.
   const bool at_once = peer_fin_ || (!interactive_ && (quick_acks_ > 0 || !full));

@@ -39,7 +39,8 @@ void TcpConnection::send(std::string_view bytes) {
   }
   if (unsent() == 0) corked_until_ = now() + kCorkLimit;
   if (last_data_ && now() - *last_data_ < from_ns3(m_delAckTimeout)) interactive_ = true;
-  m_txBuffer->Add(ns3::Create<ns3::Packet>(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()));
+  m_txBuffer->Add(
+      ns3::Create<ns3::Packet>(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()));
   push();
 }
 
@@ -153,8 +154,8 @@ void TcpConnection::ProcessAck(const Sequence& ack, bool, std::uint32_t delivere
   const bool slow_start = m_tcb->m_cWnd < m_tcb->m_ssThresh;
   if (m_tcb->m_cWnd < (slow_start ? 2 * peak_flight_ : peak_flight_ + segment())) {
     m_congestionControl->IncreaseWindow(m_tcb, segments);
-    tuned_send_buffer_ = std::clamp<std::size_t>(std::size_t{3} * m_tcb->m_cWnd, tuned_send_buffer_,
-                                                 kTcpBufferLimit.count);
+    tuned_send_buffer_ =
+        std::clamp<std::size_t>(std::size_t{3} * m_tcb->m_cWnd, tuned_send_buffer_, kTcpBufferLimit.count);
   }
 }
 

@@ -16,7 +16,8 @@ Wire::Wire(const vgrid::Link& link, std::uint64_t seed, EventQueue& events)
     : link_(link),
       events_(events),
       gap_(link.spec.bandwidth.time_for({kFrameOverhead.count - kPppHeader})),
-      ends_{End{link.a, {seed, "loss from a " + link.name}}, End{link.b, {seed, "loss from b " + link.name}}} {
+      ends_{End{link.a, {seed, "loss from a " + link.name}},
+            End{link.b, {seed, "loss from b " + link.name}}} {
   const std::uint64_t room = link.spec.queue.count + link.spec.queue.count / kMtu.count * kPppHeader;
   for (End& end : ends_) {
     const auto queue = ns3::CreateObject<ns3::DropTailQueue<ns3::Packet>>();

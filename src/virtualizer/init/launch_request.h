@@ -1,7 +1,7 @@
 // What the worker sends a host's init to start a program.
 //
-// The message carries four descriptors: a file with the request, and the program's stdin, stdout and stderr. The
-// request is a list of strings, each ended by a NUL and begun by one of these letters.
+// The message carries four descriptors: a file with the request, and the program's stdin, stdout and stderr.
+// The request is a list of strings, each ended by a NUL and begun by one of these letters.
 #pragma once
 
 namespace vgrid::launch {

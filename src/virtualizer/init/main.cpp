@@ -31,7 +31,8 @@ struct Account {
 Account find_account(const std::string& name) {
   FILE* accounts = std::fopen("/etc/passwd", "re");
   const passwd* entry = nullptr;
-  while (accounts && (entry = fgetpwent(accounts)) && entry->pw_name != name && std::to_string(entry->pw_uid) != name) {
+  while (accounts && (entry = fgetpwent(accounts)) && entry->pw_name != name &&
+         std::to_string(entry->pw_uid) != name) {
   }
   if (!entry) throw MachineError("this host has no user \"" + name + "\"");
   Account account{entry->pw_uid, entry->pw_gid, {entry->pw_gid}, entry->pw_dir};
@@ -79,7 +80,7 @@ void place_file(const std::filesystem::path& path, std::string_view text, const 
   }
   // A program that opens /dev/stdout again must own what it leads to.
   for (int number = 0; number < 3; ++number) {
-    if (struct stat status {}; fstat(number, &status) == 0 && (S_ISFIFO(status.st_mode) || isatty(number))) {
+    if (struct stat status{}; fstat(number, &status) == 0 && (S_ISFIFO(status.st_mode) || isatty(number))) {
       checked(fchown(number, account.user, -1), "give away the program's output");
     }
   }

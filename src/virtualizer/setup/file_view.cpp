@@ -21,7 +21,8 @@ fs::path in_view(const fs::path& path) { return host_stage() / "root" / path.rel
 fs::path input_mask() { return fs::path(kStage) / "input-mask"; }
 
 bool is_replaced(const fs::path& folder) {
-  constexpr std::array kOwn{"/proc", "/sys", "/dev", "/tmp", "/run", "/home", "/root", "/grid", "/lost+found"};
+  constexpr std::array kOwn{"/proc", "/sys",  "/dev",  "/tmp",       "/run",
+                            "/home", "/root", "/grid", "/lost+found"};
   return std::ranges::count(kOwn, folder.string()) > 0;
 }
 
@@ -39,7 +40,8 @@ class ResultsFinder {
     for (const auto& entry : fs::directory_iterator(folder, ignored)) {
       const fs::path& path = entry.path();
       const bool leads_to_current = current_.string().starts_with(path.string() + "/");
-      const bool searched = (path == current_ || leads_to_current || --budget_ > 0) && entry.is_directory(ignored) && !entry.is_symlink(ignored);
+      const bool searched = (path == current_ || leads_to_current || --budget_ > 0) &&
+                            entry.is_directory(ignored) && !entry.is_symlink(ignored);
       if (searched && (is_results(path) || ((depth > 0 || leads_to_current) && search(path, depth - 1)))) {
         results.push_back(path);
       } else {
@@ -79,7 +81,8 @@ void FileView::prepare_run() const {
   make_folder(input_mask());
   ResultsFinder finder(kept_);
   finder.search(experiment_.input, ResultsFinder::kDepth);
-  for (const fs::path& results : finder.found) make_whiteout(input_mask() / results.lexically_relative(experiment_.input));
+  for (const fs::path& results : finder.found)
+    make_whiteout(input_mask() / results.lexically_relative(experiment_.input));
 }
 
 void FileView::prepare_host(HostId host) const {
@@ -110,7 +113,8 @@ void FileView::mirror(const fs::path& folder, int& overlays) const {
   if (mounts_.is_special(folder) || access(folder.c_str(), X_OK) < 0) return;
   if (mounts_.has_mounts_under(folder) && !skeleton_.replaces(folder)) {
     mirror_entries(folder, overlays);
-  } else if (!try_overlay(skeleton_.layers_for(folder), in_view(folder), host_stage() / std::to_string(overlays++))) {
+  } else if (!try_overlay(skeleton_.layers_for(folder), in_view(folder),
+                          host_stage() / std::to_string(overlays++))) {
     if (folder == "/etc") throw_errno("mount an overlay file system");
     // Some file systems cannot lie under an overlay.
     bind_read_only(folder, in_view(folder));
@@ -141,7 +145,8 @@ void FileView::make_fresh_folders() const {
   make_folder(in_view("/home"));
   for (const Skeleton::Entry& home : skeleton_.homes()) {
     make_folder(in_view(home.path));
-    if (!keeps_ids_) checked(chown(in_view(home.path).c_str(), home.status.st_uid, home.status.st_gid), "make a home");
+    if (!keeps_ids_)
+      checked(chown(in_view(home.path).c_str(), home.status.st_uid, home.status.st_gid), "make a home");
   }
   if (fs::is_directory(fs::symlink_status(in_view("/var/tmp")))) {
     make_folder(host_stage() / "var-tmp", kOpenToAll);
@@ -157,7 +162,8 @@ void FileView::mount_grid(HostId host) const {
   // Without an overlay, results folders can only be shown empty.
   bind_read_only(experiment_.input, input);
   for (const auto& entry : fs::recursive_directory_iterator(input_mask())) {
-    if (entry.is_character_file()) mount_new("tmpfs", input / entry.path().lexically_relative(input_mask()), MS_RDONLY);
+    if (entry.is_character_file())
+      mount_new("tmpfs", input / entry.path().lexically_relative(input_mask()), MS_RDONLY);
   }
 }
 

@@ -44,7 +44,8 @@ void reset_process() {
 
 // Leaves /dev/null as 0 to 2, the two descriptors that init needs, and no others.
 void arrange_descriptors(int program, int control) {
-  const std::array sources{open("/dev/null", O_RDWR), fcntl(control, F_DUPFD, kListener + 1), fcntl(program, F_DUPFD, kListener + 1)};
+  const std::array sources{open("/dev/null", O_RDWR), fcntl(control, F_DUPFD, kListener + 1),
+                           fcntl(program, F_DUPFD, kListener + 1)};
   for (int number = 0; number < 3; ++number) dup2(sources[0], number);
   dup2(sources[1], launch::kSocket);
   dup3(sources[2], kProgram, O_CLOEXEC);
@@ -55,8 +56,8 @@ void arrange_descriptors(int program, int control) {
 
 Fd init_program() { return memory_file("init", {&vgrid_init_start, &vgrid_init_end}); }
 
-void become_init(const Experiment& experiment, HostId host, const FileView& view, const Filter& filter, int program,
-                 int control) {
+void become_init(const Experiment& experiment, HostId host, const FileView& view, const Filter& filter,
+                 int program, int control) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   arrange_descriptors(program, control);
   try {

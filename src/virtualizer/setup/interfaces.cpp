@@ -26,7 +26,8 @@ constexpr int kEthernetIndex = 2;
 class Netlink {
  public:
   Netlink() : socket_(mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC), mnl_socket_close) {
-    if (!socket_ || mnl_socket_bind(socket_.get(), 0, MNL_SOCKET_AUTOPID) < 0) throw_errno("open a netlink socket");
+    if (!socket_ || mnl_socket_bind(socket_.get(), 0, MNL_SOCKET_AUTOPID) < 0)
+      throw_errno("open a netlink socket");
   }
 
   template <class Header>
@@ -44,7 +45,10 @@ class Netlink {
     checked(mnl_cb_run(buffer_.data(), size, 0, 0, nullptr, nullptr), action);
   }
 
-  void bring_up(int index) { finish(begin(RTM_SETLINK, 0, ifinfomsg{.ifi_index = index, .ifi_flags = IFF_UP, .ifi_change = IFF_UP}), "bring an interface up"); }
+  void bring_up(int index) {
+    finish(begin(RTM_SETLINK, 0, ifinfomsg{.ifi_index = index, .ifi_flags = IFF_UP, .ifi_change = IFF_UP}),
+           "bring an interface up");
+  }
 
  private:
   std::unique_ptr<mnl_socket, decltype(&mnl_socket_close)> socket_;
@@ -52,10 +56,13 @@ class Netlink {
 };
 
 void make_veth(Netlink& outside, Ipv4 address) {
-  const Fd inside(checked(open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC), "find a host's network namespace"));
+  const Fd inside(
+      checked(open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC), "find a host's network namespace"));
   // `ip link` shows the index of the other end, so that must not depend on the order in which hosts start.
   const auto outer_index = static_cast<int>(address.bits);
-  nlmsghdr* message = outside.begin(RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL, ifinfomsg{.ifi_index = outer_index, .ifi_flags = IFF_UP, .ifi_change = IFF_UP});
+  nlmsghdr* message =
+      outside.begin(RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL,
+                    ifinfomsg{.ifi_index = outer_index, .ifi_flags = IFF_UP, .ifi_change = IFF_UP});
   mnl_attr_put_strz(message, IFLA_IFNAME, fmt::format("h{:x}", address.bits).c_str());
   const auto single_queue = [&] {
     for (const int count : {IFLA_NUM_TX_QUEUES, IFLA_NUM_RX_QUEUES}) mnl_attr_put_u32(message, count, 1);
@@ -67,7 +74,8 @@ void make_veth(Netlink& outside, Ipv4 address) {
   nlattr* peer = mnl_attr_nest_start(message, VETH_INFO_PEER);
   static_cast<ifinfomsg*>(mnl_nlmsg_put_extra_header(message, sizeof(ifinfomsg)))->ifi_index = kEthernetIndex;
   mnl_attr_put_strz(message, IFLA_IFNAME, "eth0");
-  const std::array<std::uint16_t, 3> hardware{htons(0x0200), htons(address.bits >> 16), htons(address.bits & 0xffff)};
+  const std::array<std::uint16_t, 3> hardware{htons(0x0200), htons(address.bits >> 16),
+                                              htons(address.bits & 0xffff)};
   mnl_attr_put(message, IFLA_ADDRESS, sizeof hardware, hardware.data());
   mnl_attr_put_u32(message, IFLA_NET_NS_FD, inside.get());
   single_queue();
@@ -93,7 +101,9 @@ Fd enter_new_network(Ipv4 address) {
   keep_ipv6_off_new_interfaces();
   Netlink inside;
   make_veth(outside, address);
-  nlmsghdr* message = inside.begin(RTM_NEWADDR, NLM_F_CREATE, ifaddrmsg{.ifa_family = AF_INET, .ifa_prefixlen = 8, .ifa_index = kEthernetIndex});
+  nlmsghdr* message =
+      inside.begin(RTM_NEWADDR, NLM_F_CREATE,
+                   ifaddrmsg{.ifa_family = AF_INET, .ifa_prefixlen = 8, .ifa_index = kEthernetIndex});
   mnl_attr_put_u32(message, IFA_LOCAL, htonl(address.bits));
   mnl_attr_put_u32(message, IFA_BROADCAST, htonl(address.bits | 0xffffff));
   inside.finish(message, "give eth0 its address");

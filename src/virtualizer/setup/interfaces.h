@@ -1,5 +1,5 @@
-// A host's network namespace. Its eth0 is there to be looked at, by netlink, ioctl, /proc and /sys; it carries no
-// traffic, and its other end lies in the spawner's namespace, which has no way out.
+// A host's network namespace. Its eth0 is there to be looked at, by netlink, ioctl, /proc and /sys; it
+// carries no traffic, and its other end lies in the spawner's namespace, which has no way out.
 #pragma once
 
 #include "core/address.h"

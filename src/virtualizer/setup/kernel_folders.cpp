@@ -35,8 +35,10 @@ void describe_core(const fs::path& sys, int core, const std::vector<bool>& all) 
   write_line(topology / "../online", "1");
   write_line(topology / "core_id", std::to_string(core));
   write_line(topology / "physical_package_id", "0");
-  for (const std::string set : {"core_cpus", "thread_siblings"}) write_set(topology / set, topology / (set + "_list"), itself);
-  for (const std::string set : {"package_cpus", "core_siblings"}) write_set(topology / set, topology / (set + "_list"), all);
+  for (const std::string set : {"core_cpus", "thread_siblings"})
+    write_set(topology / set, topology / (set + "_list"), itself);
+  for (const std::string set : {"package_cpus", "core_siblings"})
+    write_set(topology / set, topology / (set + "_list"), all);
   fs::create_directory_symlink("../../node/node0", topology / "../node0");
   fs::create_directory_symlink("../../cpu/" + name, sys / "devices/system/node/node0" / name);
   fs::create_directory_symlink("../../../devices/system/cpu/" + name, sys / "bus/cpu/devices" / name);
@@ -45,12 +47,15 @@ void describe_core(const fs::path& sys, int core, const std::vector<bool>& all) 
 void mount_dev(const fs::path& dev, bool keeps_ids) {
   make_folder(dev / "shm", 01777);
   // Read-only, a device still takes writes, but its mode and owner on the machine cannot be changed.
-  for (const char* name : {"null", "zero", "full", "random", "urandom", "tty"}) bind_read_only(fs::path("/dev") / name, dev / name);
-  mount_new("devpts", dev / "pts", MS_NOSUID | MS_NOEXEC, std::string("newinstance,ptmxmode=0666,mode=0620") + (keeps_ids ? "" : ",gid=5"));
+  for (const char* name : {"null", "zero", "full", "random", "urandom", "tty"})
+    bind_read_only(fs::path("/dev") / name, dev / name);
+  mount_new("devpts", dev / "pts", MS_NOSUID | MS_NOEXEC,
+            std::string("newinstance,ptmxmode=0666,mode=0620") + (keeps_ids ? "" : ",gid=5"));
   fs::create_symlink("pts/ptmx", dev / "ptmx");
   fs::create_symlink("/proc/self/fd", dev / "fd");
   int number = 0;
-  for (const char* name : {"stdin", "stdout", "stderr"}) fs::create_symlink(fmt::format("/proc/self/fd/{}", number++), dev / name);
+  for (const char* name : {"stdin", "stdout", "stderr"})
+    fs::create_symlink(fmt::format("/proc/self/fd/{}", number++), dev / name);
 }
 
 }  // namespace
@@ -64,7 +69,8 @@ void prepare_hardware_folders(const HostSpec& host) {
   for (const char* name : {"online", "possible", "present"}) write_line(cpu / name, core_list(all));
   write_line(cpu / "offline", "");
   write_line(cpu / "kernel_max", std::to_string(host.cores - 1));
-  for (const char* name : {"online", "possible", "has_cpu", "has_memory", "has_normal_memory"}) write_line(nodes / name, "0");
+  for (const char* name : {"online", "possible", "has_cpu", "has_memory", "has_normal_memory"})
+    write_line(nodes / name, "0");
   write_set(nodes / "node0/cpumap", nodes / "node0/cpulist", all);
   write_line(nodes / "node0/distance", "10");
   write_line(nodes / "node0/meminfo", fmt::format("Node 0 MemTotal: {0:>14} kB\nNode 0 MemFree: {0:>15} kB",
@@ -78,11 +84,13 @@ void prepare_hardware_folders(const HostSpec& host) {
 void mount_kernel_folders(const fs::path& root, const HostSpec& host, bool keeps_ids) {
   mount_dev(root / "dev", keeps_ids);
   mount_new("proc", root / "proc", kInert);
-  for (const char* name : {"sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "driver", "mtrr", "dynamic_debug"}) {
+  for (const char* name :
+       {"sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "driver", "mtrr", "dynamic_debug"}) {
     if (fs::exists(root / "proc" / name)) bind_read_only(root / "proc" / name, root / "proc" / name);
   }
   mount_new("sysfs", root / "sys", kInert | MS_RDONLY);
-  for (const char* part : {"devices/system/cpu", "devices/system/node", "bus/cpu/devices", "bus/node/devices"}) {
+  for (const char* part :
+       {"devices/system/cpu", "devices/system/node", "bus/cpu/devices", "bus/node/devices"}) {
     if (fs::exists(root / "sys" / part)) bind_read_only(hardware_folder(host) / part, root / "sys" / part);
   }
 }

@@ -21,7 +21,8 @@ void make_folder(const fs::path& path, mode_t mode) {
 
 void mount_new(const char* type, const fs::path& target, unsigned long flags, const std::string& options) {
   fs::create_directories(target);
-  checked(mount(type, target.c_str(), type, flags, options.c_str()), fmt::format("mount {} for a host", type));
+  checked(mount(type, target.c_str(), type, flags, options.c_str()),
+          fmt::format("mount {} for a host", type));
 }
 
 void bind(const fs::path& source, const fs::path& target) {
@@ -30,13 +31,15 @@ void bind(const fs::path& source, const fs::path& target) {
   } else if (!fs::exists(target)) {
     write_file(target, "");
   }
-  checked(mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr), "mount " + source.string() + " for a host");
+  checked(mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr),
+          "mount " + source.string() + " for a host");
 }
 
 void bind_read_only(const fs::path& source, const fs::path& target) {
   bind(source, target);
   mount_attr change{.attr_set = MOUNT_ATTR_RDONLY};
-  checked(mount_setattr(AT_FDCWD, target.c_str(), AT_RECURSIVE, &change, sizeof change), "protect " + source.string());
+  checked(mount_setattr(AT_FDCWD, target.c_str(), AT_RECURSIVE, &change, sizeof change),
+          "protect " + source.string());
 }
 
 bool try_overlay(const std::vector<fs::path>& layers, const fs::path& target, const fs::path& scratch) {
@@ -75,7 +78,8 @@ bool MountTable::has_mounts_under(const fs::path& folder) const {
 }
 
 bool MountTable::is_special(const fs::path& folder) const {
-  constexpr std::array kTypes{"proc", "sysfs", "devtmpfs", "devpts", "cgroup", "cgroup2", "nsfs", "autofs", "rpc_pipefs", "mqueue"};
+  constexpr std::array kTypes{"proc",    "sysfs", "devtmpfs", "devpts",     "cgroup",
+                              "cgroup2", "nsfs",  "autofs",   "rpc_pipefs", "mqueue"};
   const auto found = types_.find(folder);
   return found != types_.end() && std::ranges::count(kTypes, found->second) > 0;
 }

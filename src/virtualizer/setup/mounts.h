@@ -9,17 +9,19 @@ namespace vgrid::setup {
 
 namespace fs = std::filesystem;
 
-/// Where a run's scratch file system is mounted. It hides a folder that no host needs from the machine, so that
-/// vgrid makes no temporary folder, and the kernel frees everything however vgrid ends.
+/// Where a run's scratch file system is mounted. It hides a folder that no host needs from the machine, so
+/// that vgrid makes no temporary folder, and the kernel frees everything however vgrid ends.
 inline const char* const kStage = "/sys/kernel";
 
 /// Makes the folder and its parents, and gives the folder exactly this mode.
 void make_folder(const fs::path& path, mode_t mode = 0755);
-void mount_new(const char* type, const fs::path& target, unsigned long flags = 0, const std::string& options = "");
+void mount_new(const char* type, const fs::path& target, unsigned long flags = 0,
+               const std::string& options = "");
 /// Makes the target if it is missing.
 void bind(const fs::path& source, const fs::path& target);
 void bind_read_only(const fs::path& source, const fs::path& target);
-/// The first layer is on top. With no `scratch`, the overlay is read-only. Returns whether the kernel took it.
+/// The first layer is on top. With no `scratch`, the overlay is read-only. Returns whether the kernel took
+/// it.
 bool try_overlay(const std::vector<fs::path>& layers, const fs::path& target, const fs::path& scratch = {});
 /// Makes an overlay's lower layers lose this name.
 void make_whiteout(const fs::path& path);

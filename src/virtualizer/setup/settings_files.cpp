@@ -29,8 +29,9 @@ std::string name_services() {
 void write_settings_files(const Experiment& experiment, HostId host) {
   const Node& node = experiment.grid.node_of(host);
   replace("/etc/hostname", node.name + "\n");
-  replace("/etc/hosts", fmt::format("127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n{} {} {}\n",
-                                    node.address.text(), node.name, node.name.substr(0, node.name.find('.'))));
+  replace("/etc/hosts",
+          fmt::format("127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n{} {} {}\n",
+                      node.address.text(), node.name, node.name.substr(0, node.name.find('.'))));
   // The name server knows short names itself, so no domain is searched.
   replace("/etc/resolv.conf", fmt::format("nameserver {}\nsearch .\n", kNameServer.text()));
   replace("/etc/nsswitch.conf", name_services());

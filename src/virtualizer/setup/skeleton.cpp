@@ -14,13 +14,16 @@
 namespace vgrid::setup {
 namespace {
 
-fs::path on_stage(const char* layer, const fs::path& path) { return fs::path(kStage) / layer / path.relative_path(); }
+fs::path on_stage(const char* layer, const fs::path& path) {
+  return fs::path(kStage) / layer / path.relative_path();
+}
 
 // Only root can read the machine's passwords. Accounts with none still let su and sshd work.
 std::string locked_accounts(const char* list, const char* rest) {
   const std::string accounts = read_file(list).value_or("");
   std::string text;
-  for (const std::string_view line : split(trimmed(accounts), '\n')) text.append(line.substr(0, line.find(':'))).append(rest);
+  for (const std::string_view line : split(trimmed(accounts), '\n'))
+    text.append(line.substr(0, line.find(':'))).append(rest);
   return text;
 }
 
@@ -74,12 +77,14 @@ void Skeleton::build_entry(const Entry& entry) const {
   } else if (S_ISDIR(mode)) {
     make_folder(copy, mode & ALLPERMS);
     // Every look-up would fail in a folder that the user cannot enter, so the machine's is cut off.
-    if (!entry.readable && !entry.path.string().starts_with("/etc/")) make_whiteout(on_stage("cut", entry.path));
+    if (!entry.readable && !entry.path.string().starts_with("/etc/"))
+      make_whiteout(on_stage("cut", entry.path));
   } else {
     write_file(copy, content_of(entry));
     chmod(copy.c_str(), mode & ALLPERMS);
   }
-  if (!keeps_ids_) checked(lchown(copy.c_str(), entry.status.st_uid, entry.status.st_gid), "copy " + entry.path.string());
+  if (!keeps_ids_)
+    checked(lchown(copy.c_str(), entry.status.st_uid, entry.status.st_gid), "copy " + entry.path.string());
   const std::array times{entry.status.st_mtim, entry.status.st_mtim};
   utimensat(AT_FDCWD, copy.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
 }
@@ -95,8 +100,9 @@ std::vector<fs::path> Skeleton::layers_for(const fs::path& folder) const {
 
 std::vector<Skeleton::Entry> Skeleton::foreign_entries() const {
   std::vector<Entry> foreign = homes_;
-  std::ranges::copy_if(entries_, std::back_inserter(foreign),
-                       [](const Entry& entry) { return entry.status.st_uid != 0 || entry.status.st_gid != 0; });
+  std::ranges::copy_if(entries_, std::back_inserter(foreign), [](const Entry& entry) {
+    return entry.status.st_uid != 0 || entry.status.st_gid != 0;
+  });
   return foreign;
 }
 

@@ -1,8 +1,8 @@
 // A layer of the machine's folders that the run's user owns.
 //
-// An ordinary user cannot write through an overlay into root's folders. So /etc is copied, and the folders of /var
-// and a few others are made anew, once for each run. Root needs this only where /etc has mounts in it, as in a
-// container.
+// An ordinary user cannot write through an overlay into root's folders. So /etc is copied, and the folders of
+// /var and a few others are made anew, once for each run. Root needs this only where /etc has mounts in it,
+// as in a container.
 #pragma once
 
 #include <sys/stat.h>

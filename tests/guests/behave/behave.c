@@ -34,14 +34,18 @@ void start(void) { started = now_ms(CLOCK_MONOTONIC); }
 
 void took(const char* what, double ms) {
   const double passed = now_ms(CLOCK_MONOTONIC) - started;
-  if (is_virtual() && (passed < ms - 0.2 || passed > ms + 1)) printf("%s took %.3f ms, not %.0f\n", what, passed, ms);
+  if (is_virtual() && (passed < ms - 0.2 || passed > ms + 1))
+    printf("%s took %.3f ms, not %.0f\n", what, passed, ms);
 }
 
 void left(const char* what, double found_ms, double ms) {
-  if (is_virtual() && (found_ms < ms - 1 || found_ms > ms + 1)) printf("%s is %.3f ms, not %.0f\n", what, found_ms, ms);
+  if (is_virtual() && (found_ms < ms - 1 || found_ms > ms + 1))
+    printf("%s is %.3f ms, not %.0f\n", what, found_ms, ms);
 }
 
-struct timespec span(long ms) { return (struct timespec){ms / 1000, ms % 1000 * 1000000}; }
+struct timespec span(long ms) {
+  return (struct timespec){ms / 1000, ms % 1000 * 1000000};
+}
 
 struct timespec from_now(clockid_t clock, long ms) {
   struct timespec time;
@@ -56,13 +60,19 @@ void nap(long ms) {
   }
 }
 
-void* shared_page(void) { return mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0); }
+void* shared_page(void) {
+  return mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+}
 
 static void count_signal(int signal) { handled += signal > 0; }
 
-void handle(int signal, int flags) { sigaction(signal, &(struct sigaction){.sa_handler = count_signal, .sa_flags = flags}, NULL); }
+void handle(int signal, int flags) {
+  sigaction(signal, &(struct sigaction){.sa_handler = count_signal, .sa_flags = flags}, NULL);
+}
 
-void alarm_in(long ms) { setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {ms / 1000, ms % 1000 * 1000}}, NULL); }
+void alarm_in(long ms) {
+  setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {ms / 1000, ms % 1000 * 1000}}, NULL);
+}
 
 void show_exit(pid_t child) {
   int status = -1;
@@ -70,7 +80,9 @@ void show_exit(pid_t child) {
   printf("wait status: %#x\n", status & ~0x80);
 }
 
-struct sockaddr_in loopback(int port) { return (struct sockaddr_in){AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}}; }
+struct sockaddr_in loopback(int port) {
+  return (struct sockaddr_in){AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
+}
 
 int listener(int backlog, int* port) {
   const int fd = socket(AF_INET, SOCK_STREAM, 0);
@@ -95,7 +107,9 @@ void tcp_pair(int ends[2]) {
   close(door);
 }
 
-int set_option(int fd, int level, int name, int value) { return setsockopt(fd, level, name, &value, sizeof value); }
+int set_option(int fd, int level, int name, int value) {
+  return setsockopt(fd, level, name, &value, sizeof value);
+}
 
 int get_option(int fd, int level, int name) {
   int value = 0;

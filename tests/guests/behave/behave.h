@@ -24,8 +24,8 @@
 #include <unistd.h>
 
 void add_behaviour(const char* name, void (*run)(void));
-#define BEHAVIOUR(name)                                                                   \
-  static void name(void);                                                                 \
+#define BEHAVIOUR(name)                                                                     \
+  static void name(void);                                                                   \
   __attribute__((constructor)) static void add_##name(void) { add_behaviour(#name, name); } \
   static void name(void)
 

@@ -249,8 +249,8 @@ BEHAVIOUR(file_locks_wait_for_their_holder) {
   int told[2];
   pipe(told);
   struct flock whole = {.l_type = F_WRLCK};
-  LATER(0, const int own = open("lock", O_RDWR); flock(own, LOCK_EX); fcntl(fd, F_SETLK, &whole); write(told[1], "x", 1);
-        nap(30); flock(own, LOCK_UN); nap(20));
+  LATER(0, const int own = open("lock", O_RDWR); flock(own, LOCK_EX); fcntl(fd, F_SETLK, &whole);
+        write(told[1], "x", 1); nap(30); flock(own, LOCK_UN); nap(20));
   read(told[0], &(char){0}, 1);
   TOOK(30, flock(fd, LOCK_EX));
   TOOK(20, fcntl(fd, F_SETLKW, &whole));

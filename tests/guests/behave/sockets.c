@@ -44,10 +44,11 @@ BEHAVIOUR(a_fresh_socket) {
 
 BEHAVIOUR(options_are_kept_and_checked) {
   const int fd = socket(AF_INET, SOCK_STREAM, 0);
-  const int options[][3] = {{SOL_SOCKET, SO_REUSEADDR, 5}, {SOL_SOCKET, SO_KEEPALIVE, 1}, {SOL_SOCKET, SO_SNDBUF, 50000},
-                            {SOL_SOCKET, SO_RCVBUF, 1},    {SOL_TCP, TCP_NODELAY, 1},     {SOL_TCP, TCP_CORK, 1},
-                            {SOL_TCP, TCP_KEEPIDLE, 9},    {SOL_TCP, TCP_KEEPINTVL, 0},   {SOL_TCP, TCP_KEEPCNT, 3},
-                            {SOL_IP, IP_TOS, 16},          {SOL_IP, IP_TTL, 300},         {SOL_IPV6, IPV6_V6ONLY, 1}};
+  const int options[][3] = {
+      {SOL_SOCKET, SO_REUSEADDR, 5}, {SOL_SOCKET, SO_KEEPALIVE, 1}, {SOL_SOCKET, SO_SNDBUF, 50000},
+      {SOL_SOCKET, SO_RCVBUF, 1},    {SOL_TCP, TCP_NODELAY, 1},     {SOL_TCP, TCP_CORK, 1},
+      {SOL_TCP, TCP_KEEPIDLE, 9},    {SOL_TCP, TCP_KEEPINTVL, 0},   {SOL_TCP, TCP_KEEPCNT, 3},
+      {SOL_IP, IP_TOS, 16},          {SOL_IP, IP_TTL, 300},         {SOL_IPV6, IPV6_V6ONLY, 1}};
   for (size_t i = 0; i < sizeof options / sizeof *options; ++i) {
     SHOW(set_option(fd, options[i][0], options[i][1], options[i][2]));
     SHOW(get_option(fd, options[i][0], options[i][1]));
@@ -198,7 +199,8 @@ BEHAVIOUR(a_socket_passes_to_another_process) {
   struct msghdr message = {NULL, 0, &(struct iovec){bytes, 1 << 20}, 1, &control, sizeof control};
   int* passed = (int*)CMSG_DATA(&control.header);
   LATER(20, recvmsg(channel[1], &message, 0); close(channel[0]); drain(channel[1]); dup2(*passed, 1);
-        execl("/bin/echo", "echo", get_option(1, SOL_SOCKET, SO_DOMAIN) == AF_INET ? "over tcp" : "wrong", NULL));
+        execl("/bin/echo", "echo", get_option(1, SOL_SOCKET, SO_DOMAIN) == AF_INET ? "over tcp" : "wrong",
+              NULL));
   int ends[2];
   tcp_pair(ends);
   *passed = ends[0];

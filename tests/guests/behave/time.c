@@ -15,8 +15,9 @@
 static double in_ms(struct timespec time) { return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6; }
 
 BEHAVIOUR(every_clock_follows_a_sleep) {
-  const clockid_t clocks[] = {CLOCK_REALTIME,        CLOCK_MONOTONIC,        CLOCK_MONOTONIC_RAW, CLOCK_BOOTTIME,
-                              CLOCK_REALTIME_COARSE, CLOCK_MONOTONIC_COARSE, CLOCK_TAI};
+  const clockid_t clocks[] = {CLOCK_REALTIME, CLOCK_MONOTONIC,       CLOCK_MONOTONIC_RAW,
+                              CLOCK_BOOTTIME, CLOCK_REALTIME_COARSE, CLOCK_MONOTONIC_COARSE,
+                              CLOCK_TAI};
   for (size_t i = 0; i < sizeof clocks / sizeof *clocks; ++i) {
     const double before = now_ms(clocks[i]);
     nap(20);
@@ -120,7 +121,8 @@ BEHAVIOUR(posix_timers_count_overruns) {
   sigaddset(&set, SIGRTMIN);
   sigprocmask(SIG_BLOCK, &set, NULL);
   timer_t timer;
-  SHOW(timer_create(CLOCK_REALTIME, &(struct sigevent){.sigev_signo = SIGRTMIN, .sigev_value = {42}}, &timer));
+  SHOW(
+      timer_create(CLOCK_REALTIME, &(struct sigevent){.sigev_signo = SIGRTMIN, .sigev_value = {42}}, &timer));
   timer_settime(timer, 0, &(struct itimerspec){span(10), span(10)}, NULL);
   nap(55);
   siginfo_t info;
@@ -140,7 +142,11 @@ BEHAVIOUR(a_timer_starts_a_thread) {
   sem_t fired;
   sem_init(&fired, 0, 0);
   timer_t timer;
-  timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_THREAD, .sigev_notify_function = post, .sigev_value.sival_ptr = &fired}, &timer);
+  timer_create(
+      CLOCK_MONOTONIC,
+      &(struct sigevent){
+          .sigev_notify = SIGEV_THREAD, .sigev_notify_function = post, .sigev_value.sival_ptr = &fired},
+      &timer);
   timer_settime(timer, TIMER_ABSTIME, &(struct itimerspec){.it_value = from_now(CLOCK_MONOTONIC, 40)}, NULL);
   TOOK(40, sem_wait(&fired));
 }
@@ -160,7 +166,8 @@ BEHAVIOUR(timerfds) {
   SHOW(read(fd, &expiries, 8));
   const int epoll = epoll_create1(0);
   epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN | EPOLLET});
-  timerfd_settime(fd, TFD_TIMER_ABSTIME, &(struct itimerspec){.it_value = from_now(CLOCK_MONOTONIC, 25)}, NULL);
+  timerfd_settime(fd, TFD_TIMER_ABSTIME, &(struct itimerspec){.it_value = from_now(CLOCK_MONOTONIC, 25)},
+                  NULL);
   TOOK(25, epoll_wait(epoll, &(struct epoll_event){0}, 1, -1));
 }
 
@@ -193,7 +200,8 @@ BEHAVIOUR(system_v_semaphores) {
 }
 
 BEHAVIOUR(message_queues) {
-  const mqd_t queue = mq_open("/q", O_CREAT | O_RDWR, 0600, &(struct mq_attr){.mq_maxmsg = 1, .mq_msgsize = 8});
+  const mqd_t queue =
+      mq_open("/q", O_CREAT | O_RDWR, 0600, &(struct mq_attr){.mq_maxmsg = 1, .mq_msgsize = 8});
   char text[8];
   struct timespec deadline = from_now(CLOCK_REALTIME, 20);
   TOOK(20, mq_timedreceive(queue, text, 8, NULL, &deadline));

@@ -1,0 +1,79 @@
+#include "core/quantity.h"
+
+#include <gtest/gtest.h>
+
+#include "core/errors.h"
+#include "core/event_queue.h"
+#include "core/random.h"
+
+namespace vgrid {
+namespace {
+
+TEST(Quantity, UnitsHaveTheirUsualWorth) {
+  EXPECT_EQ(parse_duration("25us"), 25us);
+  EXPECT_EQ(parse_duration("25 µs"), 25us);
+  EXPECT_EQ(parse_duration("1.5 MIN"), 90s);
+  EXPECT_EQ(parse_duration("1e-3 s"), 1ms);
+  EXPECT_EQ(parse_size("2 kB").count, 2000);
+  EXPECT_EQ(parse_size("2 gib").count, 2ULL << 30);
+  EXPECT_DOUBLE_EQ(parse_share("0.01%"), 1e-4);
+  EXPECT_DOUBLE_EQ(parse_flop_rate("2 Gflop/s"), 2e9);
+  EXPECT_EQ(parse_date("2001-09-09T03:46:40+02:00").time_since_epoch(), 1'000'000'000s);
+}
+
+TEST(Quantity, LetterCaseTellsBitsFromBytes) {
+  for (const char* bits : {"8 Mbit/s", "8Mbps", "8 Mb/s", "8 mbit/s", "8000 Kbps"}) {
+    EXPECT_EQ(parse_rate(bits).per_second, 8'000'000) << bits;
+  }
+  for (const char* bytes : {"1 MB/s", "1 MBps", "1000 KB/s"})
+    EXPECT_EQ(parse_rate(bytes).per_second, 8'000'000) << bytes;
+  EXPECT_THROW(parse_rate("1 mb/s"), InputError);
+}
+
+TEST(Quantity, WhatCouldBeMisreadIsRefused) {
+  for (const char* text : {"5", "1,5 s", "-1 s", "5 m", "nan s", "1e99 d", ""}) {
+    EXPECT_THROW(parse_duration(text), InputError) << text;
+  }
+  EXPECT_THROW(parse_share("0.1"), InputError);
+  EXPECT_THROW(parse_share("101%"), InputError);
+  EXPECT_THROW(parse_date("2030-02-30"), InputError);
+}
+
+TEST(Quantity, TextParsesBackExactly) {
+  for (const Duration span : {Duration(1), Duration(7 * 24h + 1ns), Duration(90min)}) {
+    EXPECT_EQ(parse_duration(to_text(span)), span);
+  }
+  EXPECT_EQ(to_text(Bytes{16 << 20}), "16 MiB");
+  EXPECT_EQ(to_text(BitRate{2'500'000'000}), "2500 Mbit/s");
+}
+
+TEST(EventQueue, TiesGoByMakerAndThenByItsOwnCount) {
+  EventQueue events;
+  std::string order;
+  const auto make = [&](Instant when, Owner maker, char name) {
+    events.schedule(when, maker, [&events, &order, name] {
+      events.schedule(Instant(1s), Owner{9}, [&order, name] { order += name; });
+    });
+  };
+  make(Instant(1ms), Owner{2}, 'c');
+  make(Instant(2ms), Owner{1}, 'a');
+  make(Instant(3ms), Owner{2}, 'd');
+  make(Instant(4ms), Owner{1}, 'b');
+  while (events.next_time() != kNever) events.run_next();
+  EXPECT_EQ(order, "abcd");
+}
+
+TEST(EventQueue, ATimerTakesItsEventWithIt) {
+  EventQueue events;
+  Timer(events, Owner{1}).set(Instant(1s), [] { FAIL(); });
+  EXPECT_EQ(events.next_time(), kNever);
+}
+
+TEST(RandomStream, DependsOnSeedAndNameAlone) {
+  EXPECT_EQ(RandomStream(1, "a").next(), RandomStream(1, "a").next());
+  EXPECT_NE(RandomStream(1, "a").next(), RandomStream(2, "a").next());
+  EXPECT_NE(RandomStream(1, "a").next(), RandomStream(1, "b").next());
+}
+
+}  // namespace
+}  // namespace vgrid

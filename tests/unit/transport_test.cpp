@@ -1,0 +1,158 @@
+// TCP through ns-3, without guests: the cases in which stock ns-3 crashes, stalls or says nothing.
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include "core/random.h"
+#include "grid/load.h"
+#include "netsim/network.h"
+
+namespace vgrid {
+namespace {
+
+/// Two hosts. The second listens on port 1.
+class TwoHosts : public TransportUser {
+ public:
+  TwoHosts(const std::string& link, std::uint64_t seed, const StreamOptions& options = {})
+      : experiment_(parse_experiment(fmt::format("{{vgrid: 1, sites: {{a: {{hosts: p}}, b: {{hosts: q}}}}, "
+                                                 "links: {{l: {{between: [a, b], {}}}}}}}",
+                                                 link),
+                                     "/usr/a.yaml")),
+        network_(make_packet_network(experiment_.grid, seed, events)),
+        options_(options) {
+    network_->transport(HostId{1}).attach(this);
+  }
+
+  std::unique_ptr<Stream> connect(std::uint16_t port) {
+    const Grid& grid = experiment_.grid;
+    return network_->transport(HostId{0}).connect(
+        {{grid.node_of(HostId{0}).address, 9}, {grid.node_of(HostId{1}).address, port}}, options_);
+  }
+
+  /// Calls `act` after each event, until it returns true or nothing is left to happen.
+  template <class Act>
+  bool run_until(Act act) {
+    while (!act()) {
+      if (events.next_time() > Instant(24h)) return false;
+      events.run_next();
+    }
+    return true;
+  }
+
+  Admission admit(const Ends& ends) override {
+    return {ends.local.port == 1 ? Admission::Verdict::accept : Admission::Verdict::refuse, options_};
+  }
+  void accept(const Ends&, std::unique_ptr<Stream> stream) override { served = std::move(stream); }
+  bool deliver(const IpPacket&) override { return false; }
+
+  EventQueue events;
+
+ private:
+  Experiment experiment_;
+  std::unique_ptr<Network> network_;
+  StreamOptions options_;
+
+ public:
+  std::unique_ptr<Stream> served;
+};
+
+/// Sends `text` in pieces of random size, and collects what the peer sends.
+struct Talker {
+  std::string text;
+  std::size_t sent = 0;
+  std::string heard;
+
+  void act(Stream& stream, RandomStream& random, bool reads) {
+    while (sent < text.size() && stream.send_room() > 0) {
+      const std::size_t size = std::min({stream.send_room(), text.size() - sent, 1 + random.next() % 9000});
+      stream.send(std::string_view(text).substr(sent, size));
+      sent += size;
+    }
+    if (sent == text.size() && stream.established()) stream.finish_sending();
+    if (!reads || stream.received().empty()) return;
+    heard += stream.received();
+    stream.consume(stream.received().size());
+  }
+};
+
+constexpr const char* kLink = "bandwidth: 100 Mbit/s, latency: 10 ms";
+
+TEST(Tcp, EveryByteArrivesOverRandomLossyLinks) {
+  for (std::uint64_t seed = 0; seed < 120; ++seed) {
+    RandomStream random(seed, "set-up");
+    const auto any_of = [&](auto... choices) {
+      return std::array{choices...}[random.next() % sizeof...(choices)];
+    };
+    const std::string link =
+        fmt::format("bandwidth: {} Mbit/s, latency: {} ms, loss: {}%, queue: {} kB", any_of(1, 100, 1000),
+                    any_of(0.1, 5.0, 80.0), any_of(0, 1, 3, 10), any_of(3, 30, 3000));
+    StreamOptions options{.no_delay = any_of(false, true)};
+    if (any_of(false, true)) options.receive_buffer = Bytes{any_of(1152U, 4000U, 65536U)};
+    if (any_of(false, true)) options.send_buffer = Bytes{any_of(2304U, 30000U)};
+    SCOPED_TRACE(fmt::format("seed {}: {}", seed, link));
+
+    TwoHosts hosts(link, seed, options);
+    std::array<Talker, 2> talkers;
+    for (Talker& talker : talkers) {
+      talker.text.resize(any_of(0, 1, 50'000, 200'000));
+      random.fill(talker.text);
+    }
+    // Neither reads at first, so that the windows fill.
+    const Instant reading_starts(any_of(0s, 3s));
+    hosts.events.schedule(reading_starts, Owner::coordinator, [] {});
+    const auto caller = hosts.connect(1);
+    ASSERT_TRUE(hosts.run_until([&] {
+      const bool reads = hosts.events.now() >= reading_starts;
+      talkers[0].act(*caller, random, reads);
+      if (hosts.served) talkers[1].act(*hosts.served, random, reads);
+      return reads && hosts.served && hosts.served->peer_finished() && caller->peer_finished();
+    }));
+    ASSERT_TRUE(talkers[0].heard == talkers[1].text && talkers[1].heard == talkers[0].text);
+  }
+}
+
+TEST(Tcp, AClosedPortRefusesInOneRoundTrip) {
+  TwoHosts hosts(kLink, 1);
+  const auto caller = hosts.connect(2);
+  ASSERT_TRUE(hosts.run_until([&] { return caller->error() != 0; }));
+  EXPECT_EQ(caller->error(), ECONNREFUSED);
+  // Two LANs of 25 us each way; sending two small packets takes 15 us.
+  EXPECT_NEAR(to_seconds(hosts.events.now()), 0.0201, 20e-6);
+}
+
+TEST(Tcp, AnAbortIsAResetAndNotAnEnd) {
+  TwoHosts hosts(kLink, 1);
+  const auto caller = hosts.connect(1);
+  ASSERT_TRUE(hosts.run_until([&] { return hosts.served != nullptr; }));
+  hosts.served->abort();
+  ASSERT_TRUE(hosts.run_until([&] { return caller->error() != 0; }));
+  EXPECT_EQ(caller->error(), ECONNRESET);
+  EXPECT_FALSE(caller->peer_finished());
+}
+
+TEST(Tcp, DataForAClosedPeerIsAnsweredWithAReset) {
+  TwoHosts hosts(kLink, 1);
+  const auto caller = hosts.connect(1);
+  ASSERT_TRUE(hosts.run_until([&] { return hosts.served != nullptr; }));
+  hosts.served.reset();
+  ASSERT_TRUE(hosts.run_until([&] { return caller->peer_finished(); }));
+  caller->send("late");
+  ASSERT_TRUE(hosts.run_until([&] { return caller->error() != 0; }));
+  EXPECT_EQ(caller->error(), EPIPE);
+}
+
+TEST(Tcp, SlowStartDoublesFromTenSegments) {
+  TwoHosts hosts("bandwidth: 10 Gbit/s, latency: 50 ms", 1);
+  const auto caller = hosts.connect(1);
+  RandomStream random(1, "pieces");
+  Talker talker{std::string((10 + 20 + 40 + 80) * 1448 - 5000, 'x')};
+  ASSERT_TRUE(hosts.run_until([&] {
+    talker.act(*caller, random, false);
+    if (hosts.served) hosts.served->consume(hosts.served->received().size());
+    return hosts.served && hosts.served->peer_finished();
+  }));
+  // One round trip to connect, three full ones, and the last flight's way there.
+  EXPECT_NEAR(to_seconds(hosts.events.now()), 4.5 * 0.1001, 0.001);
+}
+
+}  // namespace
+}  // namespace vgrid
