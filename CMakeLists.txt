@@ -21,12 +21,8 @@ function(vgrid_part name)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
-  if(name STREQUAL "core")
-    target_precompile_headers(core PRIVATE <algorithm> <chrono> <deque> <filesystem> <functional> <list> <map>
-      <memory> <optional> <span> <sstream> <unordered_map> <vector> <fmt/format.h>)
-  else()
-    target_precompile_headers(${name} REUSE_FROM core)
-  endif()
+  # Most of a file's time goes on the standard headers, for the compiler and more so for clang-tidy.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 13)
 endfunction()
 
 foreach(part core grid netsim interpose virtualizer coordinator results cli)

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "interpose/calls/table.h"
 
 namespace vgrid {
@@ -34,11 +32,6 @@ VirtualHost& Hosts::operator[](HostId id) {
     };
   }
   return entry->second;
-}
-
-bool Hosts::are_idle() const {
-  return std::ranges::all_of(hosts_,
-                             [](const auto& entry) { return entry.second.guests().scheduler.is_idle(); });
 }
 
 }  // namespace vgrid

@@ -15,8 +15,6 @@ class Hosts {
 
   Worker& worker() { return worker_; }
   VirtualHost& operator[](HostId id);
-  /// Whether no guest will do anything unless something reaches it from outside.
-  bool are_idle() const;
 
  private:
   const Experiment& experiment_;

@@ -60,7 +60,7 @@ class Run {
     const Instant limit(experiment_.time.limit);
     const Instant next = events_.next_time();
     const bool stands_still =
-        next - worker_.last_turn > kStandstill && agenda_.is_idle() && hosts_.are_idle();
+        next - worker_.last_turn > kStandstill && agenda_.is_idle() && events_.timers_set() == 0;
     if (stands_still && !pacer_.expects_input()) {
       stop(Status::deadlock, "everything waits for ever");
       return false;

@@ -26,15 +26,19 @@ void Timer::set(Instant time, EventQueue::Action action) {
   cancel();
   if (time == kNever) return;
   action_ = std::move(action);
+  queue_.timers_set_ += weight_;
   key_ = queue_.schedule(time, owner_, [this] {
     key_ = {};
+    queue_.timers_set_ -= weight_;
     // The action may set or destroy this timer.
     std::exchange(action_, nullptr)();
   });
 }
 
 void Timer::cancel() {
-  if (pending()) queue_.cancel(std::exchange(key_, {}));
+  if (!pending()) return;
+  queue_.cancel(std::exchange(key_, {}));
+  queue_.timers_set_ -= weight_;
 }
 
 }  // namespace vgrid

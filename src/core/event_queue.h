@@ -34,6 +34,9 @@ class EventQueue {
   Owner owner() const { return owner_; }
   Instant next_time() const { return events_.empty() ? kNever : events_.begin()->first.time; }
 
+  /// How many Timers are set, other than those in the background.
+  std::size_t timers_set() const { return timers_set_; }
+
   /// Runs `action` as `owner` at `time`, or at once if that has passed.
   Key schedule(Instant time, Owner owner, Action action);
   void cancel(const Key& key) { events_.erase(key); }
@@ -43,6 +46,7 @@ class EventQueue {
   void skip_to(Instant time);
 
  private:
+  friend class Timer;
   struct Event {
     Owner owner;
     Action action;
@@ -50,6 +54,7 @@ class EventQueue {
 
   std::map<Key, Event> events_;
   std::vector<std::uint64_t> made_;
+  std::size_t timers_set_ = 0;
   Instant now_{};
   Owner owner_ = Owner::coordinator;
 };
@@ -57,7 +62,9 @@ class EventQueue {
 /// At most one pending event, which goes when the timer does.
 class Timer {
  public:
-  Timer(EventQueue& queue, Owner owner) : queue_(queue), owner_(owner) {}
+  /// A timer in the `background` may be set again for ever without anything coming of it.
+  Timer(EventQueue& queue, Owner owner, bool background = false)
+      : queue_(queue), owner_(owner), weight_(background ? 0 : 1) {}
   Timer(const Timer&) = delete;
   Timer& operator=(const Timer&) = delete;
   ~Timer() { cancel(); }
@@ -71,6 +78,7 @@ class Timer {
  private:
   EventQueue& queue_;
   Owner owner_;
+  std::size_t weight_;
   EventQueue::Key key_;
   EventQueue::Action action_;
 };

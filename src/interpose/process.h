@@ -48,6 +48,7 @@ struct Process : Heritage {
         pid(real),
         guest_pid(status.guest_id),
         parent(status.parent),
+        is_nested(status.is_nested),
         pidfd(open_pidfd(real)) {}
 
   /// The name that `ps` shows.
@@ -57,6 +58,7 @@ struct Process : Heritage {
   pid_t guest_pid;
   /// At birth.
   pid_t parent;
+  bool is_nested;
   Fd pidfd;
   /// Oldest first, so the leader leads.
   std::vector<std::shared_ptr<Thread>> threads;

@@ -261,16 +261,6 @@ bool Scheduler::is_contested(const Thread& thread) const {
   return host_.model.running() > 0 || until_next_timer(thread) != Duration::max();
 }
 
-bool Scheduler::is_idle() const {
-  return std::ranges::all_of(host_.processes.all(), [](const auto& entry) {
-    const auto busy = [](const auto& thread) {
-      return thread->timer.pending() || thread->state == State::computing;
-    };
-    return entry.second->timers.least_slack(false) == Duration::max() &&
-           std::ranges::none_of(entry.second->threads, busy);
-  });
-}
-
 Duration Scheduler::slice_for(const Thread& thread) const {
   if (host_.worker.settings.cpu == CpuMode::fixed && !thread.switched_by_force) return kSliceAlone;
   // Most turns end within microseconds, and are not worth a look at a crowded host's timers.

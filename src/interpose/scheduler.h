@@ -36,8 +36,6 @@ class Scheduler {
 
   /// Whether anything else on the host is due in a time that this thread could use up.
   bool is_contested(const Thread& thread) const;
-  /// Whether no thread will do anything unless something reaches it from outside.
-  bool is_idle() const;
   /// Virtual CPU time up to now, of a turn that is only partly paid for too.
   Duration cpu_time(const Thread& thread) const;
   Duration cpu_time(const Process& process) const;

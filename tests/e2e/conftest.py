@@ -20,14 +20,18 @@ PATIENCE = int(os.environ.get("VGRID_TEST_PATIENCE", "300"))
 class Result:
     def __init__(self, process, folder):
         self.status, self.stdout, self.stderr, self.folder = (
-            process.returncode, process.stdout, process.stderr, folder)
+            process.returncode,
+            process.stdout,
+            process.stderr,
+            folder,
+        )
 
     @property
     def summary(self):
         return json.loads((self.folder / "summary.json").read_text())
 
     def job(self, name="main"):
-        (job,) = [job for job in self.summary["jobs"] if job["name"] == name]
+        (job,) = (job for job in self.summary["jobs"] if job["name"] == name)
         return job
 
     def took(self, name="main"):
@@ -52,15 +56,28 @@ class Grid:
             shutil.copy(built if built.is_file() else ROOT / "tests/guests" / name, self.folder)
 
     def start(self, *arguments, **options):
-        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
-        process = subprocess.Popen([self.program, *map(str, arguments)], cwd=self.folder, text=True,
-                                   **self.as_user, **options)
+        options = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            **options,
+        }
+        process = subprocess.Popen(
+            [self.program, *map(str, arguments)], cwd=self.folder, text=True, **self.as_user, **options
+        )
         self.started.append(process)
         return process
 
     def vgrid(self, *arguments, input=""):
-        return subprocess.run([self.program, *map(str, arguments)], cwd=self.folder, text=True, input=input,
-                              capture_output=True, timeout=PATIENCE, **self.as_user)
+        return subprocess.run(
+            [self.program, *map(str, arguments)],
+            cwd=self.folder,
+            text=True,
+            input=input,
+            capture_output=True,
+            timeout=PATIENCE,
+            **self.as_user,
+        )
 
     def write(self, experiment):
         if not isinstance(experiment, str):
@@ -90,7 +107,12 @@ class Grid:
         with tempfile.TemporaryDirectory() as scratch:
             process = subprocess.run(
                 ["unshare", "-rni", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *map(str, command)],
-                cwd=scratch, env={"PATH": PATH, "HOME": scratch}, text=True, capture_output=True, timeout=PATIENCE)
+                cwd=scratch,
+                env={"PATH": PATH, "HOME": scratch},
+                text=True,
+                capture_output=True,
+                timeout=PATIENCE,
+            )
         assert process.returncode == 0, process.stdout + process.stderr
         return process.stdout
 
@@ -101,7 +123,9 @@ def two_sites(jobs, services=None, cpu="fixed", host=None, **link):
         "models": {"cpu": cpu},
         "defaults": host or {},
         "sites": {"west": {"hosts": {"a[1-2]": {}}}, "east": {"hosts": {"b[1-2]": {}}}},
-        "links": {"wan": {"between": ["west", "east"], "bandwidth": "100 Mbit/s", "latency": "20 ms", **link}},
+        "links": {
+            "wan": {"between": ["west", "east"], "bandwidth": "100 Mbit/s", "latency": "20 ms", **link}
+        },
         "services": services or {},
         "jobs": jobs,
     }

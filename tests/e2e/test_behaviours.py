@@ -27,5 +27,5 @@ def test_as_on_linux(grid, name):
 def test_static_program_with_measured_cpu(desk, name):
     desk.add("behave-static")
     # At this speed, no hiccup of the machine adds a millisecond.
-    result = desk.on_one_host(["/grid/input/behave-static", name], cpu="measured", host={"speed": "1000x"})
+    result = desk.on_one_host(["/grid/input/behave-static", name], cpu="measured", host={"speed": "100x"})
     assert result.out() == on_linux(name)

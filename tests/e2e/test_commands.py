@@ -35,9 +35,19 @@ jobs:
         ("  second:", "  first:", 14, ["jobs.first", "repeated key", "line 13"]),
         ("25 ms", "25", 11, ["links.wan.latency", "needs a unit"]),
         ("hosts: store", "hosts: stoer", 13, ["jobs.first.hosts", 'did you mean "store"']),
-        ("hosts: store,", "hosts: store, after: second,", 13, ["jobs.first.after", "first -> second -> first"]),
+        (
+            "hosts: store,",
+            "hosts: store, after: second,",
+            13,
+            ["jobs.first.after", "first -> second -> first"],
+        ),
         ("after: first", "at: 2 h", 14, ["jobs.second.at", "past the time limit of 1 h"]),
-        ("[west, east]", "[node1, node2]", 7, ["sites.east", "no path between the hosts node1.east and store.west"]),
+        (
+            "[west, east]",
+            "[node1, node2]",
+            7,
+            ["sites.east", "no path between the hosts node1.east and store.west"],
+        ),
         ("hosts: east", "hosts: node[1-2]", 14, ["must be quoted"]),
         ("jobs:", "events: []\njobs:", 12, ["events", "does not support"]),
     ],
@@ -52,8 +62,23 @@ def test_a_bad_file_is_refused_before_anything_starts(desk, old, new, line, word
 
 @pytest.mark.parametrize(
     "arguments",
-    [["run"], ["rnu"], ["run", "absent.yaml"], ["run", "."], *(["run", "test.yaml", *flags] for flags in (
-        ["--workers", "2"], ["--network", "flow"], ["--cpu", "fast"], ["--set", "none=1"], ["--pace", "2"], ["-o", "."]))],
+    [
+        ["run"],
+        ["rnu"],
+        ["run", "absent.yaml"],
+        ["run", "."],
+        *(
+            ["run", "test.yaml", *flags]
+            for flags in (
+                ["--workers", "2"],
+                ["--network", "flow"],
+                ["--cpu", "fast"],
+                ["--set", "none=1"],
+                ["--pace", "2"],
+                ["-o", "."],
+            )
+        ),
+    ],
 )
 def test_bad_usage(desk, arguments):
     desk.write(GOOD)
@@ -63,14 +88,18 @@ def test_bad_usage(desk, arguments):
 
 def test_each_run_gets_a_folder_of_its_own(desk):
     assert [desk.vgrid("run", desk.write(GOOD), "--quiet").stdout for _ in range(2)] == ["", ""]
-    assert [bool(re.fullmatch(r"test-\d{8}-\d{6}(-2)?", name)) for name in os.listdir(desk.folder / "results")] == [True] * 2
+    assert [
+        bool(re.fullmatch(r"test-\d{8}-\d{6}(-2)?", name)) for name in os.listdir(desk.folder / "results")
+    ] == [True] * 2
 
 
 def test_check_describes_the_grid(desk):
     about = json.loads(desk.vgrid("check", desk.write(GOOD), "--json").stdout)
     assert [about[key] for key in ("hosts", "sites", "routers", "links", "cores")] == [5, 2, 0, 1, 6]
     assert desk.vgrid("check", "test.yaml", "--path", "store", "node3").stdout == (
-        "route:      store.west -> west -> east -> node3.east\nround trip: 50.1 ms\nbottleneck: 1 Gbit/s (wan)\n"
+        "route:      store.west -> west -> east -> node3.east\n"
+        "round trip: 50.1 ms\n"
+        "bottleneck: 1 Gbit/s (wan)\n"
     )
 
 
@@ -129,7 +158,10 @@ def test_a_shell_has_job_control(grid):
 def test_a_terminal_shows_progress(desk):
     name = desk.write(two_sites({"main": {"hosts": "a1", "run": "sleep 1000"}}))
     terminal = Terminal(desk, "run", name, "--pace", "1x")
-    first, second = (float(terminal.expect(r"\r([\d.]+) s virtual, [\d.]+ s real .*?0 of 1 job ended")[1]) for _ in range(2))
+    first, second = (
+        float(terminal.expect(r"\r([\d.]+) s virtual, [\d.]+ s real .*?0 of 1 job ended")[1])
+        for _ in range(2)
+    )
     terminal.process.terminate()
     assert terminal.process.wait(PATIENCE) == 130
     assert second > first
@@ -145,4 +177,6 @@ def test_traced_calls_have_virtual_times(grid):
     result = grid.on_one_host(["sleep", "90"], "--trace-calls")
     log = (result.folder / "calls/solo.lab.log").read_text()
     assert 'openat(-100, "/etc/ld.so.cache"' in log
-    assert float(re.search(r"^([\d.]+) \[2\] clock_nanosleep\(0, 0, 90 s, \w+\) = 0$", log, re.M)[1]) == approx(90, abs=0.001)
+    assert float(
+        re.search(r"^([\d.]+) \[2\] clock_nanosleep\(0, 0, 90 s, \w+\) = 0$", log, re.M)[1]
+    ) == approx(90, abs=0.001)

@@ -1,17 +1,23 @@
 """The CPU model, and threads that spin."""
 
+import resource
 import statistics
+import subprocess
 
 import pytest
 from pytest import approx
 
 # bench/accuracy measures the error. These checks leave room for a machine that is doing other things.
 NOISE = 0.2
+CALLS = "dd if=/dev/zero of=/dev/null bs=1 count=1000"
 
 
 def busy_time(desk, threads, **host):
     desk.add("busy")
-    runs = [desk.on_one_host(["/grid/input/busy", str(threads), "50"], cpu="measured", host=host) for _ in range(3)]
+    runs = [
+        desk.on_one_host(["/grid/input/busy", str(threads), "50"], cpu="measured", host=host)
+        for _ in range(3)
+    ]
     return statistics.median(float(run.out()) for run in runs)
 
 
@@ -22,7 +28,10 @@ def test_time_follows_speed(desk):
 
 def test_time_at_full_speed_is_the_machines(desk):
     desk.add("busy")
-    native = min(float(desk.natively(desk.folder / "busy", 1, 50)) for _ in range(5))
+    # CPU time, as the clock would also count the turns of other programs.
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+    subprocess.run([desk.folder / "busy", "1", "500"], check=True, stdout=subprocess.DEVNULL)
+    native = (resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before) / 10
     assert busy_time(desk, 1) == approx(native, rel=NOISE)
 
 
@@ -32,13 +41,17 @@ def test_threads_share_the_cores(desk):
 
 
 def test_load_takes_its_share(desk):
-    assert desk.on_one_host("ls /", host={"load": "75%"}).took() == approx(4 * desk.on_one_host("ls /").took(), rel=0.01)
+    assert desk.on_one_host(CALLS, host={"load": "75%"}).took() == approx(
+        4 * desk.on_one_host(CALLS).took(), rel=0.01
+    )
 
 
 def test_a_flop_rate_is_held_against_the_calibration(desk):
-    rated = desk.on_one_host("ls /", host={"speed": "2 Gflop/s"}, calibration={"core": "8 Gflop/s"})
-    assert rated.took() == approx(4 * desk.on_one_host("ls /").took(), rel=0.01)
-    assert busy_time(desk, 1, speed="1 Gflop/s") / busy_time(desk, 1, speed="3 Gflop/s") == approx(3, rel=2 * NOISE)
+    rated = desk.on_one_host(CALLS, host={"speed": "2 Gflop/s"}, calibration={"core": "8 Gflop/s"})
+    assert rated.took() == approx(4 * desk.on_one_host(CALLS).took(), rel=0.01)
+    assert busy_time(desk, 1, speed="1 Gflop/s") / busy_time(desk, 1, speed="3 Gflop/s") == approx(
+        3, rel=2 * NOISE
+    )
 
 
 def test_computing_is_free_under_the_fixed_model(desk):
@@ -53,7 +66,9 @@ def test_computing_is_free_under_the_fixed_model(desk):
 def test_a_spinning_thread_sees_its_flag_in_time(desk, how, cpu):
     desk.add("spin")
     # A measured run also counts whatever the machine takes from a turn.
-    runs = [desk.on_one_host(["/grid/input/spin", how], cpu=cpu) for _ in range(5 if cpu == "measured" else 1)]
+    runs = [
+        desk.on_one_host(["/grid/input/spin", how], cpu=cpu) for _ in range(5 if cpu == "measured" else 1)
+    ]
     assert 0 <= statistics.median(float(run.out()) for run in runs) < 200
     # A loop that counts cannot be told from work, and has to be switched by force.
     assert runs[0].summary["repeatable"] == (cpu == "fixed" and how != "count")
@@ -61,7 +76,9 @@ def test_a_spinning_thread_sees_its_flag_in_time(desk, how, cpu):
 
 def test_a_spin_repeats(desk):
     desk.add("spin")
-    assert len({desk.on_one_host(["/grid/input/spin", "pause"]).summary["fingerprint"] for _ in range(10)}) == 1
+    assert (
+        len({desk.on_one_host(["/grid/input/spin", "pause"]).summary["fingerprint"] for _ in range(10)}) == 1
+    )
 
 
 def test_a_spin_keeps_its_core_busy(desk):

@@ -21,16 +21,31 @@ def test_jobs_follow_each_other_after_the_control_delay(grid):
         "slow": job("sleep 5; printf 'now re'; sleep 2; echo ady; sleep 1000", ready={"log": "now ready"}),
         "daemon": job("setsid sleep 1000 &"),
     }
-    jobs = {"first": job("sleep 3", after=["slow", "daemon"]), "second": job("exit 4", after="first", expect=4), "late": job("true", at="1 min")}
+    jobs = {
+        "first": job("sleep 3", after=["slow", "daemon"]),
+        "second": job("exit 4", after="first", expect=4),
+        "late": job("true", at="1 min"),
+    }
     result = grid.run({**two_sites(jobs, services), "time": {"control_delay": "100 ms"}})
     assert [result.job(name)["start"] for name in jobs] == approx([7.1, 10.2, 60], abs=0.01)
     assert (result.summary["status"], result.job("second")["exit"]) == ("ok", 4)
 
 
 def test_a_job_that_fails(grid):
-    result = grid.run(two_sites({"main": job("sleep 2; echo no space >&2; exit 3"), "next": job("true", after="main")}), expect=1)
-    assert (result.summary["status"], result.job()["exit"], result.job("next")["start"]) == ("failed", 3, None)
-    for words in ("job main on a1.west exited with status 3", "no space", "job next waits for job main to end"):
+    result = grid.run(
+        two_sites({"main": job("sleep 2; echo no space >&2; exit 3"), "next": job("true", after="main")}),
+        expect=1,
+    )
+    assert (result.summary["status"], result.job()["exit"], result.job("next")["start"]) == (
+        "failed",
+        3,
+        None,
+    )
+    for words in (
+        "job main on a1.west exited with status 3",
+        "no space",
+        "job next waits for job main to end",
+    ):
         assert words in result.stderr
 
 
@@ -40,7 +55,9 @@ def test_a_command_that_does_not_exist(grid):
 
 @pytest.mark.parametrize("run", ["sleep 2; kill -SEGV $$", "sleep 2 &"])
 def test_a_service_that_dies(grid, run):
-    result = grid.run(two_sites({"main": job("true", after="db")}, {"db": job(run, ready={"port": 5432})}), expect=1)
+    result = grid.run(
+        two_sites({"main": job("true", after="db")}, {"db": job(run, ready={"port": 5432})}), expect=1
+    )
     assert (result.summary["status"], result.summary["virtual_seconds"]) == ("failed", approx(2, abs=0.01))
     assert "service db on a1.west died" in result.stderr
     assert "job main waits for service db to be ready" in result.stderr
@@ -60,14 +77,31 @@ def test_the_time_limit(grid):
 
 def test_everything_waits_for_ever(grid):
     services = {"web": job("mkfifo pipe; cat pipe", ready={"port": 80})}
-    result = grid.run(two_sites({"main": job("true", after="web"), "listen": job("iperf3 -s")}, services), expect=1)
+    result = grid.run(
+        two_sites({"main": job("true", after="web"), "listen": job("iperf3 -s")}, services), expect=1
+    )
     assert result.summary["status"] == "deadlock"
-    for words in ("job main waits for service web to be ready", "has not opened port 80", "waits in openat", "on TCP port 5201"):
+    for words in (
+        "job main waits for service web to be ready",
+        "has not opened port 80",
+        "waits in openat",
+        "on TCP port 5201",
+    ):
         assert words in result.stderr
 
 
+def test_a_long_wait_is_no_deadlock(desk):
+    slow = {"disk": {"write": "1 B/s"}}
+    result = desk.on_one_host("dd if=/dev/zero of=/tmp/x bs=200000 count=1", host=slow)
+    assert result.took() == approx(200000, abs=1)
+
+
 def descendants(pid):
-    children = [int(child) for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()]
+    children = [
+        int(child)
+        for task in Path(f"/proc/{pid}/task").iterdir()
+        for child in (task / "children").read_text().split()
+    ]
     return children + [deeper for child in children for deeper in descendants(child)]
 
 
@@ -88,9 +122,18 @@ def until(condition):
 def start_waiting_run(grid, name):
     """A run that changes its hosts' files, and then goes on until a file named after it appears."""
     wait = f"until [ -e /grid/shared/{name} ]; do sleep 0.05; done"
-    script = f"echo changed >> /etc/passwd; rm /etc/group; setsid sleep 1000 & sleep 0.01; echo started; {wait}"
-    process = grid.start("run", grid.write(two_sites({"main": job(script)}, {"idle": {"hosts": "all", "run": ["sleep", "1000"]}})),
-                         "--pace", "1x", "-o", name, start_new_session=True)
+    script = (
+        f"echo changed >> /etc/passwd; rm /etc/group; setsid sleep 1000 & sleep 0.01; echo started; {wait}"
+    )
+    process = grid.start(
+        "run",
+        grid.write(two_sites({"main": job(script)}, {"idle": {"hosts": "all", "run": ["sleep", "1000"]}})),
+        "--pace",
+        "1x",
+        "-o",
+        name,
+        start_new_session=True,
+    )
     log = grid.folder / name / "logs/main/a1.west.out"
     until(lambda: log.exists() and log.read_text() == "started\n")
     return process
@@ -98,7 +141,9 @@ def start_waiting_run(grid, name):
 
 def machine_state():
     temporary = {name for name in os.listdir(tempfile.gettempdir()) if "vgrid" in name}
-    files = [Path(name).read_text() for name in ("/proc/self/mounts", "/etc/passwd", "/etc/group", "/etc/hosts")]
+    files = [
+        Path(name).read_text() for name in ("/proc/self/mounts", "/etc/passwd", "/etc/group", "/etc/hosts")
+    ]
     return files, temporary, os.listdir("/sys/class/net"), os.listdir("/dev/shm"), os.uname()
 
 
@@ -135,7 +180,9 @@ def test_nothing_is_left_and_another_run_is_untouched(grid, how):
 
 def test_control_c_ends_a_turn_that_never_would(grid):
     grid.add("busy")
-    run = grid.start("run", grid.write(two_sites({"main": job("echo started; /grid/input/busy 1 999999999")})), "-o", "run")
+    run = grid.start(
+        "run", grid.write(two_sites({"main": job("echo started; /grid/input/busy 1 999999999")})), "-o", "run"
+    )
     log = grid.folder / "run/logs/main/a1.west.out"
     until(lambda: log.exists() and log.read_text())
     time.sleep(0.3)

@@ -9,16 +9,23 @@ EXAMPLE = (ROOT / "configs/gridftp-wan.yaml").read_text()
 
 
 def times(result):
-    return [(job["name"], job["start"], job["end"]) for job in result.summary["jobs"] if job["name"] != "noise"]
+    return [
+        (job["name"], job["start"], job["end"]) for job in result.summary["jobs"] if job["name"] != "noise"
+    ]
 
 
 def test_the_example_moves_its_file(grid):
     result = grid.run(EXAMPLE)
     assert result.out("verify") == "data.bin: OK\n"
-    # No sooner than the bottleneck can carry 20 MB. The commands and slow start take some 25 round trips more.
+    # The bottleneck must carry 20 MB. The commands and slow start take some 25 round trips more.
     carrying = 20e6 * 8 / (100e6 * 1448 / 1538)
     assert carrying < result.took("fetch") < carrying + 25 * 0.054 + 1
-    assert [line.split()[0] for line in result.stdout.splitlines()[:4]] == ["job", "prepare", "fetch", "verify"]
+    assert [line.split()[0] for line in result.stdout.splitlines()[:4]] == [
+        "job",
+        "prepare",
+        "fetch",
+        "verify",
+    ]
     assert not result.summary["repeatable"]
 
 
@@ -39,7 +46,10 @@ def test_an_unrelated_site_changes_no_time(desk):
     flags = ["--cpu", "fixed", "--set", "megabytes=5", "--set", "loss=0.1%"]
     larger = yaml.safe_load(EXAMPLE)
     larger["sites"] = {"aachen": {"hosts": {"pc[1-300]": {}}}, **larger["sites"]}
-    larger["links"] = {"far": {"between": ["aachen", "chicago"], "bandwidth": "1 Gbit/s", "latency": "9 ms", "loss": "1%"}, **larger["links"]}
+    larger["links"] = {
+        "far": {"between": ["aachen", "chicago"], "bandwidth": "1 Gbit/s", "latency": "9 ms", "loss": "1%"},
+        **larger["links"],
+    }
     larger["jobs"] = {"noise": {"hosts": "pc[1-3]", "run": "ping -c 20 -i 0.01 pc7"}, **larger["jobs"]}
     assert times(desk.run(larger, *flags)) == times(desk.run(EXAMPLE, *flags))
 

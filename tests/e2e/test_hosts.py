@@ -20,16 +20,22 @@ def test_a_day_passes(grid, cpu, prefix):
 
 
 def test_the_start_date_and_time_zone(grid):
-    result = grid.on_one_host("date; stat -c %y /tmp", host={"timezone": "Asia/Tokyo"}, time={"start": "2001-09-09T01:46:40Z"})
+    result = grid.on_one_host(
+        "date; stat -c %y /tmp", host={"timezone": "Asia/Tokyo"}, time={"start": "2001-09-09T01:46:40Z"}
+    )
     assert result.out() == "Sun Sep  9 10:46:40 JST 2001\n2001-09-09 10:46:40.000000000 +0900\n"
 
 
 def test_names_and_addresses(grid):
     sites = {
-        "uiuc": {"hosts": {"head": {}}, "sites": {"annex": {"hosts": {"legacy": {"address": "10.1.2.3"}, "head": {}}}}},
+        "uiuc": {
+            "hosts": {"head": {}},
+            "sites": {"annex": {"hosts": {"legacy": {"address": "10.1.2.3"}, "head": {}}}},
+        },
     }
     script = "hostname; hostname -i; ip -o -4 addr show eth0 | awk '{print $4}'; getent hosts 10.1.2.3"
-    script += "; for name in head head.uiuc LEGACY.annex nowhere; do getent ahostsv4 $name | awk 'NR == 1 {print $3}'; done"
+    script += "; for name in head head.uiuc LEGACY.annex nowhere; do"
+    script += " getent ahostsv4 $name | awk 'NR == 1 {print $3}'; done"
     script += "; getent hosts $(getent ahostsv4 head.uiuc | awk 'NR == 1 {print $1}') | awk '{print $2}'"
     result = grid.run({"sites": sites, "jobs": {"main": {"hosts": "legacy", "run": script}}})
     assert result.out().split() == [
@@ -54,10 +60,22 @@ def test_the_environment_and_instances(grid):
 
 
 def test_writes_are_private_but_for_the_grid_folders(grid):
-    private = [f"{folder}/vgrid-probe" for folder in ("/etc", "/tmp", "/var/lib", "/usr/local/bin", "/root", "/run", "")]
+    private = [
+        f"{folder}/vgrid-probe"
+        for folder in ("/etc", "/tmp", "/var/lib", "/usr/local/bin", "/root", "/run", "")
+    ]
     jobs = {
-        "write": {"hosts": "a1", "files": {"notes/a.txt": "text"}, "run": f"touch {' '.join(private)} /grid/shared/both"},
-        "main": {"hosts": "b1", "after": "write", "run": f"ls {' '.join(private)} /grid/shared /grid/input; touch /grid/input/x", "expect": 1},
+        "write": {
+            "hosts": "a1",
+            "files": {"notes/a.txt": "text"},
+            "run": f"touch {' '.join(private)} /grid/shared/both",
+        },
+        "main": {
+            "hosts": "b1",
+            "after": "write",
+            "run": f"ls {' '.join(private)} /grid/shared /grid/input; touch /grid/input/x",
+            "expect": 1,
+        },
     }
     grid.run(two_sites(jobs))
     result = grid.run(two_sites(jobs))
@@ -69,14 +87,17 @@ def test_writes_are_private_but_for_the_grid_folders(grid):
 
 
 def test_the_machines_files_can_be_changed_on_a_host(grid):
-    script = "sleep 60; echo more >> /etc/passwd; chmod 600 /etc/group; mv /etc/profile /etc/moved; fallocate -l 9M /tmp/big"
+    script = "sleep 60; echo more >> /etc/passwd; chmod 600 /etc/group; mv /etc/profile /etc/moved"
+    script += "; fallocate -l 9M /tmp/big"
     script += "; tail -1 /etc/passwd; stat -c '%a' /etc/group; date -r /etc/passwd +%T; ls /etc/moved"
     result = grid.on_one_host(["sh", "-ec", script])
     assert result.out().split() == ["more", "600", "00:01:00", "/etc/moved"]
 
 
 def test_the_kernels_settings_are_read_only(grid):
-    result = grid.on_one_host("for path in /proc/sys /sys /dev/null; do findmnt -no OPTIONS -T $path | cut -c1-2; done")
+    result = grid.on_one_host(
+        "for path in /proc/sys /sys /dev/null; do findmnt -no OPTIONS -T $path | cut -c1-2; done"
+    )
     assert result.out() == "ro\n" * 3
 
 
@@ -93,7 +114,8 @@ def test_what_is_missing_is_reported_once(grid):
 
 
 def test_cores_and_memory(grid):
-    script = """nproc; getconf _NPROCESSORS_CONF; grep -c ^processor /proc/cpuinfo; grep -c '^cpu[0-9]' /proc/stat
+    script = """nproc; getconf _NPROCESSORS_CONF; grep -c ^processor /proc/cpuinfo
+        grep -c '^cpu[0-9]' /proc/stat
         lscpu -p | grep -vc '#'; hwloc-calc -N core all; cat /sys/devices/system/cpu/online
         grep Cpus_allowed_list /proc/self/status | cut -f2; free -m | awk '/Mem/ {print $2}'
         getconf _PHYS_PAGES; lstopo-no-graphics | head -1"""
@@ -105,8 +127,11 @@ def test_cores_and_memory(grid):
 def test_uptime_and_load_are_virtual(grid):
     grid.add("oddities")
     show = "cut -d' ' -f1 /proc/uptime; head -1 /proc/stat | awk '{print $2}'"
-    script = f"{show}; /grid/input/oddities spin & sleep 900; {show}; cut -d' ' -f1,3 /proc/loadavg; ps -o etimes=,times= -p $!"
-    up, busy, up_after, busy_after, *rest = map(float, grid.on_one_host(script, host={"cores": 2}).out().split())
+    script = f"{show}; /grid/input/oddities spin & sleep 900; {show}"
+    script += "; cut -d' ' -f1,3 /proc/loadavg; ps -o etimes=,times= -p $!"
+    up, busy, up_after, busy_after, *rest = map(
+        float, grid.on_one_host(script, host={"cores": 2}).out().split()
+    )
     assert (up_after - up, (busy_after - busy) / 100) == approx((900, 900), abs=0.02)
     # After one time constant, the 15-minute average has come 1 - 1/e of the way.
     assert rest == [1, 0.63, approx(900, abs=1), approx(900, abs=1)]
@@ -114,24 +139,41 @@ def test_uptime_and_load_are_virtual(grid):
 
 def test_make_and_find_see_virtual_file_times(grid):
     files = {"Makefile": "copy: source\n\tcp source copy\n"}
-    script = "touch source; make; make; sleep 1; echo >> source; make; sleep 600; touch new; find . -type f -mmin -5; find . -name copy -mmin +9"
+    script = "touch source; make; make; sleep 1; echo >> source; make; sleep 600; touch new"
+    script += "; find . -type f -mmin -5; find . -name copy -mmin +9"
     result = grid.on_one_host(script, job={"files": files})
-    assert result.out().splitlines() == ["cp source copy", "make: 'copy' is up to date.", "cp source copy", "./new", "./copy"]
+    assert result.out().splitlines() == [
+        "cp source copy",
+        "make: 'copy' is up to date.",
+        "cp source copy",
+        "./new",
+        "./copy",
+    ]
     assert result.out(kind="err") == ""
 
 
 def test_a_host_over_its_memory_loses_its_largest_process(grid):
     grid.add("oddities")
-    script = "cd /grid/input; ./oddities hold 70 0 & large=$!; sleep 1; ./oddities hold 40 0; echo $?; wait $large; echo $?"
+    script = "cd /grid/input; ./oddities hold 70 0 & large=$!; sleep 1"
+    script += "; ./oddities hold 40 0; echo $?; wait $large; echo $?"
     result = grid.on_one_host(script, host={"memory": "100 MiB"})
     assert result.out() == "0\n137\n"
     (kill,) = result.summary["out_of_memory"]
-    assert (kill["host"], kill["program"], kill["bytes"]) == ("solo.lab", "oddities", approx(70 << 20, rel=0.05))
+    assert (kill["host"], kill["program"], kill["bytes"]) == (
+        "solo.lab",
+        "oddities",
+        approx(70 << 20, rel=0.05),
+    )
 
 
 def test_pages_shared_since_fork_count_once(grid):
     grid.add("oddities")
-    assert grid.on_one_host("/grid/input/oddities hold 60 3", host={"memory": "100 MiB"}).summary["out_of_memory"] == []
+    assert (
+        grid.on_one_host("/grid/input/oddities hold 60 3", host={"memory": "100 MiB"}).summary[
+            "out_of_memory"
+        ]
+        == []
+    )
 
 
 def test_the_disk_is_charged_and_shared(grid):
@@ -143,21 +185,30 @@ def test_the_disk_is_charged_and_shared(grid):
         "copy": {"hosts": "a1", "after": "read", "run": "cp /tmp/0 /tmp/copy"},
         "small": {"hosts": "b1", "run": "dd if=/dev/zero of=/tmp/x bs=1 count=1000"},
     }
-    result = grid.run(two_sites(jobs, host={"disk": {"read": "40 MB/s", "write": "10 MB/s", "latency": "1 ms"}}))
-    assert [result.took(name) for name in ("alone", "read", "copy", "small")] == approx([2.02, 0.52, 2.5, 1], rel=0.01)
-    assert [job["end"] for job in result.summary["jobs"] if job["name"] == "together"] == approx([4.02] * 2, rel=0.01)
+    result = grid.run(
+        two_sites(jobs, host={"disk": {"read": "40 MB/s", "write": "10 MB/s", "latency": "1 ms"}})
+    )
+    assert [result.took(name) for name in ("alone", "read", "copy", "small")] == approx(
+        [2.02, 0.52, 2.5, 1], rel=0.01
+    )
+    assert [job["end"] for job in result.summary["jobs"] if job["name"] == "together"] == approx(
+        [4.02] * 2, rel=0.01
+    )
 
 
 def test_a_job_runs_as_its_user(grid):
-    script = "id -un; id -gn; touch mine; stat -c %U mine /etc/passwd; echo fine > /dev/stdout; touch /etc/x || cat /etc/shadow || chown root mine"
+    script = "id -un; id -gn; touch mine; stat -c %U mine /etc/passwd; echo fine > /dev/stdout"
+    script += "; touch /etc/x || cat /etc/shadow || chown root mine"
     result = grid.on_one_host(script, job={"user": "www-data", "expect": 1})
     assert result.out().split() == ["www-data", "www-data", "www-data", "root", "fine"]
     assert result.out(kind="err").count("Permission denied") == 2
 
 
 def test_a_daemon_drops_its_privileges_for_good(grid):
-    script = "install -d -o daemon -m 700 /run/own; setpriv --reuid daemon --regid daemon --init-groups sh -c '"
-    script += "touch /run/own/file; ps -o user= -p $$; setpriv --reuid root true; kill -0 1'; stat -c %U:%G /run/own/file"
+    script = "install -d -o daemon -m 700 /run/own"
+    script += "; setpriv --reuid daemon --regid daemon --init-groups sh -c '"
+    script += "touch /run/own/file; ps -o user= -p $$; setpriv --reuid root true; kill -0 1'"
+    script += "; stat -c %U:%G /run/own/file"
     result = grid.on_one_host(script)
     assert result.out().split() == ["daemon", "daemon:daemon"]
     assert result.out(kind="err").count("Operation not permitted") == 2
@@ -170,13 +221,20 @@ def test_an_unknown_user_is_named(grid):
 @pytest.fixture(scope="session")
 def languages(workshop):
     folder = shutil.copytree(ROOT / "tests/guests/languages", workshop / "languages")
-    environment = {"PATH": "/usr/bin:/bin", "CGO_ENABLED": "0", "GOCACHE": ROOT / "build/go-cache", "GOPATH": ROOT / "build/go"}
+    environment = {
+        "PATH": "/usr/bin:/bin",
+        "CGO_ENABLED": "0",
+        "GOCACHE": ROOT / "build/go-cache",
+        "GOPATH": ROOT / "build/go",
+    }
     subprocess.run(["go", "build", "hours.go"], cwd=folder, env=environment, check=True)
     subprocess.run(["javac", "--release", "17", "Hours.java"], cwd=folder, env=environment, check=True)
     return Path(folder)
 
 
-@pytest.mark.parametrize("command", ["python3 hours.py", "./hours", "java -cp . Hours", "node hours.js", "perl hours.pl"])
+@pytest.mark.parametrize(
+    "command", ["python3 hours.py", "./hours", "java -cp . Hours", "node hours.js", "perl hours.pl"]
+)
 @pytest.mark.parametrize("cpu", ["fixed", "measured"])
 def test_threads_timers_and_subprocesses(grid, languages, command, cpu):
     host = {"cores": 6, "memory": "2 GiB", "speed": "10x"}

@@ -33,7 +33,13 @@ def steady_rate(result, job, skip):
 
 
 def python_service(script, *arguments, port):
-    return {"server": {"hosts": "b1", "run": ["python3", f"/grid/input/{script}", *arguments], "ready": {"port": port}}}
+    return {
+        "server": {
+            "hosts": "b1",
+            "run": ["python3", f"/grid/input/{script}", *arguments],
+            "ready": {"port": port},
+        }
+    }
 
 
 def client(command):
@@ -72,7 +78,9 @@ def test_an_echo_takes_the_round_trip(grid, protocol, headers, cpu):
     jobs = client(f"python3 /grid/input/echo.py {protocol} b1 1000")
     result = grid.run(two_sites(jobs, python_service("echo.py", protocol, port=7), cpu))
     times = sorted(map(float, result.out().split()))
-    assert times[2] == approx(ROUND_TRIP + 2 * sending_time(1000 + headers), rel=0.01 if cpu == "measured" else 0.001)
+    assert times[2] == approx(
+        ROUND_TRIP + 2 * sending_time(1000 + headers), rel=0.01 if cpu == "measured" else 0.001
+    )
 
 
 def burst(desk, count, **link):
@@ -108,21 +116,32 @@ def test_loss_takes_its_share_of_packets(desk):
 def test_a_connection_fails_when_it_should(desk, what, link, error, seconds):
     desk.add("tcp_probe.py")
     jobs = client(f"python3 /grid/input/tcp_probe.py {what} b1")
-    found, after = desk.run(two_sites(jobs, python_service("tcp_probe.py", "serve", port=9000), **link)).out().split()
+    found, after = (
+        desk.run(two_sites(jobs, python_service("tcp_probe.py", "serve", port=9000), **link)).out().split()
+    )
     assert (found, float(after)) == (error, approx(seconds, rel=0.01))
 
 
 def test_keepalive_gives_up_when_its_probe_is_lost(desk):
     desk.add("tcp_probe.py")
     jobs = client("python3 /grid/input/tcp_probe.py one_probe b1")
-    found, after = desk.run(two_sites(jobs, python_service("tcp_probe.py", "serve", port=9000), loss="10%")).out().split()
+    found, after = (
+        desk.run(two_sites(jobs, python_service("tcp_probe.py", "serve", port=9000), loss="10%"))
+        .out()
+        .split()
+    )
     assert found == "ETIMEDOUT"
     assert float(after) >= 10 + 2
 
 
 def test_tcp_info_is_the_models(desk):
     desk.add("tcp_probe.py")
-    result = desk.run(two_sites(client("python3 /grid/input/tcp_probe.py info b1"), python_service("tcp_probe.py", "serve", port=9000)))
+    result = desk.run(
+        two_sites(
+            client("python3 /grid/input/tcp_probe.py info b1"),
+            python_service("tcp_probe.py", "serve", port=9000),
+        )
+    )
     mss, microseconds, window = map(int, result.out().split()[1::2])
     assert (mss, microseconds / 1e6, window) == (1448, approx(ROUND_TRIP, rel=0.01), 10)
 
@@ -141,7 +160,13 @@ def test_curl_fetches_from_nginx(grid, cpu):
     page = random.Random(1).randbytes(1_000_000)
     (grid.folder / "page").write_bytes(page)
     server = {"server": {"hosts": "b1", "run": "nginx -c /grid/input/nginx.conf", "ready": {"port": 80}}}
-    result = grid.run(two_sites(client("curl -sS -o page -w '%{time_connect} %{time_starttransfer}' http://b1.east/page"), server, cpu))
+    result = grid.run(
+        two_sites(
+            client("curl -sS -o page -w '%{time_connect} %{time_starttransfer}' http://b1.east/page"),
+            server,
+            cpu,
+        )
+    )
     assert (result.folder / "hosts/a1.west/page").read_bytes() == page
     assert "[01/Jan/2030:00:00:00 +0000]" in (result.folder / "hosts/b1.east/access.log").read_text()
     if cpu == "fixed":
@@ -151,8 +176,12 @@ def test_curl_fetches_from_nginx(grid, cpu):
 @pytest.mark.parametrize("cpu", ["fixed", "measured"])
 def test_threaded_python_client_and_server(grid, cpu):
     grid.add("threaded.py")
-    result = grid.run(two_sites(client("python3 /grid/input/threaded.py b1"), python_service("threaded.py", port=9000), cpu))
-    assert result.out().splitlines() == [f"{hashlib.sha256(bytes([n]) * 10000).hexdigest()} a1.west" for n in range(8)]
+    result = grid.run(
+        two_sites(client("python3 /grid/input/threaded.py b1"), python_service("threaded.py", port=9000), cpu)
+    )
+    assert result.out().splitlines() == [
+        f"{hashlib.sha256(bytes([n]) * 10000).hexdigest()} a1.west" for n in range(8)
+    ]
     # The eight seconds of sleep pass side by side.
     assert 1 + 2 * ROUND_TRIP < result.took() < (1.2 if cpu == "fixed" else 4)
 
@@ -166,11 +195,18 @@ def test_ping_shows_the_round_trip(grid):
 @pytest.mark.parametrize("flags", ["", "-I"])
 def test_traceroute_shows_the_path(grid, flags):
     result = grid.run(two_sites({"main": {"hosts": "a1", "run": f"traceroute {flags} -N 1 -q 1 b1"}}))
-    hops = [(name, float(time)) for name, time in re.findall(r"^ \d  (\S+) \(.*\)  ([\d.]+) ms", result.out(), re.M)]
-    assert hops == [("west", approx(0.05, abs=0.02)), ("east", approx(40.05, abs=0.05)), ("b1.east", approx(40.1, abs=0.05))]
+    hops = [
+        (name, float(time))
+        for name, time in re.findall(r"^ \d  (\S+) \(.*\)  ([\d.]+) ms", result.out(), re.M)
+    ]
+    assert hops == [
+        ("west", approx(0.05, abs=0.02)),
+        ("east", approx(40.05, abs=0.05)),
+        ("b1.east", approx(40.1, abs=0.05)),
+    ]
 
 
 def test_nothing_outside_the_grid_is_reachable(grid):
-    # The host's namespace has a route for the grid's range alone, and its sockets never reach the kernel's TCP.
+    # The host's namespace has a route for the grid's range alone, and no other interface.
     result = grid.on_one_host("ip route; ls /sys/class/net")
     assert re.fullmatch(r"10\.0\.0\.0/8 dev eth0 [^\n]*\neth0\nlo\n", result.out())

@@ -31,7 +31,11 @@ def outcomes(grid, experiment, count):
         return set(pool.map(run, range(count)))
 
 
-CHAOS = two_sites({"main": {"hosts": "a1", "run": "python3 /grid/input/chaos.py; ping -c 3 -i 0.01 b1; true"}}, loss="20%", host={"cores": 2})
+CHAOS = two_sites(
+    {"main": {"hosts": "a1", "run": "python3 /grid/input/chaos.py; ping -c 3 -i 0.01 b1; true"}},
+    loss="20%",
+    host={"cores": 2},
+)
 
 
 def test_a_hundred_runs_agree_on_a_loaded_machine(desk, loaded_machine):
@@ -62,7 +66,14 @@ RACES = [
 @pytest.mark.parametrize("name", RACES)
 def test_a_race_has_one_schedule(desk, loaded_machine, name):
     desk.add("behave-static")
-    assert len(outcomes(desk, two_sites({"main": {"hosts": "a1", "run": ["/grid/input/behave-static", name]}}), 10)) == 1
+    assert (
+        len(
+            outcomes(
+                desk, two_sites({"main": {"hosts": "a1", "run": ["/grid/input/behave-static", name]}}), 10
+            )
+        )
+        == 1
+    )
 
 
 def test_a_call_that_blocks_unforeseen_neither_hangs_nor_passes_for_repeatable(grid):
@@ -83,5 +94,7 @@ def test_hardware_random_numbers_are_hidden(desk):
 @pytest.mark.parametrize("seed", range(8))
 def test_a_random_script_gives_what_linux_gives(grid, seed):
     grid.add("script.py")
-    result = grid.on_one_host(f"python3 /grid/input/script.py {seed}", cpu="fixed" if seed % 2 else "measured")
+    result = grid.on_one_host(
+        f"python3 /grid/input/script.py {seed}", cpu="fixed" if seed % 2 else "measured"
+    )
     assert result.out() == grid.natively("python3", grid.folder / "script.py", seed)

@@ -1,4 +1,4 @@
-"""Prints all that differs between two runs on Linux: ids, ports, addresses, random bytes and the order of races."""
+"""Prints what differs between runs on Linux: ids, ports, addresses, random bytes and the order of races."""
 
 import os
 import random

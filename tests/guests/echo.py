@@ -1,4 +1,4 @@
-"""Usage: echo.py tcp|udp [SERVER SIZE]. Serves echoes, or prints the seconds that each of five round trips took."""
+"""Usage: echo.py tcp|udp [SERVER SIZE]. Serves echoes, or prints the seconds of five round trips."""
 
 import socket
 import sys

@@ -94,7 +94,11 @@ def timer(_):
     signal.setitimer(signal.ITIMER_REAL, delay)
     if chance.randrange(2):
         time.sleep(0.002)
-    return signal.sigwait([signal.SIGALRM]), time.monotonic() - start >= delay, signal.getitimer(signal.ITIMER_REAL)
+    return (
+        signal.sigwait([signal.SIGALRM]),
+        time.monotonic() - start >= delay,
+        signal.getitimer(signal.ITIMER_REAL),
+    )
 
 
 signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
@@ -102,7 +106,9 @@ ends = []
 for step in range(150):
     if step % 25 == 0:
         print("connect", connect())
-    operation = chance.choices([send, receive, stream, shut, wait, datagrams, timer], [6, 6, 1, 1, 3, 1, 1])[0]
+    operation = chance.choices([send, receive, stream, shut, wait, datagrams, timer], [6, 6, 1, 1, 3, 1, 1])[
+        0
+    ]
     try:
         print(operation.__name__, operation(chance.choice(ends)))
     except OSError as error:

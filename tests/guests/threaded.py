@@ -1,4 +1,4 @@
-"""Usage: threaded.py [SERVER]. A server that answers each client in a thread after a second, or eight clients."""
+"""Usage: threaded.py [SERVER]. A server with a thread for each client, or eight clients."""
 
 import hashlib
 import socket

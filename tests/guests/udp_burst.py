@@ -1,4 +1,4 @@
-"""Usage: udp_burst.py [RECEIVER COUNT]. Sends full datagrams back to back, or prints how many came in the end."""
+"""Usage: udp_burst.py [RECEIVER COUNT]. Sends full datagrams back to back, or counts those that come."""
 
 import socket
 import sys

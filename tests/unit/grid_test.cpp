@@ -83,6 +83,12 @@ TEST(Yaml, AFileAsWindowsSavesItReadsTheSame) {
             resolved_yaml(parse_experiment(clean, "/usr/a.yaml")));
 }
 
+TEST(Yaml, WhatComesWithPastingIsReadOrNamed) {
+  EXPECT_EQ(parse_experiment("vgrid: 1\rsites: {s: {hosts: h}}\r", "/usr/a.yaml").grid.hosts.size(), 1);
+  EXPECT_TRUE(is_refused("```", "Markdown"));
+  EXPECT_TRUE(is_refused("vars:\u00a0{a: 1}\nname: x", "no-break space"));
+}
+
 TEST(Yaml, WhatExpandsWithoutBoundIsRefused) {
   std::string aliases = "x-0: &a0 [x, x, x, x, x, x, x, x]\n";
   std::string variables = "name: $<v11>\nvars:\n  v0: xxxxxxxxxxxxxxxx\n";

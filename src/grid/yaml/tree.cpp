@@ -131,6 +131,9 @@ std::string advice(const std::string& text, const YAML::Exception& error) {
   if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
     return "; indent with spaces, not tabs";
   }
+  if (line.starts_with("```")) return "; remove the Markdown fences";
+  if (line.find("\u00a0") != std::string_view::npos)
+    return "; the line has a no-break space, where YAML needs a plain one";
   const std::size_t bracket = line.find('[', std::max(error.mark.column, 1) - 1);
   if (error.msg.find("flow") != std::string::npos && bracket != std::string_view::npos) {
     return "; a range inside {...} or [...] must be quoted, as in \"node[01-04]\"";
@@ -158,7 +161,9 @@ TreePtr text_tree(std::string text, int line) {
   return std::make_shared<Tree>(Tree{Tree::Kind::text, line, std::move(text), {}, 1, bytes});
 }
 
-TreePtr parse(const std::string& text) {
+TreePtr parse(std::string text) {
+  // YAML allows lines that end in CR alone, and yaml-cpp does not.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   std::istringstream stream(text);
   Builder builder;
   try {

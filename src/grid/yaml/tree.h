@@ -44,6 +44,6 @@ struct LineError : InputError {
   int line;
 };
 
-TreePtr parse(const std::string& text);
+TreePtr parse(std::string text);
 
 }  // namespace vgrid::yaml

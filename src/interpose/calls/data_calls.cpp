@@ -46,9 +46,9 @@ std::span<char> transfer_buffer(std::size_t wanted) {
   return std::span(buffer).first(std::min(wanted, buffer.size()));
 }
 
-OnBehalf::OnBehalf(Call& call) : call_(call), start_(own_cpu_time(call)) {}
+OnBehalf::OnBehalf(Call& call, int copies) : call_(call), copies_(copies), start_(own_cpu_time(call)) {}
 
-OnBehalf::~OnBehalf() { call_.work_done_for_it += (own_cpu_time(call_) - start_) / 2; }
+OnBehalf::~OnBehalf() { call_.work_done_for_it += (own_cpu_time(call_) - start_) / copies_; }
 
 Outcome fail_write(Call& call, int error, int flags) {
   if (call.progress > 0) return Outcome::answer(static_cast<long>(call.progress));

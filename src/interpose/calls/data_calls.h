@@ -12,16 +12,17 @@ Transfer decode_transfer(const Call& call);
 /// Space for bytes on their way between a guest's memory and one of its descriptors.
 std::span<char> transfer_buffer(std::size_t wanted);
 
-/// While it exists, the worker's time counts as work done for the calling thread. The worker copies twice
-/// what the kernel would copy once, so half is charged.
+/// While it exists, the worker's time counts as work done for the calling thread. Where the worker makes two
+/// `copies` of what the kernel would copy once, half is charged.
 class OnBehalf {
  public:
-  explicit OnBehalf(Call& call);
+  explicit OnBehalf(Call& call, int copies = 2);
   OnBehalf(const OnBehalf&) = delete;
   ~OnBehalf();
 
  private:
   Call& call_;
+  int copies_;
   Duration start_;
 };
 

@@ -11,8 +11,9 @@ Outcome send_signal(Call& call) {
   GuestHost& host = call.host();
   const bool names_thread = call.number() == SYS_tgkill || call.number() == SYS_rt_tgsigqueueinfo;
   const int signal = call.integer(names_thread ? 2 : 1);
-  const Thread* target =
-      call.number() == SYS_pidfd_send_signal ? nullptr : host.processes.find_thread(call.integer(0));
+  const Thread* target = call.number() == SYS_pidfd_send_signal || call.process().is_nested
+                             ? nullptr
+                             : host.processes.find_thread(call.integer(0));
   if (target && host.worker.settings.keeps_ids && signal != SIGCONT) {
     const Credentials& sender = call.thread().credentials;
     const Ids& owner = target->credentials.user;

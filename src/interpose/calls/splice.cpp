@@ -40,9 +40,7 @@ long move_once(Call& call, const Move& move) {
   off_t to_at = move.to_offset ? call.memory().read(move.to_offset) : 0;
   off_t* from_offset = move.from_offset ? &from_at : nullptr;
   off_t* to_offset = move.to_offset ? &to_at : nullptr;
-  // The worker's time here is all the kernel's work, with no copy of its own.
-  const OnBehalf first_half(call);
-  const OnBehalf second_half(call);
+  const OnBehalf charge(call, 1);
   const WithoutBlocking reading(move.from);
   const WithoutBlocking writing(move.to);
   const int from = move.from.fd();

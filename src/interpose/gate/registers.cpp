@@ -21,6 +21,13 @@ void Registers::prepare_call(GuestPtr<char> site, int number, const std::array<s
   values_.r9 = arguments[5];
 }
 
+void Registers::hide_stepping() {
+  if (!in_call()) return;
+  constexpr std::uint64_t kTrapFlag = 0x100;
+  values_.r11 &= ~kTrapFlag;
+  store();
+}
+
 std::optional<Instruction> Registers::trapped_instruction() const {
   std::array<char, 3> bytes{};
   const std::string_view code(bytes.data(), thread_.memory().read_some({values_.rip}, bytes));

@@ -51,6 +51,9 @@ class Registers {
   /// Makes the thread run a system call next, by the instruction at `site`.
   void prepare_call(GuestPtr<char> site, int number, const std::array<std::uint64_t, 6>& arguments);
 
+  /// After a step: a system call leaves the flags in a register, with the one that made the thread step.
+  void hide_stepping();
+
   std::optional<Instruction> trapped_instruction() const;
   void complete_rdtsc(Instruction instruction, std::uint64_t ticks);
   /// Runs cpuid, less what would differ from run to run.

@@ -189,6 +189,7 @@ SpinVerdict prove_spin(const Tracee& thread, int most_steps) {
     ++verdict.steps;
     const Stop stop = thread.step();
     if (stop.kind != Stop::Kind::signal || stop.value != SIGTRAP) verdict.stop = stop;
+    if (!verdict.stop) Registers(thread).hide_stepping();
     return !verdict.stop;
   };
 

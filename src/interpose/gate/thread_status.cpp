@@ -7,6 +7,7 @@
 
 #include "core/errors.h"
 #include "core/fd.h"
+#include "core/text.h"
 
 namespace vgrid {
 namespace {
@@ -25,7 +26,7 @@ ThreadStatus ThreadStatus::of(pid_t tid) {
   ThreadStatus status;
   if (text.empty()) return status;
   std::size_t position = 0;
-  // Fields are asked for in the file's order. Of several numbers on a line, the last is the innermost.
+  // Fields are asked for in the file's order.
   const auto read = [&](const char* key, auto& field, int base) {
     const std::size_t end = text.find('\n', text.find(key, position) + 1);
     std::from_chars(&text[text.rfind('\t', end) + 1], &text[end], field, base);
@@ -34,7 +35,11 @@ ThreadStatus ThreadStatus::of(pid_t tid) {
   status.state = text[text.find("\nState:\t") + 8];
   read("\nTgid:", status.process, 10);
   read("\nPPid:", status.parent, 10);
-  read("\nNSpid:", status.guest_id, 10);
+  const std::size_t start = text.find("\nNSpid:") + 1;
+  // The label, the id on the machine, and the id in each namespace within.
+  const auto ids = split(std::string_view(text).substr(start, text.find('\n', start) - start), '\t');
+  if (ids.size() > 2) std::from_chars(ids[2].begin(), ids[2].end(), status.guest_id);
+  status.is_nested = ids.size() > 3;
   read("\nSigPnd:", status.pending, 16);
   read("\nShdPnd:", status.shared_pending, 16);
   read("\nSigBlk:", status.blocked, 16);

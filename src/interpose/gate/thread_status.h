@@ -20,6 +20,8 @@ struct ThreadStatus {
   pid_t parent = 0;
   /// The thread's id in its host's namespace.
   pid_t guest_id = 0;
+  /// Whether it is in a PID namespace that a guest has made, and so knows threads by other ids.
+  bool is_nested = false;
   SignalSet pending = 0;
   SignalSet shared_pending = 0;
   SignalSet blocked = 0;

@@ -33,7 +33,7 @@ TcpConnection::TcpConnection(TcpStack& stack, const Ends& ends)
       end_point_(to_ns3(ends.local.address), ends.local.port),
       first_hop_(stack.node().egress(ends.remote.address).wire),
       last_heard_(now()),
-      silence_(events_, owner_of(stack.node().id())),
+      silence_(events_, owner_of(stack.node().id()), true),
       push_again_(events_, owner_of(stack.node().id())) {
   end_point_.SetPeer(to_ns3(ends.remote.address), ends.remote.port);
 }

@@ -30,6 +30,7 @@ BEHAVIOUR(control_c_on_a_terminal) {
   int master = 0;
   const pid_t child = forkpty(&master, NULL, NULL, NULL);
   if (child == 0) {
+    signal(SIGINT, SIG_DFL);
     write(1, "x", 1);
     nap(60000);
   }
@@ -288,6 +289,42 @@ BEHAVIOUR(epolls_nested_to_the_limit) {
   }
   LATER(30, write(ends[1], "x", 1));
   TOOK(30, epoll_wait(inner, &(struct epoll_event){0}, 1, -1));
+}
+
+static void* await_epoll(void* epoll) {
+  return epoll_wait(*(int*)epoll, &(struct epoll_event){0}, 1, -1) == 1 ? epoll : NULL;
+}
+
+// The kernel lets a file be in at most 500 epolls that are themselves watched.
+BEHAVIOUR(a_pipe_in_hundreds_of_epolls) {
+  enum { kThreads = 520 };
+  static int epolls[kThreads];
+  static pthread_t threads[kThreads];
+  int ends[2];
+  pipe(ends);
+  for (int i = 0; i < kThreads; ++i) {
+    epolls[i] = epoll_create1(0);
+    epoll_ctl(epolls[i], EPOLL_CTL_ADD, ends[0], &(struct epoll_event){EPOLLIN});
+  }
+  for (int i = 0; i < kThreads; ++i) pthread_create(&threads[i], NULL, await_epoll, &epolls[i]);
+  nap(50);
+  write(ends[1], "x", 1);
+  int woken = 0;
+  for (int i = 0; i < kThreads; ++i) {
+    void* result = NULL;
+    pthread_join(threads[i], &result);
+    woken += result != NULL;
+  }
+  SHOW(woken);
+}
+
+BEHAVIOUR(signals_in_a_namespace_of_the_guests_own) {
+  SHOW(unshare(CLONE_NEWPID));
+  LATER(0, const pid_t inner = fork(); if (inner == 0) pause(); nap(20); kill(inner, SIGTERM);
+        show_exit(inner));
+  start();
+  show_exit(-1);
+  took("the inner kill", 20);
 }
 
 BEHAVIOUR(long_reads_of_devices_are_whole) {

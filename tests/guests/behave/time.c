@@ -264,11 +264,18 @@ BEHAVIOUR(socket_timeouts) {
   TOOK(40, write(ends[0], bytes, sizeof bytes) > 0);
 }
 
+static void work_for(double ms) {
+  while (now_ms(CLOCK_THREAD_CPUTIME_ID) < ms) {
+    for (volatile int step = 0; step < 10000; ++step) {
+    }
+  }
+}
+
 BEHAVIOUR(cpu_clocks_count_only_work) {
   const double before = now_ms(CLOCK_PROCESS_CPUTIME_ID);
   nap(100);
   left("the CPU time of a sleep", now_ms(CLOCK_PROCESS_CPUTIME_ID) - before, 0);
-  LATER(0, while (now_ms(CLOCK_THREAD_CPUTIME_ID) < 30){});
+  LATER(0, work_for(30));
   struct rusage usage;
   wait4(-1, NULL, 0, &usage);
   left("the child's CPU time", (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e3, 30);
