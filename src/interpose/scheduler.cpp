@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "interpose/calls/table.h"
+#include "interpose/gate/slice_alarm.h"
 #include "interpose/guest_host.h"
 
 namespace vgrid {
@@ -17,6 +18,8 @@ constexpr Duration kShortestSlice = 50us;
 constexpr Duration kSliceAmongOthers = 100us;
 constexpr Duration kSliceAlone = 1ms;
 constexpr Duration kLongestSlice = 20ms;
+/// Two ticks of the machine's scheduler.
+constexpr Duration kLongestOverrun = 8ms;
 constexpr std::size_t kCrowd = 64;
 
 }  // namespace
@@ -62,8 +65,10 @@ void Scheduler::take_effect(Thread& thread) {
     return;
   }
   const Duration extra_cost = thread.call ? std::exchange(thread.call->work_done_for_it, {}) : Duration();
+  const Duration slice = slice_for(thread);
+  const Fd alarm = must_stop_on_time(thread, slice) ? set_slice_alarm(thread.tracee.tid(), slice) : Fd();
   release(thread, outcome);
-  run_turn(thread, std::move(outcome), extra_cost);
+  run_turn(thread, std::move(outcome), slice, extra_cost);
 }
 
 void Scheduler::release(Thread& thread, const Outcome& outcome) {
@@ -99,9 +104,9 @@ void Scheduler::release(Thread& thread, const Outcome& outcome) {
   thread.tracee.resume();
 }
 
-void Scheduler::run_turn(Thread& thread, Outcome released_by, Duration extra_cost) {
+void Scheduler::run_turn(Thread& thread, Outcome released_by, Duration slice, Duration extra_cost) {
   using End = Turn::End;
-  const Turn::Result turn = Turn(host_, thread, std::move(released_by), slice_for(thread)).run();
+  const Turn::Result turn = Turn(host_, thread, std::move(released_by), slice).run();
   const bool measured = host_.worker.settings.cpu == CpuMode::measured && thread.process->charged;
   const Duration time = scaled(turn.cost + (measured ? extra_cost : 0s), 1 / host_.facts().speed);
   if (turn.child) start(*turn.child, later(host_.now(), time));
@@ -204,7 +209,10 @@ void Scheduler::begin_wait(Thread& thread, const Wait& wait) {
     host_.worker.lock_waiters[thread.wait_number] = [this, &thread] { wake(thread); };
   }
   const Instant deadline = thread.call ? thread.call->deadline() : kNever;
-  thread.timer.set(std::min(deadline, wait.again_at), [this, &thread] { take_effect(thread); });
+  thread.timer.set(std::min(deadline, wait.again_at), [this, &thread] {
+    last_sleeper_ = {thread.guest_tid, host_.now()};
+    take_effect(thread);
+  });
 }
 
 void Scheduler::end_wait(Thread& thread) {
@@ -246,6 +254,9 @@ void Scheduler::settle() {
 
 // The time until another thread of the host has its next turn, as far as timers tell.
 Duration Scheduler::until_next_timer(const Thread& thread) const {
+  // What a thread does on waking takes it a few turns.
+  if (last_sleeper_.first != thread.guest_tid && host_.now() - last_sleeper_.second < kSliceAmongOthers)
+    return {};
   Duration least = Duration::max();
   for (const auto& [pid, process] : host_.processes.all()) {
     least = std::min(least, process->timers.least_slack(false));
@@ -261,8 +272,19 @@ bool Scheduler::is_contested(const Thread& thread) const {
   return host_.model.running() > 0 || until_next_timer(thread) != Duration::max();
 }
 
+bool Scheduler::is_measured(const Thread& thread) const {
+  return host_.worker.settings.cpu == CpuMode::measured || thread.switched_by_force;
+}
+
+// An alarm costs more than most turns, so it is set only where a long computation could overrun a timer.
+bool Scheduler::must_stop_on_time(const Thread& thread, Duration slice) const {
+  if (!is_measured(thread) || thread.ticket || thread.trapped || thread.holder) return false;
+  const bool computes = thread.real_since_call > 0s || thread.switched_by_force;
+  return computes && scaled(until_next_timer(thread), host_.facts().speed) < slice + kLongestOverrun;
+}
+
 Duration Scheduler::slice_for(const Thread& thread) const {
-  if (host_.worker.settings.cpu == CpuMode::fixed && !thread.switched_by_force) return kSliceAlone;
+  if (!is_measured(thread)) return kSliceAlone;
   // Most turns end within microseconds, and are not worth a look at a crowded host's timers.
   if (thread.real_since_call == 0s && host_.processes.thread_count() > kCrowd) return kSliceAmongOthers;
   const Duration floor = host_.model.running() > 0 ? kSliceAmongOthers : kSliceAlone;

@@ -43,12 +43,14 @@ class Scheduler {
  private:
   void take_effect(Thread& thread);
   void release(Thread& thread, const Outcome& outcome);
-  void run_turn(Thread& thread, Outcome released_by, Duration extra_cost);
+  void run_turn(Thread& thread, Outcome released_by, Duration slice, Duration extra_cost);
   void compute(Thread& thread, Duration time);
   void spin(Thread& thread, Duration first);
   void begin_wait(Thread& thread, const Wait& wait);
   void end_wait(Thread& thread);
   void stop_computing(Thread& thread, Duration time);
+  bool is_measured(const Thread& thread) const;
+  bool must_stop_on_time(const Thread& thread, Duration slice) const;
   Duration slice_for(const Thread& thread) const;
   Duration until_next_timer(const Thread& thread) const;
 
@@ -57,6 +59,8 @@ class Scheduler {
   std::map<std::uint64_t, Thread*> awaiting_child_;
   std::map<std::uint64_t, Thread*> awaiting_activity_;
   std::map<std::uint64_t, Thread*> spinning_;
+  /// The thread that a timer woke last, and when.
+  std::pair<pid_t, Instant> last_sleeper_{0, Instant{} - 1s};
   bool unlocked_ = false;
 };
 

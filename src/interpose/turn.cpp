@@ -9,6 +9,7 @@
 
 #include "interpose/calls/table.h"
 #include "interpose/gate/injection.h"
+#include "interpose/gate/slice_alarm.h"
 #include "interpose/guest_host.h"
 
 namespace vgrid {
@@ -190,6 +191,7 @@ void Turn::on_exec() {
 
 Turn::Ending Turn::on_signal(int signal) {
   siginfo_t info = thread_.tracee.signal_info();
+  if (is_slice_alarm(info)) return finish_slice();
   if (signal == SIGSEGV && info.si_code == SI_KERNEL) {
     Registers registers(thread_.tracee);
     if (const auto instruction = registers.trapped_instruction()) {

@@ -49,7 +49,7 @@ void TcpConnection::set_up(const StreamOptions& options) {
   // Loopback leaves room for the longest SACK option, as it cannot fragment.
   SetSegSize(first_hop_ ? kMtu.count - kHeaders : kLoopbackMtu - kHeaders - 28);
   SetInitialCwnd(10);
-  // The limits that count are send_room() and window(); these only must not be lower.
+  // The limits that count are send_room() and open_window(); these only must not be lower.
   SetSndBufSize(INT32_MAX);
   SetRcvBufSize(2 * kTcpBufferLimit.count);
   SetTcpNoDelay(true);

@@ -87,7 +87,7 @@ class TcpConnection : public ns3::TcpSocketBase {
   void PersistTimeout() override;
 
   std::uint32_t promised_window() const;
-  std::uint32_t window() const;
+  std::uint32_t open_window() const;
   std::uint16_t AdvertisedWindowSize(bool scale) const override;
   void ReceivedData(ns3::Ptr<ns3::Packet> packet, const ns3::TcpHeader& header) override;
   void DelAckTimeout() override;

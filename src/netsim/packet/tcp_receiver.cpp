@@ -20,7 +20,7 @@ std::uint32_t TcpConnection::promised_window() const {
 }
 
 // The window never shrinks, and opens only by a useful amount (RFC 1122).
-std::uint32_t TcpConnection::window() const {
+std::uint32_t TcpConnection::open_window() const {
   const std::size_t held = inbox_.content().size() + m_tcb->m_rxBuffer->Available();
   const std::size_t free = inbox_.capacity() - std::min(inbox_.capacity(), held);
   const bool useful = free >= std::min<std::size_t>(inbox_.capacity() / 2, segment());
@@ -29,7 +29,7 @@ std::uint32_t TcpConnection::window() const {
 
 std::uint16_t TcpConnection::AdvertisedWindowSize(bool scale) const {
   const int shift = scale ? m_rcvWindShift : 0;
-  const auto field = static_cast<std::uint16_t>(std::min<std::uint32_t>(window() >> shift, UINT16_MAX));
+  const auto field = static_cast<std::uint16_t>(std::min<std::uint32_t>(open_window() >> shift, UINT16_MAX));
   if (m_connected) window_end_ = m_tcb->m_rxBuffer->NextRxSequence() + (field << shift);
   return field;
 }
@@ -60,7 +60,7 @@ void TcpConnection::ReceivedData(ns3::Ptr<ns3::Packet> packet, const ns3::TcpHea
 void TcpConnection::consume(std::size_t size) {
   inbox_.consume(size, now(), std::max(from_ns3(m_rtt->GetEstimate()), receiver_round_trip_));
   // ns-3 never tells a sender that a full window has opened.
-  const std::uint32_t open = window() >> m_rcvWindShift << m_rcvWindShift;
+  const std::uint32_t open = open_window() >> m_rcvWindShift << m_rcvWindShift;
   if (!ended_ && !peer_finished_ && window_end_ && open > 2 * promised_window()) {
     SendEmptyPacket(ns3::TcpHeader::ACK);
   }

@@ -46,7 +46,8 @@ void TcpConnection::send(std::string_view bytes) {
 
 void TcpConnection::finish_sending() {
   if (ended_ || std::exchange(finishing_, true)) return;
-  send(std::string_view("", 1));
+  const char last_byte = 0;
+  send({&last_byte, 1});
 }
 
 void TcpConnection::push() {

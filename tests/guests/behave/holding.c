@@ -46,8 +46,8 @@ static void* sleep_long(void* unused) {
   return unused;
 }
 
-static volatile pid_t taker;
-static void note_taker(int signal) { taker = signal ? gettid() : 0; }
+static __thread volatile sig_atomic_t taken_here;
+static void note_taker(int signal) { taken_here = signal; }
 
 BEHAVIOUR(the_main_thread_takes_a_signal) {
   pthread_t thread;
@@ -55,7 +55,7 @@ BEHAVIOUR(the_main_thread_takes_a_signal) {
   signal(SIGUSR1, note_taker);
   LATER(200, kill(getppid(), SIGUSR1));
   pause();
-  SHOW(taker == getpid());
+  SHOW(taken_here);
 }
 
 BEHAVIOUR(stop_and_continue) {

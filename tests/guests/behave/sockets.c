@@ -23,7 +23,7 @@ static long drain(int fd) {
 static int udp_socket(int* port) {
   const int fd = socket(AF_INET, SOCK_DGRAM, 0);
   struct sockaddr_in address = loopback(0);
-  bind(fd, &address, sizeof address);
+  if (bind(fd, &address, sizeof address)) abort();
   getsockname(fd, &address, &(socklen_t){sizeof address});
   *port = ntohs(address.sin_port);
   return fd;
@@ -77,7 +77,7 @@ BEHAVIOUR(a_refused_connection_can_be_tried_again) {
   TOOK(0, connect_to(fd, port));
   const int door = socket(AF_INET, SOCK_STREAM, 0);
   const struct sockaddr_in address = loopback(port);
-  bind(door, &address, sizeof address);
+  SHOW(bind(door, &address, sizeof address));
   listen(door, 1);
   SHOW(connect_to(fd, port));
   SHOW(connect_to(fd, port));
@@ -198,7 +198,7 @@ BEHAVIOUR(a_socket_passes_to_another_process) {
   } control = {{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}};
   struct msghdr message = {NULL, 0, &(struct iovec){bytes, 1 << 20}, 1, &control, sizeof control};
   int* passed = (int*)CMSG_DATA(&control.header);
-  LATER(20, recvmsg(channel[1], &message, 0); close(channel[0]); drain(channel[1]); dup2(*passed, 1);
+  LATER(20, (void)recvmsg(channel[1], &message, 0); close(channel[0]); drain(channel[1]); dup2(*passed, 1);
         execl("/bin/echo", "echo", get_option(1, SOL_SOCKET, SO_DOMAIN) == AF_INET ? "over tcp" : "wrong",
               NULL));
   int ends[2];
@@ -260,7 +260,7 @@ BEHAVIOUR(an_ipv6_socket_takes_ipv4_peers) {
     const int door = socket(AF_INET6, SOCK_STREAM, 0);
     set_option(door, SOL_IPV6, IPV6_V6ONLY, only);
     struct sockaddr_in6 address = {.sin6_family = AF_INET6, .sin6_flowinfo = 7};
-    bind(door, &address, sizeof address);
+    SHOW(bind(door, &address, sizeof address));
     listen(door, 5);
     getsockname(door, &address, &(socklen_t){sizeof address});
     const int reached = SHOW(connect_to(socket(AF_INET, SOCK_STREAM, 0), ntohs(address.sin6_port))) == 0;
