@@ -37,6 +37,7 @@ Console::~Console() {
 
 std::array<Fd, 3> Console::connect(VirtualHost& host) {
   guests_ = &host.guests();
+  worker_.recorder.not_repeatable("a guest had vgrid's own stdin");
   std::array<Fd, 3> stdio;
   if (is_terminal_) {
     stdio = connect_terminal(host);

@@ -130,6 +130,8 @@ struct Task {
 struct TimeSpec {
   Duration limit = 7 * 24h;
   Date start = std::chrono::sys_days(std::chrono::year(2030) / 1 / 1);
+  /// `start` was taken from the machine's clock.
+  bool starts_now = false;
   /// Virtual seconds per real second, at most.
   std::optional<double> pace;
   Duration control_delay = 1ms;

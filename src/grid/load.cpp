@@ -44,8 +44,9 @@ TimeSpec read_time(const Value& value) {
   fields.read("limit", time.limit, parse_duration);
   fields.read("control_delay", time.control_delay, parse_duration);
   fields.read("pace", time.pace, parse_pace);
-  fields.read("start", time.start, [](std::string_view text) -> Date {
-    if (lower_case(text) != "now") return parse_date(text);
+  fields.read("start", time.start, [&](std::string_view text) -> Date {
+    time.starts_now = lower_case(text) == "now";
+    if (!time.starts_now) return parse_date(text);
     return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   });
   if (time.limit == 0s) fields.require("limit").fail("must be more than 0 s");

@@ -297,6 +297,7 @@ Turn::Ending Turn::finish_slice() {
   const Duration total = used();
   const Duration ran = total - std::exchange(used_at_last_slice_, total);
   thread_.real_since_call += ran;
+  overhead_ += host_.worker.overheads.slice_end - host_.worker.overheads.stop;
   // Memory must not wait for the end of a turn that may never end.
   if (host_.memory.victim_after(process_) == thread_.process) return End::held;
   const bool overran = !fixed_ && ran > 2 * slice_ && host_.scheduler.is_contested(thread_);

@@ -30,6 +30,7 @@ RunRecorder::RunRecorder(const Experiment& experiment, const ResultsFolder* fold
       warner_(std::move(warner)),
       instances_(instances_of(experiment)) {
   if (experiment.cpu == CpuMode::measured) reasons_.emplace_back("cpu: measured");
+  if (experiment.time.starts_now) reasons_.emplace_back("start: now");
 }
 
 void RunRecorder::absorb(HostId host, Instant at, std::initializer_list<std::uint64_t> facts) {

@@ -26,6 +26,11 @@ def test_the_start_date_and_time_zone(grid):
     assert result.out() == "Sun Sep  9 10:46:40 JST 2001\n2001-09-09 10:46:40.000000000 +0900\n"
 
 
+def test_what_the_set_up_made_has_the_start_date(grid):
+    result = grid.on_one_host("stat -c '%y %z' / /etc /etc/hosts /grid/* /proc /dev/stdout | uniq")
+    assert result.out() == " ".join(["2030-01-01 00:00:00.000000000 +0000"] * 2) + "\n"
+
+
 def test_names_and_addresses(grid):
     sites = {
         "uiuc": {

@@ -2,10 +2,11 @@
 
 import os
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import ROOT, Result, two_sites
+from conftest import PATIENCE, ROOT, Result, two_sites
 
 
 @pytest.fixture
@@ -82,6 +83,12 @@ def test_a_call_that_blocks_unforeseen_neither_hangs_nor_passes_for_repeatable(g
     assert result.out() == "ok\n"
     assert not result.summary["repeatable"]
     assert "openat" in result.summary["not_repeatable_because"][0]
+
+
+def test_a_run_that_starts_now_is_not_repeatable(desk):
+    result = desk.on_one_host("date +%s", time={"start": "now"})
+    assert abs(int(result.out()) - time.time()) < PATIENCE
+    assert result.summary["not_repeatable_because"] == ["start: now"]
 
 
 def test_hardware_random_numbers_are_hidden(desk):

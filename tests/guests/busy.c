@@ -5,8 +5,10 @@
 #include <time.h>
 
 static long steps;
+static pthread_barrier_t all_made;
 
 static void* work(void* unused) {
+  pthread_barrier_wait(&all_made);
   unsigned long state = 1;
   for (long i = 0; i < steps; ++i) {
     state = state * 6364136223846793005UL + 1442695040888963407UL;
@@ -26,8 +28,10 @@ int main(int words, char** word) {
   if (words != 3) return 2;
   const int count = atoi(word[1]);
   steps = atol(word[2]) * 1000000;
-  const double start = now();
+  pthread_barrier_init(&all_made, NULL, count + 1);
   for (int i = 0; i < count; ++i) pthread_create(&threads[i], NULL, work, NULL);
+  const double start = now();
+  pthread_barrier_wait(&all_made);
   for (int i = 0; i < count; ++i) pthread_join(threads[i], NULL);
   printf("%.9f\n", now() - start);
   return 0;

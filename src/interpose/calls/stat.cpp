@@ -31,7 +31,7 @@ void correct(const Call& call, Description& file) {
   const auto correct_time = [&](timespec& time, std::optional<Duration> known) {
     const auto stamp = to_date(time);
     // With no record, a real stamp is from the set-up of the host, or on a pipe or in /proc.
-    if (!known && stamp && inodes.is_real_stamp(*stamp)) known = host.clocks.date(Instant{});
+    if (!known && stamp && Inodes::is_real_stamp(*stamp)) known = host.clocks.date(Instant{});
     if (known) time = to_timespec(*known);
   };
   correct_time(file.modified, facts.modified);

@@ -1,8 +1,21 @@
 #include "interpose/files/inodes.h"
 
-#include "interpose/time_formats.h"
+#include <ctime>
 
 namespace vgrid {
+namespace {
+
+// The clock that the kernel stamps files with.
+Duration real_date() noexcept {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec);
+}
+
+// Before main, and so before the results folder and the hosts' layers are made.
+const Duration real_start = real_date();
+
+}  // namespace
 
 InodeFacts Inodes::find(const InodeKey& key) const {
   const auto found = facts_.find(key);
@@ -18,14 +31,7 @@ void Inodes::modified(const InodeKey& key, Duration date) {
   facts.modified = facts.changed = date;
 }
 
-// The clock that the kernel stamps files with.
-Duration Inodes::real_date() {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME_COARSE, &now);
-  return to_duration(now);
-}
-
-bool Inodes::is_real_stamp(Duration stamp) const { return stamp >= real_start_ && stamp <= real_date() + 1s; }
+bool Inodes::is_real_stamp(Duration stamp) { return stamp >= real_start && stamp <= real_date() + 1s; }
 
 InodeKey InodeNumbers::of(const InodeKey& real, std::uint64_t generation) {
   return {devices_.try_emplace(real.device, devices_.size() + 1).first->second,

@@ -39,15 +39,12 @@ class Inodes {
   void created(const InodeKey& key, Duration date, uid_t user, gid_t group);
   void modified(const InodeKey& key, Duration date);
 
-  /// Whether the kernel took this time from the machine's clock since the run began.
-  bool is_real_stamp(Duration stamp) const;
+  /// Whether the kernel took this time from the machine's clock since vgrid was started.
+  static bool is_real_stamp(Duration stamp);
 
  private:
-  static Duration real_date();
-
   std::map<InodeKey, InodeFacts> facts_;
   std::uint64_t generations_ = 0;
-  Duration real_start_ = real_date();
 };
 
 /// Device and inode numbers in the order in which a host first sees them, as the real ones vary between runs.

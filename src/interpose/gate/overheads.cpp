@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <memory>
 
 #include "core/errors.h"
 
@@ -15,8 +18,26 @@ namespace vgrid {
 namespace {
 
 constexpr int kRounds = 200;
+constexpr int kSlices = 60;
 
-[[noreturn]] void be_timed(const Filter& filter, int channel) {
+/// Shared with the child.
+struct Tally {
+  std::atomic<bool> enough;
+  /// The time in which it has run its own code.
+  std::atomic<Duration> own_time;
+};
+
+// A gap between two readings of the clock is time that something else took.
+void count_own_time(Tally& tally) {
+  for (auto last = Vigil::Clock::now(); !tally.enough;) {
+    const auto now = Vigil::Clock::now();
+    if (now - last < 2us)
+      tally.own_time.store(tally.own_time.load() + (now - last), std::memory_order_relaxed);
+    last = now;
+  }
+}
+
+[[noreturn]] void be_timed(const Filter& filter, int channel, Tally& tally) {
   try {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
@@ -26,6 +47,7 @@ constexpr int kRounds = 200;
     send_message(channel, "door", {&listener, 1});
     if (!receive_message(channel)) _exit(1);
     for (int i = 0; i <= 2 * kRounds; ++i) syscall(SYS_getppid);
+    count_own_time(tally);
     prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
     for (;;) read_cycle_counter();
   } catch (const MachineError&) {
@@ -52,17 +74,22 @@ struct Subject {
     tracee.reap();
   }
 
+  /// A round may return how much of its CPU time was not overhead.
   template <class Round>
-  Duration median_cost(Round round) const {
+  Duration median_cost(Round round, int rounds = kRounds) const {
     std::vector<Duration> costs;
     Duration before = cpu_time_of(tracee.tid());
-    for (int i = 0; i < kRounds; ++i) {
-      round();
+    for (int i = 0; i < rounds; ++i) {
+      if constexpr (std::is_void_v<decltype(round())>) {
+        round();
+      } else {
+        before += round();
+      }
       const Duration after = cpu_time_of(tracee.tid());
       costs.push_back(after - std::exchange(before, after));
     }
     std::ranges::sort(costs);
-    return costs[kRounds / 2];
+    return std::max(costs[rounds / 2], 0ns);
   }
 };
 
@@ -71,9 +98,13 @@ struct Subject {
 Overheads measure_overheads(Vigil& vigil) {
   const Trap trap{SYS_getppid};
   const Filter filter({&trap, 1});
+  void* page = mmap(nullptr, sizeof(Tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) throw_errno("map a page");
+  const std::unique_ptr<Tally, void (*)(Tally*)> tally(new (page) Tally{},
+                                                       [](Tally* done) { munmap(done, sizeof *done); });
   FdPair channel = socket_pair(SOCK_SEQPACKET);
   const pid_t child = checked(fork(), "start a process");
-  if (child == 0) be_timed(filter, channel.second.get());
+  if (child == 0) be_timed(filter, channel.second.get(), *tally);
   const Subject subject{Tracee(child)};
   channel.second = {};
   auto greeting = receive_message(channel.first.get());
@@ -109,7 +140,23 @@ Overheads measure_overheads(Vigil& vigil) {
     ticket = next_call();
   });
   overheads.stop = std::max(call_and_stop - overheads.call, 0ns);
+  thread.interrupt();
   door.answer(ticket, 0);
+  thread.wait();
+  overheads.slice_end = subject.median_cost(
+      [&] {
+        const Duration before = tally->own_time;
+        thread.resume();
+        const auto deadline = Vigil::Clock::now() + 100us;
+        while (!vigil.wait(nullptr, deadline).deadline) {
+        }
+        thread.interrupt();
+        thread.wait();
+        return tally->own_time.load() - before;
+      },
+      kSlices);
+  tally->enough = true;
+  thread.resume();
   thread.wait();
   overheads.fault = subject.median_cost([&] {
     thread.resume();

@@ -11,6 +11,8 @@ struct Overheads {
   /// The part of `call` that entering and leaving the kernel costs natively too.
   Duration native_call{};
   Duration stop{};
+  /// The end of a slice: the timer's interrupt, the switch to the worker, and the stop.
+  Duration slice_end{};
   /// A trapped instruction, with its stop.
   Duration fault{};
 };
