@@ -86,10 +86,10 @@ def test_bad_usage(desk, arguments):
     assert (result.returncode, bool(result.stderr), os.listdir(desk.folder)) == (2, True, ["test.yaml"])
 
 
-def test_each_run_gets_a_folder_of_its_own(desk):
-    assert [desk.vgrid("run", desk.write(GOOD), "--quiet").stdout for _ in range(2)] == ["", ""]
+def test_each_run_gets_a_folder_of_its_own(grid):
+    assert [grid.vgrid("run", grid.write(GOOD), "--quiet").stdout for _ in range(2)] == ["", ""]
     assert [
-        bool(re.fullmatch(r"test-\d{8}-\d{6}(-2)?", name)) for name in os.listdir(desk.folder / "results")
+        bool(re.fullmatch(r"test-\d{8}-\d{6}(-2)?", name)) for name in os.listdir(grid.folder / "results")
     ] == [True] * 2
 
 
@@ -155,9 +155,9 @@ def test_a_shell_has_job_control(grid):
     assert terminal.process.wait(PATIENCE) == 5
 
 
-def test_a_terminal_shows_progress(desk):
-    name = desk.write(two_sites({"main": {"hosts": "a1", "run": "sleep 1000"}}))
-    terminal = Terminal(desk, "run", name, "--pace", "1x")
+def test_a_terminal_shows_progress(grid):
+    name = grid.write(two_sites({"main": {"hosts": "a1", "run": "sleep 1000"}}))
+    terminal = Terminal(grid, "run", name, "--pace", "1x")
     first, second = (
         float(terminal.expect(r"\r([\d.]+) s virtual, [\d.]+ s real .*?0 of 1 job ended")[1])
         for _ in range(2)
@@ -167,10 +167,10 @@ def test_a_terminal_shows_progress(desk):
     assert second > first
 
 
-def test_a_pace_holds_virtual_time_back(desk):
-    summary = desk.on_one_host("sleep 0.5", time={"pace": "0.5x"}).summary
+def test_a_pace_holds_virtual_time_back(grid):
+    summary = grid.on_one_host("sleep 0.5", time={"pace": "0.5x"}).summary
     assert summary["wall_seconds"] >= 1
-    assert summary["fingerprint"] == desk.on_one_host("sleep 0.5").summary["fingerprint"]
+    assert summary["fingerprint"] == grid.on_one_host("sleep 0.5").summary["fingerprint"]
 
 
 def test_traced_calls_have_virtual_times(grid):

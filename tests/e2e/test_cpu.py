@@ -40,9 +40,9 @@ def test_threads_share_the_cores(desk):
     assert (busy_time(desk, 8, cores=8) / one, busy_time(desk, 8, cores=2) / one) == approx((1, 4), rel=NOISE)
 
 
-def test_load_takes_its_share(desk):
-    assert desk.on_one_host(CALLS, host={"load": "75%"}).took() == approx(
-        4 * desk.on_one_host(CALLS).took(), rel=0.01
+def test_load_takes_its_share(grid):
+    assert grid.on_one_host(CALLS, host={"load": "75%"}).took() == approx(
+        4 * grid.on_one_host(CALLS).took(), rel=0.01
     )
 
 
@@ -54,9 +54,9 @@ def test_a_flop_rate_is_held_against_the_calibration(desk):
     )
 
 
-def test_computing_is_free_under_the_fixed_model(desk):
-    desk.add("busy")
-    short, long = (desk.on_one_host(["/grid/input/busy", "2", millions]) for millions in ("001", "500"))
+def test_computing_is_free_under_the_fixed_model(grid):
+    grid.add("busy")
+    short, long = (grid.on_one_host(["/grid/input/busy", "2", millions]) for millions in ("001", "500"))
     assert short.summary["fingerprint"] == long.summary["fingerprint"]
     assert long.summary["repeatable"]
 
@@ -74,14 +74,14 @@ def test_a_spinning_thread_sees_its_flag_in_time(desk, how, cpu):
     assert runs[0].summary["repeatable"] == (cpu == "fixed" and how != "count")
 
 
-def test_a_spin_repeats(desk):
-    desk.add("spin")
+def test_a_spin_repeats(grid):
+    grid.add("spin")
     assert (
-        len({desk.on_one_host(["/grid/input/spin", "pause"]).summary["fingerprint"] for _ in range(10)}) == 1
+        len({grid.on_one_host(["/grid/input/spin", "pause"]).summary["fingerprint"] for _ in range(10)}) == 1
     )
 
 
-def test_a_spin_keeps_its_core_busy(desk):
-    desk.add("oddities")
-    result = desk.on_one_host(["/grid/input/oddities", "spin"], job={"timeout": "1 h", "expect": "any"})
+def test_a_spin_keeps_its_core_busy(grid):
+    grid.add("oddities")
+    result = grid.on_one_host(["/grid/input/oddities", "spin"], job={"timeout": "1 h", "expect": "any"})
     assert (result.took(), result.job()["cpu_seconds"]) == approx((3600, 3600), rel=1e-6)

@@ -90,9 +90,9 @@ def test_everything_waits_for_ever(grid):
         assert words in result.stderr
 
 
-def test_a_long_wait_is_no_deadlock(desk):
+def test_a_long_wait_is_no_deadlock(grid):
     slow = {"disk": {"write": "1 B/s"}}
-    result = desk.on_one_host("dd if=/dev/zero of=/tmp/x bs=200000 count=1", host=slow)
+    result = grid.on_one_host("dd if=/dev/zero of=/tmp/x bs=200000 count=1", host=slow)
     assert result.took() == approx(200000, abs=1)
 
 

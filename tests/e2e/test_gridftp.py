@@ -42,7 +42,7 @@ def test_ten_runs_give_one_fingerprint(desk):
     assert all(summary["status"] == "ok" and summary["repeatable"] for summary in summaries)
 
 
-def test_an_unrelated_site_changes_no_time(desk):
+def test_an_unrelated_site_changes_no_time(grid):
     flags = ["--cpu", "fixed", "--set", "megabytes=5", "--set", "loss=0.1%"]
     larger = yaml.safe_load(EXAMPLE)
     larger["sites"] = {"aachen": {"hosts": {"pc[1-300]": {}}}, **larger["sites"]}
@@ -51,12 +51,12 @@ def test_an_unrelated_site_changes_no_time(desk):
         **larger["links"],
     }
     larger["jobs"] = {"noise": {"hosts": "pc[1-3]", "run": "ping -c 20 -i 0.01 pc7"}, **larger["jobs"]}
-    assert times(desk.run(larger, *flags)) == times(desk.run(EXAMPLE, *flags))
+    assert times(grid.run(larger, *flags)) == times(grid.run(EXAMPLE, *flags))
 
 
-def test_resolved_yaml_runs_again_as_it_is(desk):
-    first = desk.run(EXAMPLE, "--cpu", "fixed", "--set", "megabytes=1", "--seed", "7")
+def test_resolved_yaml_runs_again_as_it_is(grid):
+    first = grid.run(EXAMPLE, "--cpu", "fixed", "--set", "megabytes=1", "--seed", "7")
     resolved = (first.folder / "resolved.yaml").read_text()
-    second = desk.run(resolved)
+    second = grid.run(resolved)
     assert second.summary["fingerprint"] == first.summary["fingerprint"]
     assert (second.folder / "resolved.yaml").read_text() == resolved

@@ -49,6 +49,17 @@ def test_names_and_addresses(grid):
     ]
 
 
+def test_the_interface_answers_what_middleware_asks(grid):
+    grid.add("interfaces.py")
+    script = "python3 /grid/input/interfaces.py; tail -n +2 /proc/net/route | cut -f1,2"
+    script += "; awk '{print $6}' /proc/net/if_inet6; cat /sys/class/net/eth0/operstate"
+    # The flags are UP, BROADCAST, RUNNING and MULTICAST.
+    assert grid.on_one_host(script, host={"address": "10.1.2.3"}).out().splitlines() == [
+        *("lo 127.0.0.1", "eth0 10.1.2.3", "255.0.0.0 02000a010203", f"1500 2 {0x1043}", "10000"),
+        *("eth0\t0000000A", "lo", "up"),
+    ]
+
+
 def test_the_environment_and_instances(grid):
     job = {"hosts": ["b1", "west"], "count": 2, "run": ["env"], "env": {"ODD": "a b'$c"}}
     logs = grid.run(two_sites({"main": job})).folder / "logs/main"

@@ -59,14 +59,14 @@ def test_two_flows_share_the_link(desk):
     assert min(rates) > GOODPUT / 5
 
 
-def test_a_small_buffer_allows_one_window_for_each_round_trip(desk):
-    result = desk.run(two_sites({"main": iperf_job("a1", "-t 6 -w 64K")}, IPERF))
+def test_a_small_buffer_allows_one_window_for_each_round_trip(grid):
+    result = grid.run(two_sites({"main": iperf_job("a1", "-t 6 -w 64K")}, IPERF))
     # The window is used in whole segments, and up to two of them wait to be acknowledged.
     assert steady_rate(result, "main", 1) == approx(8 * 65536 / ROUND_TRIP, rel=0.08)
 
 
-def test_loss_limits_the_rate_as_mathis_says(desk):
-    result = desk.run(two_sites({"main": iperf_job("a1", "-t 60")}, IPERF, loss="1%"))
+def test_loss_limits_the_rate_as_mathis_says(grid):
+    result = grid.run(two_sites({"main": iperf_job("a1", "-t 60")}, IPERF, loss="1%"))
     # At this loss CUBIC is in its Reno region (RFC 9438, section 5.1).
     assert steady_rate(result, "main", 2) == approx(8 * 1448 / ROUND_TRIP * math.sqrt(1.5 / 0.01), rel=0.25)
 
@@ -83,23 +83,23 @@ def test_an_echo_takes_the_round_trip(grid, protocol, headers, cpu):
     )
 
 
-def burst(desk, count, **link):
-    desk.add("udp_burst.py")
+def burst(grid, count, **link):
+    grid.add("udp_burst.py")
     jobs = {
         "main": {"hosts": "b1", "run": "python3 /grid/input/udp_burst.py"},
         "send": {"hosts": "a1", "at": "1 s", "run": f"python3 /grid/input/udp_burst.py b1 {count}"},
     }
-    return int(desk.run(two_sites(jobs, **link)).out())
+    return int(grid.run(two_sites(jobs, **link)).out())
 
 
-def test_a_queue_holds_what_it_is_set_to(desk):
+def test_a_queue_holds_what_it_is_set_to(grid):
     # One packet is on the wire and twenty wait. The burst is over long before the first has left.
-    assert burst(desk, 100, bandwidth="1 Mbit/s", queue="30000 B") == 21
+    assert burst(grid, 100, bandwidth="1 Mbit/s", queue="30000 B") == 21
 
 
-def test_loss_takes_its_share_of_packets(desk):
+def test_loss_takes_its_share_of_packets(grid):
     count, loss = 4000, 0.1
-    arrived = burst(desk, count, bandwidth="100 Gbit/s", loss="10%")
+    arrived = burst(grid, count, bandwidth="100 Gbit/s", loss="10%")
     assert arrived == approx(count * (1 - loss), abs=4 * math.sqrt(count * loss * (1 - loss)))
 
 
@@ -113,20 +113,20 @@ def test_loss_takes_its_share_of_packets(desk):
         ("answered_probes", {}, "quiet", 100000),
     ],
 )
-def test_a_connection_fails_when_it_should(desk, what, link, error, seconds):
-    desk.add("tcp_probe.py")
+def test_a_connection_fails_when_it_should(grid, what, link, error, seconds):
+    grid.add("tcp_probe.py")
     jobs = client(f"python3 /grid/input/tcp_probe.py {what} b1")
     found, after = (
-        desk.run(two_sites(jobs, python_service("tcp_probe.py", "serve", port=9000), **link)).out().split()
+        grid.run(two_sites(jobs, python_service("tcp_probe.py", "serve", port=9000), **link)).out().split()
     )
     assert (found, float(after)) == (error, approx(seconds, rel=0.01))
 
 
-def test_keepalive_gives_up_when_its_probe_is_lost(desk):
-    desk.add("tcp_probe.py")
+def test_keepalive_gives_up_when_its_probe_is_lost(grid):
+    grid.add("tcp_probe.py")
     jobs = client("python3 /grid/input/tcp_probe.py one_probe b1")
     found, after = (
-        desk.run(two_sites(jobs, python_service("tcp_probe.py", "serve", port=9000), loss="10%"))
+        grid.run(two_sites(jobs, python_service("tcp_probe.py", "serve", port=9000), loss="10%"))
         .out()
         .split()
     )
@@ -134,9 +134,9 @@ def test_keepalive_gives_up_when_its_probe_is_lost(desk):
     assert float(after) >= 10 + 2
 
 
-def test_tcp_info_is_the_models(desk):
-    desk.add("tcp_probe.py")
-    result = desk.run(
+def test_tcp_info_is_the_models(grid):
+    grid.add("tcp_probe.py")
+    result = grid.run(
         two_sites(
             client("python3 /grid/input/tcp_probe.py info b1"),
             python_service("tcp_probe.py", "serve", port=9000),
@@ -146,10 +146,10 @@ def test_tcp_info_is_the_models(desk):
     assert (mss, microseconds / 1e6, window) == (1448, approx(ROUND_TRIP, rel=0.01), 10)
 
 
-def test_a_writer_that_is_never_read_is_a_deadlock(desk):
-    desk.add("tcp_probe.py")
+def test_a_writer_that_is_never_read_is_a_deadlock(grid):
+    grid.add("tcp_probe.py")
     jobs = client("python3 /grid/input/tcp_probe.py stuck b1")
-    result = desk.run(two_sites(jobs, python_service("tcp_probe.py", "serve", port=9000)), expect=1)
+    result = grid.run(two_sites(jobs, python_service("tcp_probe.py", "serve", port=9000)), expect=1)
     assert result.summary["status"] == "deadlock"
     assert "on TCP to b1.east:9000" in result.stderr
 

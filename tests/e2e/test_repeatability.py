@@ -85,17 +85,17 @@ def test_a_call_that_blocks_unforeseen_neither_hangs_nor_passes_for_repeatable(g
     assert "openat" in result.summary["not_repeatable_because"][0]
 
 
-def test_a_run_that_starts_now_is_not_repeatable(desk):
-    result = desk.on_one_host("date +%s", time={"start": "now"})
+def test_a_run_that_starts_now_is_not_repeatable(grid):
+    result = grid.on_one_host("date +%s", time={"start": "now"})
     assert abs(int(result.out()) - time.time()) < PATIENCE
     assert result.summary["not_repeatable_because"] == ["start: now"]
 
 
-def test_hardware_random_numbers_are_hidden(desk):
+def test_hardware_random_numbers_are_hidden(grid):
     if "cpuid_fault" not in open("/proc/cpuinfo").read():
         pytest.skip("this processor cannot trap cpuid")
-    desk.add("oddities")
-    assert desk.on_one_host(["/grid/input/oddities", "rdrand"]).out() == "hidden\n"
+    grid.add("oddities")
+    assert grid.on_one_host(["/grid/input/oddities", "rdrand"]).out() == "hidden\n"
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -7,32 +7,38 @@
 static long steps;
 static pthread_barrier_t all_made;
 
-static void* work(void* unused) {
-  pthread_barrier_wait(&all_made);
-  unsigned long state = 1;
-  for (long i = 0; i < steps; ++i) {
-    state = state * 6364136223846793005UL + 1442695040888963407UL;
-    __asm__ volatile("" : "+r"(state));
-  }
-  return unused;
-}
-
 static double now(void) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
   return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
+static void* work(void* end) {
+  pthread_barrier_wait(&all_made);
+  unsigned long state = 1;
+  for (long i = 0; i < steps; ++i) {
+    state = state * 6364136223846793005UL + 1442695040888963407UL;
+    __asm__ volatile("" : "+r"(state));
+  }
+  *(double*)end = now();
+  return NULL;
+}
+
 int main(int words, char** word) {
   pthread_t threads[256];
+  double ends[256];
   if (words != 3) return 2;
   const int count = atoi(word[1]);
   steps = atol(word[2]) * 1000000;
   pthread_barrier_init(&all_made, NULL, count + 1);
-  for (int i = 0; i < count; ++i) pthread_create(&threads[i], NULL, work, NULL);
+  for (int i = 0; i < count; ++i) pthread_create(&threads[i], NULL, work, &ends[i]);
   const double start = now();
   pthread_barrier_wait(&all_made);
-  for (int i = 0; i < count; ++i) pthread_join(threads[i], NULL);
-  printf("%.9f\n", now() - start);
+  double last = start;
+  for (int i = 0; i < count; ++i) {
+    pthread_join(threads[i], NULL);
+    if (ends[i] > last) last = ends[i];
+  }
+  printf("%.9f\n", last - start);
   return 0;
 }

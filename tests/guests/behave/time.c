@@ -7,6 +7,7 @@
 #include <sys/select.h>
 #include <sys/sem.h>
 #include <sys/signalfd.h>
+#include <sys/sysinfo.h>
 #include <sys/timerfd.h>
 #include <sys/times.h>
 
@@ -23,6 +24,12 @@ BEHAVIOUR(every_clock_follows_a_sleep) {
     nap(20);
     left("the clock's advance", now_ms(clocks[i]) - before, 20);
   }
+  struct sysinfo before_nap;
+  struct sysinfo after_nap;
+  sysinfo(&before_nap);
+  nap(1000);
+  sysinfo(&after_nap);
+  left("the uptime's advance", 1000.0 * (double)(after_nap.uptime - before_nap.uptime), 1000);
   struct timeval day;
   gettimeofday(&day, NULL);
   SHOW(labs(day.tv_sec - time(NULL)) <= 1);
