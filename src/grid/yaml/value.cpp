@@ -76,8 +76,9 @@ Fields::Fields(const Value& map, const std::vector<std::string>& known,
     if (std::ranges::count(planned, key) > 0) value.fail("this version of vgrid does not support this key");
     if (std::ranges::count(known, key) == 0) {
       const bool glued = key.find(':') != std::string::npos;
-      value.fail(fmt::format("unknown key \"{}\"{}", value.key(),
-                             glued ? "; put a space after the colon" : nearest_or_all(key, known)));
+      value.fail(fmt::format(
+          "unknown key \"{}\"{}", value.key(),
+          glued ? "; put a plain space, not a no-break space, after the colon" : nearest_or_all(key, known)));
     }
     if (find(key)) value.fail(fmt::format("repeated key \"{}\"", key));
     values_.push_back(std::move(value));
