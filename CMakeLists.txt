@@ -12,6 +12,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 include_directories(src)
 
+include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
 
@@ -28,6 +29,9 @@ endfunction()
 foreach(part core grid netsim interpose virtualizer coordinator results cli)
   add_subdirectory(src/${part})
 endforeach()
+
+install(TARGETS vgrid)
+install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/vgrid USE_SOURCE_PERMISSIONS)
 
 option(VGRID_TESTS "Build the tests" OFF)
 if(VGRID_TESTS)

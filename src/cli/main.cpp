@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "coordinator/diagnosis.h"
 #include "core/errors.h"
+#include "core/interrupt.h"
 #include "core/text.h"
 
 namespace vgrid {
@@ -88,6 +89,8 @@ int obey(int count, char** words) {
 int main(int count, char** words) {
   try {
     return vgrid::obey(count, words);
+  } catch (const vgrid::Interrupted&) {
+    return vgrid::kInterrupted;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "vgrid: %s\n", error.what());
     return dynamic_cast<const vgrid::InputError*>(&error) ? vgrid::kBadInput : vgrid::kMachineFailed;

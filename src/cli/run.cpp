@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "coordinator/setup_steps.h"
 #include "core/errors.h"
 #include "core/interrupt.h"
 #include "core/text.h"
@@ -47,6 +48,10 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
   calibrate(experiment);
   Finished run;
   RunOptions options{.on_console = on_console};
+  options.steps = run_setup_steps(experiment, [&](const Task& step) {
+    if (!arguments.quiet && isatty(2))
+      fmt::print(stderr, "vgrid: running {}, which later runs reuse\n", step.title());
+  });
   if (!on_console || arguments.output || arguments.trace_calls)
     options.results = run.folder.emplace(experiment, arguments.output).path();
   const ResultsFolder* folder = run.folder ? &*run.folder : nullptr;
@@ -75,12 +80,14 @@ int conclude(const Finished& run) {
   return run.report.status == Status::interrupted ? kInterrupted : kExperimentFailed;
 }
 
-/// Leaves the services, and the jobs that they wait for.
+/// Leaves the services, the jobs that provision hosts, and the jobs that these wait for.
 void drop_jobs(Experiment& experiment) {
   std::vector<Task>& tasks = experiment.tasks;
   std::vector<bool> needed(tasks.size());
   std::vector<std::size_t> open;
-  for (std::size_t i = 0; i < tasks.size() && tasks[i].is_service(); ++i) open.push_back(i);
+  for (std::size_t i = 0; i < tasks.size(); ++i) {
+    if (tasks[i].is_service() || tasks[i].provisions) open.push_back(i);
+  }
   while (!open.empty()) {
     const std::size_t task = open.back();
     open.pop_back();

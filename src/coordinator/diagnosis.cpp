@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "coordinator/run.h"
+#include "coordinator/silence.h"
 #include "core/errors.h"
 #include "grid/load.h"
 #include "interpose/calls/table.h"
@@ -25,16 +26,6 @@ bool succeeds_in_child(bool (*trial)()) {
   waitpid(child, &status, 0);
   return status == 0;
 }
-
-struct Silence : Recorder {
-  void process_started(HostId, Instant, int) override {}
-  void process_exited(HostId, Instant, int, int) override {}
-  void delivered(HostId, Instant, const Ends&, Bytes) override {}
-  void output(HostId, Instant, InstanceId, Channel, std::string_view) override {}
-  void killed_for_memory(HostId, Instant, int, const std::string&, Bytes) override {}
-  void warn(const std::string&) override {}
-  void not_repeatable(const std::string&) override {}
-};
 
 Finding try_a_run() {
   const Experiment experiment = parse_experiment(

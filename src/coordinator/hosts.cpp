@@ -10,13 +10,15 @@ Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions&
     : experiment_(experiment),
       options_(options),
       directory_(experiment.grid),
-      spawner_(experiment, options.results),
+      spawner_(experiment, options.results, options.steps),
       worker_(events_, recorder,
               {experiment.cpu, experiment.seed, experiment.time.start, spawner_.keeps_ids()}),
       network_(make_packet_network(experiment.grid, experiment.seed, events_)) {}
 
 // Guests die first, so that none sees its listener go. Stand-ins point into their hosts and the network.
 Hosts::~Hosts() {
+  // Its process would be waited for with the guests.
+  worker_.gauge.reset();
   spawner_.end_all();
   worker_.stand_ins.clear();
 }

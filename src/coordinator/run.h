@@ -17,6 +17,8 @@ struct RunProgress {
 struct RunOptions {
   /// The folder that keeps /grid/work and /grid/shared.
   std::optional<std::filesystem::path> results;
+  /// What hosts see under /grid/setup.
+  StepFolders steps;
   /// Called a few times each real second.
   std::function<void(const RunProgress&)> progress;
   /// Takes a line for each intercepted call.

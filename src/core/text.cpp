@@ -69,4 +69,11 @@ std::string suggestion(std::string_view typed, const std::vector<std::string>& w
   return nearest ? "; did you mean \"" + *nearest + "\"?" : "";
 }
 
+std::string nearest_or_all(std::string_view typed, const std::vector<std::string>& words) {
+  std::string text = suggestion(typed, words);
+  if (!text.empty()) return text;
+  for (const std::string& word : words) text += (text.empty() ? "; the choices are " : ", ") + word;
+  return text;
+}
+
 }  // namespace vgrid

@@ -17,4 +17,7 @@ std::string counted(std::size_t count, std::string_view noun);
 /// `; did you mean "WORD"?` for the word nearest to `typed`, or nothing if none is near.
 std::string suggestion(std::string_view typed, const std::vector<std::string>& words);
 
+/// That suggestion, or else `; the choices are ...`.
+std::string nearest_or_all(std::string_view typed, const std::vector<std::string>& words);
+
 }  // namespace vgrid

@@ -86,6 +86,12 @@ void Directory::add_hosts(SiteId site, std::vector<HostId>& hosts) const {
   for (const SiteId child : grid_[site].children) add_hosts(child, hosts);
 }
 
+std::string Directory::shortest_name(NodeId node) const {
+  const std::string& full = grid_[node].name;
+  const std::string label = full.substr(0, full.find('.'));
+  return matches(label).size() == 1 ? label : full;
+}
+
 std::optional<NodeId> Directory::look_up(std::string_view name, SiteId site) const {
   const auto exactly = [&](const std::string& full) -> std::optional<NodeId> {
     for (const NodeId id : matches(full)) {

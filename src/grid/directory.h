@@ -19,6 +19,9 @@ class Directory {
   /// The hosts of a name, a range, a site or `all`. Throws InputError.
   std::vector<HostId> select(std::string_view pattern) const;
 
+  /// Its name without its sites if that is unique, and otherwise its full name.
+  std::string shortest_name(NodeId node) const;
+
   /// What a guest in `site` finds under `name`.
   std::optional<NodeId> look_up(std::string_view name, SiteId site) const;
   std::optional<NodeId> at(Ipv4 address) const;

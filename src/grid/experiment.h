@@ -41,6 +41,8 @@ struct HostSpec {
   std::optional<Bytes> memory;
   std::optional<DiskSpec> disk;
   std::string timezone = "UTC";
+  /// The folder of the machine that it sees as its file system.
+  std::filesystem::path root = "/";
 };
 
 struct Node {
@@ -104,15 +106,15 @@ struct Grid {
   }
 };
 
-/// A job or a service.
+/// A job, a service, or a step of the set-up.
 struct Task {
-  enum class Kind { job, service };
+  enum class Kind { job, service, step };
   Kind kind = Kind::job;
   std::string name;
   std::vector<HostId> hosts;
   int count = 1;
   std::vector<std::string> arguments;
-  std::vector<std::size_t> after;  ///< Indexes into the experiment's `tasks`.
+  std::vector<std::size_t> after;  ///< Indexes into the list that it is in.
   Instant at{};
   std::map<std::string, std::string> files;
   std::map<std::string, std::string> environment;
@@ -121,11 +123,20 @@ struct Task {
   std::optional<int> expect = 0;  ///< Unset: any status.
   std::optional<std::uint16_t> ready_port;
   std::optional<std::string> ready_log;
+  /// Packages, each with a file that shows it to be installed.
+  std::map<std::string, std::string> needs;
+  /// A job that makes hosts usable, so that `exec` and `shell` run it too.
+  bool provisions = false;
 
   bool is_service() const { return kind == Kind::service; }
   /// "job fetch".
-  std::string title() const { return (is_service() ? "service " : "job ") + name; }
+  std::string title() const {
+    return (kind == Kind::step ? "set-up step " : is_service() ? "service " : "job ") + name;
+  }
 };
+
+/// For each step of the set-up, the folder of the machine with what it made.
+using StepFolders = std::map<std::string, std::filesystem::path>;
 
 struct TimeSpec {
   Duration limit = 7 * 24h;
@@ -146,7 +157,10 @@ struct Experiment {
   /// The flop rate of a host of speed 1x, once it is known.
   std::optional<double> core_flop_rate;
   Grid grid;
+  /// The services, and then the jobs.
   std::vector<Task> tasks;
+  /// Steps that make files before time 0. They have no hosts.
+  std::vector<Task> setup;
 };
 
 }  // namespace vgrid

@@ -13,7 +13,10 @@ constexpr std::size_t kTextBytes = 64 << 20;
 constexpr std::size_t kHosts = 1'000'000;
 constexpr std::size_t kSitesAndRouters = 30'000;
 constexpr std::size_t kInstances = 1'000'000;
+constexpr std::size_t kComponents = 10'000;
 constexpr int kCores = 1024;
+/// With the names of the components that it lies in, so this also bounds how deep they nest.
+constexpr std::size_t kTaskNameLength = 128;
 /// The kernel's limit on a host name.
 constexpr std::size_t kHostNameLength = 64;
 

@@ -36,8 +36,9 @@ class Writer {
     }
     out_ << EndMap;
     write_network();
-    write_tasks("services", Task::Kind::service);
-    write_tasks("jobs", Task::Kind::job);
+    if (!experiment_.setup.empty()) write_tasks("setup", experiment_.setup, Task::Kind::step);
+    write_tasks("services", experiment_.tasks, Task::Kind::service);
+    write_tasks("jobs", experiment_.tasks, Task::Kind::job);
     out_ << EndMap;
     return std::string(out_.c_str()) + "\n";
   }
@@ -80,6 +81,7 @@ class Writer {
     field("speed", host.flop_rate ? flop_text(*host.flop_rate) : fmt::format("{}x", host.speed));
     field("load", share_text(host.load));
     field("timezone", host.timezone);
+    if (host.root != "/") field("root", host.root);
     if (host.memory) field("memory", to_text(*host.memory));
     if (group.fixed_address) field("address", group.fixed_address->text());
     if (host.disk) {
@@ -135,29 +137,34 @@ class Writer {
     out_ << EndMap;
   }
 
-  void write_task(const Task& task) {
-    out_ << task.name << BeginMap << "hosts" << Flow << BeginSeq;
+  void write_conduct(const Task& task) {
+    out_ << "hosts" << Flow << BeginSeq;
     for (const HostId host : task.hosts) out_ << grid_.name_of(host);
-    out_ << EndSeq << "count" << task.count << "run" << BeginSeq;
-    for (const std::string& argument : task.arguments) text(argument);
-    out_ << EndSeq << "after" << Flow << BeginSeq;
-    for (const std::size_t before : task.after) out_ << experiment_.tasks[before].name;
-    out_ << EndSeq;
+    out_ << EndSeq << "count" << task.count;
     field("at", to_text(task.at.time_since_epoch()));
     field("user", task.user);
     if (task.timeout) field("timeout", to_text(*task.timeout));
     if (!task.is_service()) field("expect", task.expect ? std::to_string(*task.expect) : "any");
     if (task.ready_port) write_texts("ready", {{"port", std::to_string(*task.ready_port)}});
     if (task.ready_log) write_texts("ready", {{"log", *task.ready_log}});
-    write_texts("env", task.environment);
-    write_texts("files", task.files);
-    out_ << EndMap;
+    if (task.provisions) field("provisions", "true");
   }
 
-  void write_tasks(const char* key, Task::Kind kind) {
+  void write_tasks(const char* key, const std::vector<Task>& tasks, Task::Kind kind) {
     out_ << key << BeginMap;
-    for (const Task& task : experiment_.tasks) {
-      if (task.kind == kind) write_task(task);
+    for (const Task& task : tasks) {
+      if (task.kind != kind) continue;
+      out_ << task.name << BeginMap;
+      if (kind != Task::Kind::step) write_conduct(task);
+      out_ << "run" << BeginSeq;
+      for (const std::string& argument : task.arguments) text(argument);
+      out_ << EndSeq << "after" << Flow << BeginSeq;
+      for (const std::size_t before : task.after) out_ << tasks[before].name;
+      out_ << EndSeq;
+      write_texts("needs", task.needs);
+      write_texts("env", task.environment);
+      write_texts("files", task.files);
+      out_ << EndMap;
     }
     out_ << EndMap;
   }

@@ -37,7 +37,9 @@ int Call::give(const Fd& fd, bool close_on_exec, std::optional<int> as) const {
 }
 
 void Call::end_at(Instant deadline) {
-  if (!deadline_) deadline_ = deadline;
+  if (deadline_) return;
+  began_ = now();
+  deadline_ = deadline;
 }
 
 void Call::end_after(std::optional<Duration> timeout) { end_at(timeout ? later(now(), *timeout) : kNever); }

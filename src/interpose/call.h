@@ -52,6 +52,8 @@ class Call {
   /// The first deadline of a call stands, however often its handler is asked.
   void end_at(Instant deadline);
   void end_after(std::optional<Duration> timeout);
+  /// When its deadline was set.
+  Instant began() const { return began_; }
   Instant deadline() const { return deadline_.value_or(kNever); }
   bool expired() const { return now() >= deadline(); }
   Duration time_left() const { return std::max(deadline() - now(), Duration()); }
@@ -82,6 +84,7 @@ class Call {
   Thread& thread_;
   Request request_;
   std::map<int, GuestFile> files_;
+  Instant began_{};
   std::optional<Instant> deadline_;
   std::shared_ptr<void> state_;
 };

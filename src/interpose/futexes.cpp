@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include <linux/futex.h>
 #include "interpose/process.h"
 #include "interpose/scheduler.h"
 
@@ -91,8 +92,8 @@ void Futexes::wake_changed(const Process& process) {
         std::uint32_t value = waiter->value_;
         waiter->thread_.tracee.memory().read_some({waiter->word_.address},
                                                   {reinterpret_cast<char*>(&value), sizeof value});
-        constexpr std::uint32_t kOwnerDied = 0x40000000;
-        if (value != waiter->value_ && (value == 0 || (value & kOwnerDied))) changed.push_back(waiter);
+
+        if (value != waiter->value_ && (value == 0 || (value & FUTEX_OWNER_DIED))) changed.push_back(waiter);
       }
     }
   }

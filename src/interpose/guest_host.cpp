@@ -14,17 +14,20 @@ dev_t device_of(const std::string& path) {
   return status.st_dev;
 }
 
-std::string describe_wait(const Thread& thread, Instant now) {
-  if (!thread.call) return "is blocked in the kernel";
-  const Call& call = *thread.call;
-  std::string text = "waits in " + call_name(call.number());
+std::string describe_files(const Call& call) {
   std::vector<std::string> files;
   for (const auto& [number, file] : call.files()) files.push_back(file.describe());
   if (files.size() > 4) {
     files[3] = fmt::format("{} more", files.size() - 3);
     files.resize(4);
   }
-  if (!files.empty()) text += fmt::format(" on {}", fmt::join(files, ", "));
+  return files.empty() ? "" : fmt::format(" on {}", fmt::join(files, ", "));
+}
+
+std::string describe_wait(const Thread& thread, Instant now) {
+  if (!thread.call) return "is blocked in the kernel";
+  const Call& call = *thread.call;
+  std::string text = "waits in " + call_name(call.number()) + describe_files(call);
   if (thread.also == Wait::Also::child) text += " for a child";
   if (call.deadline() != kNever)
     text += fmt::format(" for another {:g} s", to_seconds(call.deadline() - now));
@@ -36,7 +39,8 @@ std::string describe_thread(const Thread& thread, Instant now) {
     case Thread::State::waiting:
       return describe_wait(thread, now);
     case Thread::State::spinning:
-      return "spins until its memory changes";
+      return thread.spin->wait.files.empty() ? "spins until its memory changes"
+                                             : "polls in a loop" + describe_files(*thread.spin->borrower);
     case Thread::State::suspended:
       return "is stopped until SIGCONT";
     case Thread::State::vforking:

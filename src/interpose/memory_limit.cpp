@@ -1,10 +1,10 @@
 #include "interpose/memory_limit.h"
 
 #include <fmt/format.h>
-#include <sys/sysinfo.h>
 
 #include <algorithm>
 
+#include "core/machine.h"
 #include "interpose/guest_host.h"
 
 namespace vgrid {
@@ -31,12 +31,6 @@ Bytes exact_size(const Process& process) {
 }
 
 }  // namespace
-
-Bytes machine_memory() {
-  struct sysinfo machine {};
-  sysinfo(&machine);
-  return {machine.totalram * machine.mem_unit};
-}
 
 Bytes MemoryLimit::total() const { return host_.facts().memory.value_or(machine_memory()); }
 

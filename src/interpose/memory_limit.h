@@ -5,8 +5,6 @@
 
 namespace vgrid {
 
-Bytes machine_memory();
-
 class MemoryLimit {
  public:
   explicit MemoryLimit(GuestHost& host) : host_(host) {}

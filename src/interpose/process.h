@@ -11,6 +11,7 @@
 #include "interpose/gate/spin_proof.h"
 #include "interpose/gate/watcher.h"
 #include "interpose/host_model.h"
+#include "interpose/rehearsal/idle_watch.h"
 #include "interpose/timers.h"
 
 namespace vgrid {
@@ -135,13 +136,18 @@ struct Thread : std::enable_shared_from_this<Thread> {
   Wait::Also also = Wait::Also::nothing;
   std::uint64_t wait_number = 0;
   std::vector<Watcher::Watch> watches;
-  std::optional<SpinInputs> spin;
+  std::optional<Idling> spin;
+  /// A spinning thread first pays for the turn that led up to its spin. It may be woken meanwhile.
+  enum class SpinDebt { paid, owed, owed_and_woken } spin_debt = SpinDebt::paid;
   /// The core's share when `work` began, to tell how much of it is done.
   Duration share_at_start{};
 
+  IdleWatch idle_watch;
   /// Real CPU time since its last call, and the amount at which to look again whether it spins.
   Duration real_since_call{};
   Duration next_spin_check{};
+  /// Its next slice, while it is fresh from a spin.
+  Duration brief_slice = Duration::max();
   /// Under `cpu: fixed`: until its next call, its time is measured after all.
   bool switched_by_force = false;
   /// The pause before an unforeseen blocking call is tried again.

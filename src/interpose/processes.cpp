@@ -80,6 +80,7 @@ void Processes::executed(Thread& thread) {
   process.charged = process.lineage != nullptr;
   process.segv_action = {};
   thread.credentials.executed();
+  thread.idle_watch = {};
   std::erase_if(process.timers.by_id, [](const auto& entry) { return entry.first >= 0; });
   release_vfork_parent(process);
   host_.scheduler.locks_may_be_free();

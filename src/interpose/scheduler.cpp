@@ -5,6 +5,7 @@
 #include "interpose/calls/table.h"
 #include "interpose/gate/slice_alarm.h"
 #include "interpose/guest_host.h"
+#include "interpose/rehearsal/idle_calls.h"
 
 namespace vgrid {
 namespace {
@@ -15,6 +16,9 @@ using State = Thread::State;
 // 1.6% late. Much shorter slices would inflate the measured time.
 constexpr int kSliceDivisor = 64;
 constexpr Duration kShortestSlice = 50us;
+/// A thread that has spun without calls may answer through memory and spin again at once, unseen until its
+/// slice ends. So its slices start at the least that a perf event can time, and double.
+constexpr Duration kSliceAfterSpin = 10us;
 constexpr Duration kSliceAmongOthers = 100us;
 constexpr Duration kSliceAlone = 1ms;
 constexpr Duration kLongestSlice = 20ms;
@@ -31,13 +35,21 @@ void Scheduler::start(Thread& thread, Instant time) {
 
 void Scheduler::wake(Thread& thread) {
   if (thread.state != State::waiting && thread.state != State::spinning) return;
-  // A spinning thread first pays for the turn that led up to its spin.
-  if (thread.state == State::spinning && thread.timer.pending()) {
-    thread.spin.reset();
+  if (thread.spin_debt != Thread::SpinDebt::paid) {
+    thread.spin_debt = Thread::SpinDebt::owed_and_woken;
     return;
   }
+  if (thread.spin && !thread.spin->borrower && is_measured(thread)) thread.brief_slice = kSliceAfterSpin;
+  Instant time = host_.now();
+  // A loop that naps sees a change at the end of the round that it would be in.
+  if (thread.spin && thread.spin->round > 0s) {
+    const Idling& loop = *thread.spin;
+    const auto rounds = (time - loop.since + loop.round - 1ns) / loop.round;
+    time = loop.since + rounds * loop.round;
+    stop_computing(thread, rounds * (loop.round - loop.nap));
+  }
   end_wait(thread);
-  start(thread, host_.now());
+  start(thread, time);
 }
 
 void Scheduler::withdraw(Thread& thread) {
@@ -60,15 +72,33 @@ void Scheduler::take_effect(Thread& thread) {
     outcome = dispatch(*thread.call);
   }
   if (outcome.kind == Outcome::Kind::wait || outcome.kind == Outcome::Kind::hold) {
+    if (!rehearsal::was_idle(*thread.call, outcome)) thread.idle_watch.note_other_call();
     begin_wait(thread, outcome.waiting);
     settle();
     return;
   }
+  if (host_.worker.gauge) host_.worker.overheads = host_.worker.gauge->current();
   const Duration extra_cost = thread.call ? std::exchange(thread.call->work_done_for_it, {}) : Duration();
-  const Duration slice = slice_for(thread);
-  const Fd alarm = must_stop_on_time(thread, slice) ? set_slice_alarm(thread.tracee.tid(), slice) : Fd();
+  const bool is_brief = !thread.call && !thread.trapped && thread.brief_slice < kSliceAmongOthers;
+  const Duration slice = is_brief ? thread.brief_slice : slice_for(thread);
+  thread.brief_slice = is_brief ? 2 * slice : Duration::max();
+  const Fd alarm =
+      is_brief || must_stop_on_time(thread, slice) ? set_slice_alarm(thread.tracee.tid(), slice) : Fd();
+  const bool rehearses = is_worth_rehearsing(thread, outcome);
+  if (rehearses) thread.tracee.interrupt();
   release(thread, outcome);
-  run_turn(thread, std::move(outcome), slice, extra_cost);
+  follow_up(thread, Turn(host_, thread, std::move(outcome), slice, rehearses).run(), extra_cost);
+}
+
+bool Scheduler::is_worth_rehearsing(Thread& thread, const Outcome& outcome) const {
+  if (thread.trapped || (thread.ticket && rehearsal::was_idle(*thread.call, outcome))) {
+    // The stop would come before a signal's delivery, and the thread be parked with the signal pending.
+    return thread.idle_watch.note_idle_call(
+               host_.now(), thread.trapped ? std::nullopt : rehearsal::nap_of(*thread.call)) &&
+           !thread.process->stopping && !host_.signals.must_take_signal(thread);
+  }
+  if (thread.call) thread.idle_watch.note_other_call();
+  return false;
 }
 
 void Scheduler::release(Thread& thread, const Outcome& outcome) {
@@ -104,9 +134,8 @@ void Scheduler::release(Thread& thread, const Outcome& outcome) {
   thread.tracee.resume();
 }
 
-void Scheduler::run_turn(Thread& thread, Outcome released_by, Duration slice, Duration extra_cost) {
+void Scheduler::follow_up(Thread& thread, const Turn::Result& turn, Duration extra_cost) {
   using End = Turn::End;
-  const Turn::Result turn = Turn(host_, thread, std::move(released_by), slice).run();
   const bool measured = host_.worker.settings.cpu == CpuMode::measured && thread.process->charged;
   const Duration time = scaled(turn.cost + (measured ? extra_cost : 0s), 1 / host_.facts().speed);
   if (turn.child) start(*turn.child, later(host_.now(), time));
@@ -162,19 +191,23 @@ void Scheduler::stop_computing(Thread& thread, Duration time) {
   if (thread.process->lineage) thread.process->lineage->cpu_time += time;
 }
 
-// The thread keeps its core busy, but has no turn until something that it reads has changed.
+// The thread keeps its core busy, unless its loop naps, but has no turn until something that it reads has
+// changed.
 void Scheduler::spin(Thread& thread, Duration first) {
   thread.state = State::spinning;
   thread.share_at_start = host_.model.share_so_far();
-  thread.work = host_.model.compute(Duration::max(), nullptr);
+  if (thread.spin->round == 0s) thread.work = host_.model.compute(Duration::max(), nullptr);
   thread.wait_number = ++host_.worker.waits_begun;
   spinning_[thread.wait_number] = &thread;
+  thread.spin_debt = Thread::SpinDebt::owed;
+  if (!watch_files(thread, thread.spin->wait)) wake(thread);
   thread.timer.set(later(host_.now(), first), [this, &thread] {
-    if (!thread.spin) {
+    if (std::exchange(thread.spin_debt, Thread::SpinDebt::paid) == Thread::SpinDebt::owed_and_woken) {
       wake(thread);
       return;
     }
-    // Only a timer on its CPU clock can end the spin by itself.
+    thread.timer.set(thread.spin->wait.again_at, [this, &thread] { wake(thread); });
+    // A timer on its CPU clock can end the spin too.
     const Duration slack = thread.process->timers.least_slack(true);
     if (slack == Duration::max()) return;
     stop_computing(thread, cpu_time(thread) - thread.cpu_time);
@@ -196,14 +229,9 @@ void Scheduler::begin_wait(Thread& thread, const Wait& wait) {
   thread.state = State::waiting;
   thread.also = wait.also;
   thread.wait_number = ++host_.worker.waits_begun;
-  for (const auto& [file, events] : wait.files) {
-    auto watch =
-        host_.worker.watcher.try_watch(file->fd(), events, [this, &thread](unsigned) { wake(thread); });
-    // epoll refuses what is nested too deep or watched too often.
-    if (!watch && errno != EPERM) thread.also = Wait::Also::activity;
-    if (watch) thread.watches.push_back(std::move(*watch));
-  }
+  if (!watch_files(thread, wait)) thread.also = Wait::Also::activity;
   if (thread.also == Wait::Also::child) awaiting_child_[thread.wait_number] = &thread;
+  if (thread.also == Wait::Also::terminal) awaiting_terminal_[thread.wait_number] = &thread;
   if (thread.also == Wait::Also::activity) awaiting_activity_[thread.wait_number] = &thread;
   if (thread.also == Wait::Also::unlock) {
     host_.worker.lock_waiters[thread.wait_number] = [this, &thread] { wake(thread); };
@@ -215,6 +243,18 @@ void Scheduler::begin_wait(Thread& thread, const Wait& wait) {
   });
 }
 
+// Returns false if epoll refuses a descriptor, as it does one that is nested too deep or watched too often.
+bool Scheduler::watch_files(Thread& thread, const Wait& wait) {
+  bool all = true;
+  for (const auto& [file, events] : wait.files) {
+    auto watch =
+        host_.worker.watcher.try_watch(file->fd(), events, [this, &thread](unsigned) { wake(thread); });
+    all = all && (watch || errno == EPERM);
+    if (watch) thread.watches.push_back(std::move(*watch));
+  }
+  return all;
+}
+
 void Scheduler::end_wait(Thread& thread) {
   thread.timer.cancel();
   thread.watches.clear();
@@ -222,10 +262,12 @@ void Scheduler::end_wait(Thread& thread) {
     stop_computing(thread, cpu_time(thread) - thread.cpu_time);
     spinning_.erase(thread.wait_number);
     thread.spin.reset();
+    thread.spin_debt = Thread::SpinDebt::paid;
     thread.real_since_call = thread.next_spin_check = {};
   }
   if (std::exchange(thread.also, Wait::Also::nothing) == Wait::Also::nothing) return;
   awaiting_child_.erase(thread.wait_number);
+  awaiting_terminal_.erase(thread.wait_number);
   awaiting_activity_.erase(thread.wait_number);
   host_.worker.lock_waiters.erase(thread.wait_number);
 }
@@ -236,11 +278,22 @@ void Scheduler::child_changed(const Process* parent) {
   }
 }
 
+void Scheduler::terminal_used() {
+  while (!awaiting_terminal_.empty()) wake(*awaiting_terminal_.begin()->second);
+}
+
+void Scheduler::descriptors_changed(const Process& process) {
+  if (spinning_.empty()) return;
+  for (const auto& thread : process.threads) {
+    if (thread->spin && !thread->spin->wait.files.empty()) wake(*thread);
+  }
+}
+
 void Scheduler::activity() {
   while (!awaiting_activity_.empty()) wake(*awaiting_activity_.begin()->second);
   if (spinning_.empty()) return;
   for (const auto& [number, thread] : std::map(spinning_)) {
-    if (thread->spin && thread->spin->changed(thread->tracee.memory())) wake(*thread);
+    if (thread->spin->inputs.changed(thread->tracee.memory())) wake(*thread);
   }
 }
 

@@ -28,7 +28,10 @@ class Scheduler {
 
   /// Null stands for any parent.
   void child_changed(const Process* parent);
+  void terminal_used();
   void locks_may_be_free() { unlocked_ = true; }
+  /// Those of its threads that are parked with descriptors borrowed poll again, and let go of them.
+  void descriptors_changed(const Process& process);
   /// Something has happened on the host outside a turn.
   void activity();
   /// Finds whom the last turn or event has woken.
@@ -43,10 +46,12 @@ class Scheduler {
  private:
   void take_effect(Thread& thread);
   void release(Thread& thread, const Outcome& outcome);
-  void run_turn(Thread& thread, Outcome released_by, Duration slice, Duration extra_cost);
+  bool is_worth_rehearsing(Thread& thread, const Outcome& outcome) const;
+  void follow_up(Thread& thread, const Turn::Result& turn, Duration extra_cost);
   void compute(Thread& thread, Duration time);
   void spin(Thread& thread, Duration first);
   void begin_wait(Thread& thread, const Wait& wait);
+  bool watch_files(Thread& thread, const Wait& wait);
   void end_wait(Thread& thread);
   void stop_computing(Thread& thread, Duration time);
   bool is_measured(const Thread& thread) const;
@@ -57,6 +62,7 @@ class Scheduler {
   GuestHost& host_;
   /// By the order in which their waits began.
   std::map<std::uint64_t, Thread*> awaiting_child_;
+  std::map<std::uint64_t, Thread*> awaiting_terminal_;
   std::map<std::uint64_t, Thread*> awaiting_activity_;
   std::map<std::uint64_t, Thread*> spinning_;
   /// The thread that a timer woke last, and when.

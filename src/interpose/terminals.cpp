@@ -18,6 +18,7 @@ void await_terminal_delivery(GuestHost& host, const GuestFile& written) {
     if (slave) host.signals.stir_all();
   }
   // Whoever waits for the other side polls it when asked again.
+  host.scheduler.terminal_used();
   host.scheduler.activity();
 }
 

@@ -25,8 +25,9 @@ constexpr Duration kForcedSwitch = 5s;
 constexpr Duration kForcedSwitchForOtherHosts = 60s;
 /// Real time without progress after which a thread is looked at to see whether it sleeps.
 constexpr Duration kPatience = 20ms;
-/// Stepping is given about a tenth of the time that the thread has computed for.
-constexpr Duration kComputingPerStep = 100us;
+/// A look for a spin is given a few hundredths of the time that the thread has computed for.
+constexpr Duration kComputingPerRehearsedStep = 1us;
+constexpr Duration kComputingPerStep = 1ms;
 
 bool is_natively_in_vdso(int call) {
   return call == SYS_clock_gettime || call == SYS_gettimeofday || call == SYS_time ||
@@ -35,7 +36,7 @@ bool is_natively_in_vdso(int call) {
 
 }  // namespace
 
-Turn::Turn(GuestHost& host, Thread& thread, Outcome released_by, Duration slice)
+Turn::Turn(GuestHost& host, Thread& thread, Outcome released_by, Duration slice, bool rehearses)
     : host_(host),
       thread_(thread),
       process_(*thread.process),
@@ -44,7 +45,8 @@ Turn::Turn(GuestHost& host, Thread& thread, Outcome released_by, Duration slice)
       exits_alone_(released_by.kind == Outcome::Kind::exit_thread),
       fixed_(host.worker.settings.cpu == CpuMode::fixed && !thread.switched_by_force),
       slice_(slice),
-      deadline_(Vigil::Clock::now() + slice) {}
+      deadline_(Vigil::Clock::now() + slice),
+      asked_(rehearses ? Asked::rehearsal : Asked::no) {}
 
 Duration Turn::used() const { return std::max(cpu_time_of(process_.pid) - process_.real_cpu_seen, 0ns); }
 
@@ -68,7 +70,8 @@ Duration Turn::cost(End end) {
   if (end == End::gone) return {};
   const Duration real = used();
   process_.real_cpu_seen += real;
-  if (!thread_.ticket) thread_.real_since_call += real - used_at_last_slice_;
+
+  if (!thread_.ticket && !thread_.trapped) thread_.real_since_call += real - used_at_last_slice_;
   if (!process_.charged || end == End::must_wait) return {};
   if (fixed_) return kFixedCost;
   // What a spinning thread ran past its slice, because the worker got the core back late, achieved nothing.
@@ -199,6 +202,7 @@ Turn::Ending Turn::on_signal(int signal) {
       restore_segv_handler();
       if (*instruction != Instruction::cpuid) {
         thread_.trapped = instruction;
+        thread_.real_since_call = thread_.next_spin_check = {};
         return End::held;
       }
       registers.complete_cpuid();
@@ -238,6 +242,10 @@ Turn::Ending Turn::on_pause(bool group_stop) {
   if (group_stop) process_.stopping = true;
   if (sequel_) {
     if (const Ending ending = finish_attempt()) return ending;
+  } else if (asked == Asked::rehearsal && !group_stop) {
+    thread_.spin = thread_.idle_watch.prove(host_, thread_);
+    if (thread_.spin) return End::spinning;
+    deadline_ = Vigil::Clock::now() + slice_;
   } else if (asked != Asked::no) {
     Registers registers(thread_.tracee);
     if (registers.in_call() && was_interrupted(registers.result())) {
@@ -301,11 +309,15 @@ Turn::Ending Turn::finish_slice() {
   // Memory must not wait for the end of a turn that may never end.
   if (host_.memory.victim_after(process_) == thread_.process) return End::held;
   const bool overran = !fixed_ && ran > 2 * slice_ && host_.scheduler.is_contested(thread_);
-  if (overran || thread_.real_since_call >= thread_.next_spin_check) {
-    SpinVerdict verdict = look_for_spin();
+  const bool is_due = thread_.real_since_call >= thread_.next_spin_check;
+  if (is_due) thread_.next_spin_check = 2 * thread_.real_since_call;
+  if (is_due || overran) {
+    SpinVerdict verdict = look_for_spin(is_due ? thread_.real_since_call : ran);
     if (verdict.stop) return on_stop(*verdict.stop);
-    thread_.spin = std::move(verdict.inputs);
-    if (thread_.spin) return End::spinning;
+    if (verdict.inputs) {
+      thread_.spin = Idling{std::move(*verdict.inputs)};
+      return End::spinning;
+    }
   }
   if (!fixed_) return End::held;
   if (must_be_switched()) {
@@ -330,10 +342,15 @@ bool Turn::must_be_switched() const {
          (computed >= kForcedSwitchForOtherHosts && host_.worker.events.next_time() != kNever);
 }
 
-SpinVerdict Turn::look_for_spin() {
-  thread_.next_spin_check = 2 * thread_.real_since_call;
-  const auto steps =
-      static_cast<int>(std::clamp<std::int64_t>(thread_.real_since_call / kComputingPerStep, 16, 20000));
+SpinVerdict Turn::look_for_spin(Duration computed) {
+  const auto steps_for = [computed](Duration each, int least, int most) {
+    return static_cast<int>(std::clamp<std::int64_t>(computed / each, least, most));
+  };
+  auto rehearsed = prove_silent_wait(host_, thread_, steps_for(kComputingPerRehearsedStep, 1000, 200'000));
+  if (rehearsed && !fixed_) return {std::move(rehearsed->second)};
+  // Stepping knows every instruction. It also leaves the thread at a point that is the same in every run.
+  const int steps = rehearsed ? rehearsed->first : steps_for(kComputingPerStep, 0, 20'000);
+  if (!rehearsed && steps < 8) return {};
   const Duration before = used();
   SpinVerdict verdict = prove_spin(thread_.tracee, steps);
   const Duration after = used();

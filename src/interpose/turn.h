@@ -31,7 +31,8 @@ class Turn {
   };
 
   /// `released_by` is what let the thread go. `slice` is the real CPU time after which it is stopped.
-  Turn(GuestHost& host, Thread& thread, Outcome released_by, Duration slice);
+  /// With `rehearses`, it has been told to stop at once, to see whether it only waits.
+  Turn(GuestHost& host, Thread& thread, Outcome released_by, Duration slice, bool rehearses);
   Result run();
 
  private:
@@ -46,7 +47,7 @@ class Turn {
   Ending on_pause(bool group_stop);
   Ending finish_attempt();
   Ending finish_slice();
-  SpinVerdict look_for_spin();
+  SpinVerdict look_for_spin(Duration computed);
   void on_exec();
   void restore_segv_handler();
   Ending go_on(int signal = 0);
@@ -65,7 +66,7 @@ class Turn {
   Duration slice_;
   Vigil::Clock::time_point deadline_;
   /// Why the thread has been told to stop, if it has.
-  enum class Asked { no, slice_over, asleep } asked_ = Asked::no;
+  enum class Asked { no, slice_over, asleep, rehearsal } asked_ = Asked::no;
   bool rewound_ = false;
   Duration overhead_{};
   Duration used_at_last_check_{};

@@ -26,7 +26,7 @@ struct Worker {
   /// Call on the core that the guests will use.
   Worker(EventQueue& queue, Recorder& sink, const Settings& chosen)
       : events(queue), recorder(sink), settings(chosen) {
-    if (settings.cpu == CpuMode::measured) overheads = measure_overheads(vigil);
+    if (settings.cpu == CpuMode::measured) gauge.emplace(vigil);
   }
 
   /// Runs the next event, and wakes the guests for which it made something ready.
@@ -40,6 +40,8 @@ struct Worker {
   Settings settings;
   Vigil vigil;
   Watcher watcher;
+  /// Only under `cpu: measured`.
+  std::optional<OverheadGauge> gauge;
   Overheads overheads;
   StandIns stand_ins;
   Inodes inodes;

@@ -119,11 +119,15 @@ void write_summary(const ResultsFolder& folder, const Experiment& experiment, co
 
 std::string job_table(const Experiment& experiment, const RunReport& report) {
   std::vector<Row> rows{{"job", "host", "start (s)", "end (s)", "took (s)", "cpu (s)", "exit"}};
+  // Components run many small jobs, which would bury the user's own.
+  const bool hides_provisioning = std::ranges::any_of(
+      experiment.tasks, [](const Task& task) { return !task.is_service() && !task.provisions; });
   for (std::span rest(report.instances); !rest.empty();) {
     const Task& task = *rest[0].task;
     const std::size_t count = task.hosts.size() * task.count;
     const std::size_t per_row = count > kMostRowsOfAJob ? count : 1;
-    if (!task.is_service()) rows.push_back(row_of(rest.first(per_row), experiment.grid));
+    if (!task.is_service() && !(task.provisions && hides_provisioning))
+      rows.push_back(row_of(rest.first(per_row), experiment.grid));
     rest = rest.subspan(per_row);
   }
   std::array<std::size_t, std::tuple_size_v<Row>> widths{};

@@ -10,6 +10,7 @@
 #include <cmath>
 
 #include "core/errors.h"
+#include "core/machine.h"
 #include "interpose/time_formats.h"
 
 namespace vgrid {
@@ -42,12 +43,6 @@ void ask_for_short_slices() {
   syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-Duration thread_time() {
-  timespec now{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return to_duration(now);
-}
-
 }  // namespace
 
 PinnedCore::PinnedCore() {
@@ -71,7 +66,7 @@ double measure_flop_rate() {
   std::array<double, 12> chains{};
   Duration best = Duration::max();
   for (int trial = 0; trial < 20; ++trial) {
-    const Duration start = thread_time();
+    const Duration start = own_cpu_time();
     for (int round = 0; round < kRounds; ++round) {
 #pragma GCC unroll 12
       for (double& value : chains) {
@@ -80,7 +75,7 @@ double measure_flop_rate() {
         asm volatile("" : "+x"(value));
       }
     }
-    best = std::min(best, thread_time() - start);
+    best = std::min(best, own_cpu_time() - start);
   }
   return std::round(2.0 * chains.size() * kRounds / to_seconds(best) / 1e7) * 1e7;
 }

@@ -16,13 +16,14 @@ class Spawner {
   };
 
   /// Call before any thread is started.
-  Spawner(const Experiment& experiment, const std::optional<std::filesystem::path>& results);
+  Spawner(const Experiment& experiment, const std::optional<std::filesystem::path>& results,
+          const StepFolders& steps);
   Spawner(const Spawner&) = delete;
   ~Spawner();
 
   /// Whether the run has one real user id, so that vgrid must keep the guests'.
   bool keeps_ids() const { return keeps_ids_; }
-  const setup::Skeleton& skeleton() const { return view_.skeleton(); }
+  const setup::Skeleton& skeleton(HostId host) const { return view_.skeleton(host); }
 
   Born make_host(HostId host);
   /// Kills every process of every host, and waits until all are gone.

@@ -46,7 +46,7 @@ VirtualHost::VirtualHost(const Experiment& experiment, const Directory& director
   guests_ = std::make_unique<GuestHost>(worker, *this, transport, std::move(born.init));
   control_watch_ = worker.watcher.watch(control_.get(), POLLOUT, [this](unsigned) { send_launches(); });
   if (!spawner.keeps_ids()) return;
-  for (const auto& entry : spawner.skeleton().foreign_entries()) {
+  for (const auto& entry : spawner.skeleton(id).foreign_entries()) {
     struct stat copy {};
     if (lstat(outside_path(entry.path.string()).c_str(), &copy) < 0) continue;
     InodeFacts& facts = worker.inodes[InodeKey::of(copy)];

@@ -37,9 +37,16 @@ DiskSpec read_disk(const yaml::Value& value, DiskSpec disk) {
 
 }  // namespace
 
+std::filesystem::path read_folder(const yaml::Value& value) {
+  std::error_code error;
+  std::filesystem::path folder = std::filesystem::canonical("." / value.file_path(), error);
+  if (error || !is_directory(folder)) value.fail("\"" + value.text() + "\" is not a folder");
+  return folder;
+}
+
 yaml::Fields host_fields(const yaml::Value& value, std::vector<std::string> extra) {
-  extra.insert(extra.end(), {"cores", "speed", "load", "memory", "disk", "timezone", "kind"});
-  return {value, extra, {"tcp", "root", "vm"}};
+  extra.insert(extra.end(), {"cores", "speed", "load", "memory", "disk", "timezone", "root", "kind"});
+  return {value, extra, {"tcp", "vm"}};
 }
 
 HostSpec read_host_spec(const yaml::Fields& fields, HostSpec defaults) {
@@ -60,6 +67,7 @@ HostSpec read_host_spec(const yaml::Fields& fields, HostSpec defaults) {
   if (host.memory && *host.memory < Bytes{1 << 20}) fields.require("memory").fail("must be at least 1 MiB");
   if (const auto disk = fields.find("disk")) host.disk = read_disk(*disk, host.disk.value_or(DiskSpec{}));
   fields.read("timezone", host.timezone, parse_timezone);
+  if (const auto root = fields.find("root")) host.root = read_folder(*root);
   if (const auto kind = fields.find("kind"); kind && kind->choice({"process", "vm"}) != 0) {
     kind->fail("this version of vgrid does not support virtual machines");
   }

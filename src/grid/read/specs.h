@@ -6,6 +6,9 @@
 
 namespace vgrid {
 
+/// The canonical path of a folder of the machine.
+std::filesystem::path read_folder(const yaml::Value& value);
+
 /// The keys of a host or of `defaults`, and `extra` ones.
 yaml::Fields host_fields(const yaml::Value& value, std::vector<std::string> extra = {});
 HostSpec read_host_spec(const yaml::Fields& fields, HostSpec defaults);

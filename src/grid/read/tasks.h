@@ -1,12 +1,12 @@
-// Reads services and jobs, and checks that each can start.
+// Reads services, jobs and the steps of the set-up.
 #pragma once
 
+#include "grid/components/fragments.h"
 #include "grid/experiment.h"
-#include "grid/yaml/value.h"
 
 namespace vgrid {
 
-/// Takes the keys `services` and `jobs` from the top level of a file.
-std::vector<Task> read_tasks(const yaml::Fields& top, const Grid& grid, const TimeSpec& time);
+/// Fills in the experiment's `tasks` and `setup`. Its grid and time must have been read.
+void read_tasks(const std::vector<Fragment>& fragments, Experiment& experiment);
 
 }  // namespace vgrid

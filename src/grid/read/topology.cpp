@@ -35,17 +35,25 @@ void check_label(const std::string& name, const Value& where) {
 
 class GridReader {
  public:
-  Grid read(const Fields& top) {
-    const Value sites = top.require("sites");
-    read_sites(sites.entries(), std::nullopt, with_defaults(top, {}));
-    if (grid_.hosts.empty()) sites.fail("the grid has no hosts");
-    for (const Value& router : top.items("routers")) {
-      for (const std::string& name : router.parsed(expand_range))
-        add_node(Node::Kind::router, name, {}, router);
+  Grid read(const std::vector<Fragment>& fragments) {
+    std::vector<HostSpec> defaults;
+    for (const Fragment& fragment : fragments) {
+      defaults.push_back(with_defaults(fragment.top, fragment.use ? defaults[fragment.parent] : HostSpec()));
+      read_sites(fragment.top.entries("sites"), std::nullopt, defaults.back());
+    }
+    if (grid_.hosts.empty()) fragments[0].top.require("sites").fail("the grid has no hosts");
+    for (const Fragment& fragment : fragments) {
+      for (const Value& router : fragment.top.items("routers")) {
+        for (const std::string& name : router.parsed(expand_range))
+          add_node(Node::Kind::router, name, {}, router);
+      }
     }
     assign_addresses(grid_);
     const Directory directory(grid_);
-    for (const Value& link : top.entries("links")) read_link(link, directory);
+    for (const Fragment& fragment : fragments) {
+      for (const Value& link : fragment.top.entries("links"))
+        read_link(link, fragment.full_name(link.key()), directory);
+    }
     check_paths();
     return std::move(grid_);
   }
@@ -145,19 +153,20 @@ class GridReader {
     site.groups.push_back(group);
   }
 
-  void read_link(const Value& value, const Directory& directory) {
+  void read_link(const Value& value, const std::string& name, const Directory& directory) {
+    if (!link_names_.insert(name).second) value.fail(fmt::format("the name {} is used twice", name));
     if (value.key().find(':') != std::string::npos) value.fail("a link's name cannot hold a colon");
     const Fields fields = link_fields(value, {"between"});
     const Value between = fields.require("between");
     std::vector<NodeId> ends;
     for (const Value& end : between.items()) {
-      ends.push_back(end.parsed([&](std::string_view name) { return directory.node(name); }));
+      ends.push_back(end.parsed([&](std::string_view text) { return directory.node(text); }));
     }
     if (ends.size() != 2 || ends[0] == ends[1])
       between.fail("must list two different sites, routers or hosts");
     fields.require("bandwidth");
     fields.require("latency");
-    grid_.links.push_back({Link::Kind::declared, value.key(), ends[0], ends[1], read_link_spec(fields, {})});
+    grid_.links.push_back({Link::Kind::declared, name, ends[0], ends[1], read_link_spec(fields, {})});
   }
 
   void check_paths() {
@@ -175,11 +184,12 @@ class GridReader {
   Grid grid_;
   std::vector<Value> site_values_;
   std::unordered_set<std::string> names_;
+  std::unordered_set<std::string> link_names_;
   std::set<Ipv4> fixed_addresses_;
 };
 
 }  // namespace
 
-Grid read_grid(const yaml::Fields& top) { return GridReader().read(top); }
+Grid read_grid(const std::vector<Fragment>& fragments) { return GridReader().read(fragments); }
 
 }  // namespace vgrid

@@ -17,17 +17,17 @@
 namespace vgrid::yaml {
 namespace {
 
-LineError too_deep(int line) {
-  return {line, fmt::format("the file nests deeper than the limit of {} levels", limits::kNesting)};
+LineError too_deep(const Place& place) {
+  return {place, fmt::format("the file nests deeper than the limit of {} levels", limits::kNesting)};
 }
 
 // Own keys win over merged ones, and an earlier merge over a later one.
 TreePtr with_merges(const Tree& map) {
-  auto merged = std::make_shared<Tree>(Tree{Tree::Kind::map, map.line, {}, {}});
+  auto merged = std::make_shared<Tree>(Tree{Tree::Kind::map, map.place, {}, {}});
   std::set<std::string> taken;
   for (const Entry& entry : map.entries) taken.insert(entry.key->text);
-  const auto merge = [&](const Tree& source, int line) {
-    if (source.kind != Tree::Kind::map) throw LineError(line, "<<: only a mapping can be merged");
+  const auto merge = [&](const Tree& source, const Place& place) {
+    if (source.kind != Tree::Kind::map) throw LineError(place, "<<: only a mapping can be merged");
     for (const Entry& entry : source.entries) {
       if (taken.insert(entry.key->text).second) merged->add(entry);
     }
@@ -36,9 +36,9 @@ TreePtr with_merges(const Tree& map) {
     if (!entry.key->asks_merge) {
       merged->add(entry);
     } else if (entry.value->kind == Tree::Kind::list) {
-      for (const Entry& item : entry.value->entries) merge(*item.value, entry.key->line);
+      for (const Entry& item : entry.value->entries) merge(*item.value, entry.key->place);
     } else {
-      merge(*entry.value, entry.key->line);
+      merge(*entry.value, entry.key->place);
     }
   }
   return merged;
@@ -46,6 +46,11 @@ TreePtr with_merges(const Tree& map) {
 
 class Builder : public YAML::EventHandler {
  public:
+  explicit Builder(const std::filesystem::path& file)
+      : file_(std::make_shared<std::filesystem::path>(file)) {}
+
+  Place at(const YAML::Mark& mark) const { return {file_, mark.line + 1}; }
+
   TreePtr root;
 
   void OnDocumentStart(const YAML::Mark&) override {}
@@ -53,22 +58,22 @@ class Builder : public YAML::EventHandler {
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     // An empty value is marked where the next token is, which may be lines later.
-    const int line = !open_.empty() && open_.back().key ? open_.back().key->line : mark.line + 1;
-    place(std::make_shared<Tree>(Tree{Tree::Kind::null, line, {}, {}}), anchor);
+    const Place where = !open_.empty() && open_.back().key ? open_.back().key->place : at(mark);
+    place(std::make_shared<Tree>(Tree{Tree::Kind::null, where, {}, {}}), anchor);
   }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     if (tag.size() > 1 && tag[0] == '!') {
-      throw LineError(mark.line + 1, fmt::format("YAML reads {} as a tag; put the text in quotes", tag));
+      throw LineError(at(mark), fmt::format("YAML reads {} as a tag; put the text in quotes", tag));
     }
-    if (text.find('\0') != std::string::npos) throw LineError(mark.line + 1, "text cannot hold a NUL byte");
-    auto tree = std::make_shared<Tree>(Tree{Tree::Kind::text, mark.line + 1, text, {}, 1, text.size()});
+    if (text.find('\0') != std::string::npos) throw LineError(at(mark), "text cannot hold a NUL byte");
+    auto tree = std::make_shared<Tree>(Tree{Tree::Kind::text, at(mark), text, {}, 1, text.size()});
     tree->asks_merge = text == "<<" && tag == "?";
     place(tree, anchor);
   }
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
-    if (found == anchors_.end()) throw LineError(mark.line + 1, "an alias stands inside its own anchor");
+    if (found == anchors_.end()) throw LineError(at(mark), "an alias stands inside its own anchor");
     place(found->second, YAML::NullAnchor);
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
@@ -91,8 +96,8 @@ class Builder : public YAML::EventHandler {
   };
 
   void open(Tree::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
-    if (open_.size() >= limits::kNesting) throw too_deep(mark.line + 1);
-    open_.push_back({std::make_shared<Tree>(Tree{kind, mark.line + 1, {}, {}}), anchor, nullptr});
+    if (open_.size() >= limits::kNesting) throw too_deep(at(mark));
+    open_.push_back({std::make_shared<Tree>(Tree{kind, at(mark), {}, {}}), anchor, nullptr});
   }
 
   void close() {
@@ -105,7 +110,7 @@ class Builder : public YAML::EventHandler {
     if (anchor != YAML::NullAnchor) anchors_[anchor] = tree;
     if (open_.empty()) {
       if (tree->kind == Tree::Kind::null) return;
-      if (root) throw LineError(tree->line, "the file holds a second YAML document; remove the `---` above");
+      if (root) throw LineError(tree->place, "the file holds a second YAML document; remove the `---` above");
       root = tree;
       return;
     }
@@ -114,11 +119,12 @@ class Builder : public YAML::EventHandler {
       parent.tree->add({std::exchange(parent.key, nullptr), tree});
       return;
     }
-    if (tree->kind != Tree::Kind::text) throw LineError(tree->line, "a key must be plain text");
+    if (tree->kind != Tree::Kind::text) throw LineError(tree->place, "a key must be plain text");
     parent.key = tree;
     parent.merges = parent.merges || tree->asks_merge;
   }
 
+  std::shared_ptr<const std::filesystem::path> file_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, TreePtr> anchors_;
 };
@@ -148,36 +154,40 @@ void Tree::add(Entry entry) {
   values += entry.value->values;
   bytes += entry.value->bytes + (entry.key ? entry.key->bytes : 0);
   depth = std::max(depth, entry.value->depth + 1);
-  if (depth > limits::kNesting) throw too_deep(line);
+  if (depth > limits::kNesting) throw too_deep(place);
   if (values > limits::kValues || bytes > limits::kTextBytes) {
-    throw LineError(line, fmt::format("aliases and variables expand past the limit of {} values or {} MiB",
-                                      limits::kValues, limits::kTextBytes >> 20));
+    throw LineError(place, fmt::format("aliases and variables expand past the limit of {} values or {} MiB",
+                                       limits::kValues, limits::kTextBytes >> 20));
   }
   entries.push_back(std::move(entry));
 }
 
-TreePtr text_tree(std::string text, int line) {
+TreePtr text_tree(std::string text, Place place) {
   const std::size_t bytes = text.size();
-  return std::make_shared<Tree>(Tree{Tree::Kind::text, line, std::move(text), {}, 1, bytes});
+  return std::make_shared<Tree>(Tree{Tree::Kind::text, std::move(place), std::move(text), {}, 1, bytes});
 }
 
-TreePtr parse(std::string text) {
+LineError::LineError(const Place& place, const std::string& message)
+    : InputError(fmt::format("{}:{}: {}", place.file->string(), place.line, message)) {}
+
+TreePtr parse(std::string text, const std::filesystem::path& file) {
   // YAML allows lines that end in CR alone, and yaml-cpp does not.
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   std::istringstream stream(text);
-  Builder builder;
+  Builder builder(file);
   try {
     YAML::Parser parser(stream);
     // yaml-cpp reports empty documents without end at a stray comma, so their number is bounded.
     for (int documents = 0; parser.HandleNextDocument(builder); ++documents) {
-      if (documents > 16) throw LineError(1, "not valid YAML: text outside any key");
+      if (documents > 16) throw LineError(builder.at({}), "not valid YAML: text outside any key");
     }
   } catch (const YAML::DeepRecursion& error) {
-    throw too_deep(error.mark.line + 1);
+    throw too_deep(builder.at(error.mark));
   } catch (const YAML::Exception& error) {
-    throw LineError(error.mark.line + 1, "not valid YAML: " + error.msg + advice(text, error));
+    throw LineError(builder.at(error.mark), "not valid YAML: " + error.msg + advice(text, error));
   }
-  if (!builder.root) throw LineError(1, "the file is empty; an experiment starts with `vgrid: 1`");
+  if (!builder.root)
+    throw LineError(builder.at({}), "the file is empty; an experiment starts with `vgrid: 1`");
   return builder.root;
 }
 

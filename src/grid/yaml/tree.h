@@ -5,9 +5,16 @@
 #include <string>
 #include <vector>
 
+#include <filesystem>
 #include "core/errors.h"
 
 namespace vgrid::yaml {
+
+/// Where something is written.
+struct Place {
+  std::shared_ptr<const std::filesystem::path> file;
+  int line = 1;
+};
 
 struct Tree;
 using TreePtr = std::shared_ptr<const Tree>;
@@ -20,7 +27,7 @@ struct Entry {
 struct Tree {
   enum class Kind { null, text, list, map };
   Kind kind = Kind::null;
-  int line = 1;
+  Place place;
   std::string text;
   std::vector<Entry> entries;
 
@@ -36,14 +43,13 @@ struct Tree {
   void add(Entry entry);
 };
 
-TreePtr text_tree(std::string text, int line);
+TreePtr text_tree(std::string text, Place place);
 
-/// A fault at a line of the experiment file. The loader adds the file's name.
+/// A fault whose message names its file and line.
 struct LineError : InputError {
-  LineError(int at, const std::string& message) : InputError(message), line(at) {}
-  int line;
+  LineError(const Place& place, const std::string& message);
 };
 
-TreePtr parse(std::string text);
+TreePtr parse(std::string text, const std::filesystem::path& file);
 
 }  // namespace vgrid::yaml

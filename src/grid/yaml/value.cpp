@@ -9,17 +9,9 @@
 #include "core/text.h"
 
 namespace vgrid::yaml {
-namespace {
-
-std::string nearest_or_all(std::string_view typed, const std::vector<std::string>& words) {
-  const std::string near = suggestion(typed, words);
-  return near.empty() ? fmt::format("; the choices are {}", fmt::join(words, ", ")) : near;
-}
-
-}  // namespace
 
 void Value::fail(const std::string& message) const {
-  throw LineError(key_line_, path_.empty() ? message : path_ + ": " + message);
+  throw LineError(place_, path_.empty() ? message : path_ + ": " + message);
 }
 
 const std::string& Value::text() const {
@@ -38,6 +30,8 @@ std::int64_t Value::integer(std::int64_t least, std::int64_t most) const {
   return number;
 }
 
+std::filesystem::path Value::file_path() const { return tree_->place.file->parent_path() / text(); }
+
 std::size_t Value::choice(const std::vector<std::string>& words) const {
   const auto found = std::ranges::find(words, lower_case(trimmed(text())));
   if (found == words.end())
@@ -49,8 +43,15 @@ std::vector<Value> Value::items() const {
   if (is(Tree::Kind::null)) return {};
   if (!is(Tree::Kind::list)) return {*this};
   std::vector<Value> items;
-  for (const Entry& entry : tree_->entries) items.emplace_back(entry.value, path_, key_, entry.value->line);
+  for (const Entry& entry : tree_->entries) items.emplace_back(entry.value, path_, key_, entry.value->place);
   return items;
+}
+
+std::vector<Value> Value::flat_items() const {
+  if (!is(Tree::Kind::list)) return items();
+  std::vector<Value> flat;
+  for (const Value& item : items()) std::ranges::move(item.flat_items(), std::back_inserter(flat));
+  return flat;
 }
 
 std::vector<Value> Value::entries() const {
@@ -60,9 +61,11 @@ std::vector<Value> Value::entries() const {
   std::unordered_map<std::string_view, int> seen;
   for (const Entry& entry : tree_->entries) {
     const std::string& key = entry.key->text;
-    const Value& value =
-        values.emplace_back(entry.value, path_.empty() ? key : path_ + "." + key, key, entry.key->line);
-    const auto [first, fresh] = seen.emplace(key, entry.key->line);
+    // A component's parameter is to be mended where its user wrote it.
+    const bool passed_in = entry.value->place.file != entry.key->place.file;
+    const Value& value = values.emplace_back(entry.value, path_.empty() ? key : path_ + "." + key, key,
+                                             passed_in ? entry.value->place : entry.key->place);
+    const auto [first, fresh] = seen.emplace(key, entry.key->place.line);
     if (!fresh) value.fail(fmt::format("repeated key \"{}\" (first on line {})", key, first->second));
   }
   return values;
@@ -105,7 +108,7 @@ std::vector<Value> Fields::entries(std::string_view key) const {
 
 std::vector<Value> Fields::items(std::string_view key) const {
   const auto value = find(key);
-  return value ? value->items() : std::vector<Value>();
+  return value ? value->flat_items() : std::vector<Value>();
 }
 
 }  // namespace vgrid::yaml

@@ -12,10 +12,14 @@ namespace vgrid::yaml {
 
 class Value {
  public:
-  explicit Value(TreePtr tree, std::string path = "", std::string key = "", int key_line = 1)
-      : tree_(std::move(tree)), path_(std::move(path)), key_(std::move(key)), key_line_(key_line) {}
+  explicit Value(const TreePtr& tree, std::string path = "")
+      : Value(tree, std::move(path), "", {tree->place.file}) {}
+  Value(TreePtr tree, std::string path, std::string key, Place place)
+      : tree_(std::move(tree)), path_(std::move(path)), key_(std::move(key)), place_(std::move(place)) {}
 
   const TreePtr& tree() const { return tree_; }
+  /// The keys that lead to it, as in `jobs.fetch.run`.
+  const std::string& path() const { return path_; }
   /// The key under which this value stands.
   const std::string& key() const { return key_; }
   bool is(Tree::Kind kind) const { return tree_->kind == kind; }
@@ -24,6 +28,8 @@ class Value {
 
   const std::string& text() const;
   std::int64_t integer(std::int64_t least, std::int64_t most) const;
+  /// A path on the machine. A relative one starts from the folder of the file in which it is written.
+  std::filesystem::path file_path() const;
   /// The position of this value among `words`, in any letter case.
   std::size_t choice(const std::vector<std::string>& words) const;
 
@@ -46,6 +52,8 @@ class Value {
 
   /// The items of a list. A single value is a list of one.
   std::vector<Value> items() const;
+  /// The same, with the items of lists within it, as where a component lists several parameters.
+  std::vector<Value> flat_items() const;
   /// The values of a mapping, in the order written. A repeated key is refused.
   std::vector<Value> entries() const;
 
@@ -53,7 +61,7 @@ class Value {
   TreePtr tree_;
   std::string path_;
   std::string key_;
-  int key_line_;
+  Place place_;
 };
 
 /// A mapping with a fixed set of keys, in any letter case.

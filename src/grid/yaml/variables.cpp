@@ -48,9 +48,12 @@ void Variables::assign(const std::string& assignment) {
   const Value& old = found->second;
   const std::string text = assignment.substr(equals + 1);
   const bool structured = old.is(Tree::Kind::list) || old.is(Tree::Kind::map);
-  const int line = old.tree()->line;
-  found->second = Value(structured ? parse(text) : text_tree(text, line), "vars." + name, name, line);
+  const Place place = old.tree()->place;
+  found->second =
+      Value(structured ? parse(text, *place.file) : text_tree(text, place), "vars." + name, name, place);
 }
+
+void Variables::give(const std::string& name, TreePtr value) { filled_[name] = std::move(value); }
 
 TreePtr Variables::fill(const Value& value) {
   const Tree& tree = *value.tree();
@@ -61,17 +64,18 @@ TreePtr Variables::fill(const Value& value) {
       const auto whole = reference_at(tree.text);
       if (whole && whole->size() + 3 == tree.text.size() && is_name(trimmed(*whole))) {
         TreePtr found = value_of(trimmed(*whole));
-        return found->kind == Tree::Kind::text ? text_tree(found->text, tree.line) : found;
+        const bool local_text = found->kind == Tree::Kind::text && found->place.file == tree.place.file;
+        return local_text ? text_tree(found->text, tree.place) : found;
       }
-      return text_tree(fill_text(tree.text), tree.line);
+      return text_tree(fill_text(tree.text), tree.place);
     });
   }
-  auto filled = std::make_shared<Tree>(Tree{tree.kind, tree.line, {}, {}});
+  auto filled = std::make_shared<Tree>(Tree{tree.kind, tree.place, {}, {}});
   const bool is_map = tree.kind == Tree::Kind::map;
   const std::vector<Value> parts = is_map ? value.entries() : value.items();
   for (std::size_t i = 0; i < parts.size(); ++i) {
     TreePtr key = tree.entries[i].key;
-    if (is_map) key = text_tree(parts[i].blame([&] { return fill_text(key->text); }), key->line);
+    if (is_map) key = text_tree(parts[i].blame([&] { return fill_text(key->text); }), key->place);
     filled->add({key, fill(parts[i])});
   }
   return filled;

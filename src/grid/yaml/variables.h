@@ -14,10 +14,13 @@ class Variables {
   /// Gives a defined variable another value, written as `NAME=VALUE`.
   void assign(const std::string& assignment);
 
+  /// Gives a variable a value in which nothing more is filled in.
+  void give(const std::string& name, TreePtr value);
+
   TreePtr fill(const Value& value);
+  TreePtr value_of(std::string_view name);
 
  private:
-  TreePtr value_of(std::string_view name);
   std::string text_of(std::string_view name);
   std::string fill_text(std::string_view text);
   std::vector<std::string> names() const;

@@ -3,16 +3,15 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+#include "core/machine.h"
 #include "interpose/guest_host.h"
 #include "interpose/time_formats.h"
 
 namespace vgrid {
 namespace {
 
-Duration own_cpu_time(const Call& call) {
-  timespec time{};
-  if (call.host().worker.settings.cpu == CpuMode::measured) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return to_duration(time);
+Duration worker_time(const Call& call) {
+  return call.host().worker.settings.cpu == CpuMode::measured ? own_cpu_time() : Duration();
 }
 
 }  // namespace
@@ -46,9 +45,9 @@ std::span<char> transfer_buffer(std::size_t wanted) {
   return std::span(buffer).first(std::min(wanted, buffer.size()));
 }
 
-OnBehalf::OnBehalf(Call& call, int copies) : call_(call), copies_(copies), start_(own_cpu_time(call)) {}
+OnBehalf::OnBehalf(Call& call, int copies) : call_(call), copies_(copies), start_(worker_time(call)) {}
 
-OnBehalf::~OnBehalf() { call_.work_done_for_it += (own_cpu_time(call_) - start_) / copies_; }
+OnBehalf::~OnBehalf() { call_.work_done_for_it += (worker_time(call_) - start_) / copies_; }
 
 Outcome fail_write(Call& call, int error, int flags) {
   if (call.progress > 0) return Outcome::answer(static_cast<long>(call.progress));

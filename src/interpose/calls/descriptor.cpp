@@ -31,8 +31,12 @@ Outcome take_lock() {
 Outcome close(Call& call) {
   GuestHost& host = call.host();
   host.scheduler.locks_may_be_free();
+  host.scheduler.descriptors_changed(call.process());
   // Closing a terminal's master hangs its session up.
-  if (host.uses_terminals) host.signals.stir_all();
+  if (host.uses_terminals) {
+    const GuestFile* file = call.find_file(call.integer(call.number() == SYS_close ? 0 : 1));
+    if (call.number() == SYS_close_range || (file && file->is_device())) host.signals.stir_all();
+  }
   if (call.number() != SYS_close || !host.sockets.may_linger) return Outcome::pass();
   const auto socket = std::dynamic_pointer_cast<StreamSocket>(call.file(call.integer(0)).stand_in);
   return socket && socket->linger_time() ? close_lingering(call, socket) : Outcome::pass();

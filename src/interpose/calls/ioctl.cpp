@@ -92,6 +92,7 @@ Outcome ioctl(Call& call) {
   if (request == TCGETS || !file.is_terminal()) return Outcome::pass();
   // A change of size, of mode from the background, or of session sends signals.
   host.uses_terminals = true;
+  host.scheduler.terminal_used();
   host.signals.stir_all();
   return Outcome::pass();
 }

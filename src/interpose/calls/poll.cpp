@@ -7,6 +7,7 @@
 
 #include "interpose/calls/blocking.h"
 #include "interpose/calls/handlers.h"
+#include "interpose/calls/polling.h"
 #include "interpose/guest_host.h"
 #include "interpose/time_formats.h"
 
@@ -27,39 +28,6 @@ bool must_run_in_guest(const Call& call) {
 
 Outcome run_in_guest(std::function<void(Call&, long)> ended) {
   return keep_attempting({.timed_out = 0, .ended = std::move(ended)});
-}
-
-void poll_files(Call& call, std::vector<pollfd>& requests) {
-  std::vector<pollfd> borrowed;
-  for (const pollfd& request : requests) {
-    const GuestFile* file = request.fd < 0 ? nullptr : call.find_file(request.fd);
-    borrowed.push_back({file ? file->fd() : -1, request.events, 0});
-  }
-  TEMP_FAILURE_RETRY(::poll(borrowed.data(), borrowed.size(), 0));
-  for (std::size_t i = 0; i < requests.size(); ++i) {
-    requests[i].revents = requests[i].fd >= 0 && borrowed[i].fd < 0 ? short{POLLNVAL} : borrowed[i].revents;
-    if (borrowed[i].fd < 0) continue;
-    const auto& stand_in = call.file(requests[i].fd).stand_in;
-    if (stand_in) requests[i].revents = static_cast<short>(requests[i].revents | stand_in->extra_events());
-  }
-}
-
-Outcome wait_for_any(Call& call, const std::vector<pollfd>& requests) {
-  std::map<int, int> events;
-  Wait wait;
-  for (const pollfd& request : requests) {
-    // A hang-up that select does not count would wake the thread again and again.
-    if (request.revents) wait.also = Wait::Also::activity;
-    if (request.fd >= 0 && !request.revents) events[request.fd] |= request.events;
-  }
-  for (const auto& [number, wanted] : events) {
-    const GuestFile& file = call.file(number);
-    // Neither a datagram socket's error nor the bytes on their way through a terminal make an event.
-    const bool for_errors = file.stand_in && (wanted & POLLIN) == 0 && file.stand_in->is_datagram_socket();
-    if (for_errors || file.is_terminal()) wait.also = Wait::Also::activity;
-    wait.files.push_back({&file, static_cast<short>(wanted)});
-  }
-  return call.block(std::move(wait), Restart::unless_handled);
 }
 
 template <class Format>
@@ -162,7 +130,9 @@ Outcome poll(Call& call) {
   poll_files(call, requests);
   const long ready =
       std::ranges::count_if(requests, [](const pollfd& request) { return request.revents != 0; });
-  Outcome outcome = ready > 0 || call.expired() ? Outcome::answer(ready) : wait_for_any(call, requests);
+  Outcome outcome = ready > 0 || call.expired()
+                        ? Outcome::answer(ready)
+                        : call.block(wait_for_any(call, requests), Restart::unless_handled);
   if (outcome.kind == Outcome::Kind::wait) return outcome;
   call.memory().write_all(call.pointer<pollfd>(0), requests);
   ended(call, outcome.value);
@@ -182,7 +152,9 @@ Outcome select(Call& call) {
   std::vector<pollfd> requests = sets.read();
   poll_files(call, requests);
   const long ready = DescriptorSets::count(requests);
-  Outcome outcome = ready > 0 || call.expired() ? Outcome::answer(ready) : wait_for_any(call, requests);
+  Outcome outcome = ready > 0 || call.expired()
+                        ? Outcome::answer(ready)
+                        : call.block(wait_for_any(call, requests), Restart::unless_handled);
   if (outcome.kind == Outcome::Kind::answer) sets.write(requests);
   if (outcome.kind != Outcome::Kind::wait) write_select_time_left(call);
   return outcome;

@@ -88,6 +88,8 @@ Outcome move_all(Call& call, const Move& move, DiskDebt& debt) {
 }  // namespace
 
 Outcome splice(Call& call) {
+  // It may write to one.
+  call.host().scheduler.terminal_used();
   // The disk's time is known only once the bytes have moved, so the answer waits for it.
   auto& debt = call.state<DiskDebt>();
   if (!debt.begun) {

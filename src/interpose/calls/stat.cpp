@@ -49,6 +49,18 @@ void correct(const Call& call, Description& file) {
     file.key = host.inode_numbers.of(file.key, facts.generation);
 }
 
+struct stat corrected(const Call& call, struct stat status) {
+  Description file{InodeKey::of(status), status.st_atim, status.st_mtim, status.st_ctim, {},
+                   status.st_uid,        status.st_gid,  status.st_nlink};
+  correct(call, file);
+  status.st_nlink = file.links;
+  std::tie(status.st_dev, status.st_ino, status.st_uid, status.st_gid) =
+      std::tie(file.key.device, file.key.number, file.user, file.group);
+  std::tie(status.st_atim, status.st_mtim, status.st_ctim) =
+      std::tie(file.accessed, file.modified, file.changed);
+  return status;
+}
+
 timespec from_statx(const statx_timestamp& time) { return {time.tv_sec, time.tv_nsec}; }
 statx_timestamp to_statx(const timespec& time) {
   return {time.tv_sec, static_cast<std::uint32_t>(time.tv_nsec)};
@@ -56,20 +68,19 @@ statx_timestamp to_statx(const timespec& time) {
 
 }  // namespace
 
-Outcome stat(Call&) {
-  return afterwards([](Call& call, long) {
-    const auto out = call.pointer<struct stat>(call.number() == SYS_newfstatat ? 2 : 1);
-    struct stat status = call.memory().read(out);
-    Description file{InodeKey::of(status), status.st_atim, status.st_mtim, status.st_ctim, {},
-                     status.st_uid,        status.st_gid,  status.st_nlink};
-    correct(call, file);
-    status.st_nlink = file.links;
-    std::tie(status.st_dev, status.st_ino, status.st_uid, status.st_gid) =
-        std::tie(file.key.device, file.key.number, file.user, file.group);
-    std::tie(status.st_atim, status.st_mtim, status.st_ctim) =
-        std::tie(file.accessed, file.modified, file.changed);
-    call.memory().write(out, status);
-  });
+Outcome stat(Call& call) {
+  const bool relative = call.number() == SYS_newfstatat;
+  const auto out = call.pointer<struct stat>(relative ? 2 : 1);
+  // Most of these calls ask about a descriptor, and the worker's copy of that saves a stop.
+  const bool for_descriptor =
+      call.number() == SYS_fstat || (relative && call.integer(0) >= 0 && call.integer(3) == AT_EMPTY_PATH &&
+                                     call.word(1) && call.read<char>(1) == '\0');
+  if (for_descriptor && !call.process().is_nested) {
+    call.memory().write(out, corrected(call, call.file(call.integer(0)).status()));
+    return Outcome::answer(0);
+  }
+  return afterwards(
+      [out](Call& done, long) { done.memory().write(out, corrected(done, done.memory().read(out))); });
 }
 
 Outcome statx(Call&) {

@@ -29,7 +29,7 @@ struct Subject {
   std::string_view state() const {
     if (!thread || thread->state == Thread::State::gone) return "Z (zombie)";
     if (thread->state == Thread::State::suspended) return "T (stopped)";
-    const bool runs = thread->state == Thread::State::computing || thread->state == Thread::State::spinning;
+    const bool runs = thread->state == Thread::State::computing || (thread->spin && thread->spin->nap == 0s);
     return runs ? "R (running)" : "S (sleeping)";
   }
 };

@@ -15,10 +15,6 @@
 #include "core/errors.h"
 
 namespace vgrid {
-namespace {
-
-constexpr int kRounds = 200;
-constexpr int kSlices = 60;
 
 /// Shared with the child.
 struct Tally {
@@ -26,6 +22,11 @@ struct Tally {
   /// The time in which it has run its own code.
   std::atomic<Duration> own_time;
 };
+
+namespace {
+
+constexpr int kRounds = 200;
+constexpr int kSlices = 60;
 
 // A gap between two readings of the clock is time that something else took.
 void count_own_time(Tally& tally) {
@@ -41,15 +42,19 @@ void count_own_time(Tally& tally) {
   try {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    // Linux may schedule each session as a group, and a switch between groups costs more.
+    setsid();
     const sched_param priority{};
     sched_setscheduler(0, SCHED_BATCH, &priority);
     const int listener = filter.install();
     send_message(channel, "door", {&listener, 1});
     if (!receive_message(channel)) _exit(1);
-    for (int i = 0; i <= 2 * kRounds; ++i) syscall(SYS_getppid);
+    for (int i = 0; i <= kRounds; ++i) syscall(SYS_getppid);
     count_own_time(tally);
+    // As for guests. Each switch to such a thread writes a control register, which a hypervisor may trap.
     prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
-    for (;;) read_cycle_counter();
+    for (int i = 0; i <= kRounds; ++i) read_cycle_counter();
+    for (;;) syscall(SYS_getppid);
   } catch (const MachineError&) {
     _exit(1);
   }
@@ -66,103 +71,150 @@ Duration time_native_call() {
   return least;
 }
 
-/// The child, killed at the end of the scope.
-struct Subject {
-  Tracee tracee;
-  ~Subject() {
-    kill(tracee.tid(), SIGKILL);
-    tracee.reap();
+std::shared_ptr<Tally> shared_tally() {
+  void* page = mmap(nullptr, sizeof(Tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) throw_errno("map a page");
+  return {new (page) Tally{}, [](Tally* done) { munmap(done, sizeof *done); }};
+}
+
+}  // namespace
+
+/// The child, and the rounds that lead it through `be_timed`.
+class OverheadGauge::Subject {
+ public:
+  explicit Subject(Vigil& vigil) : vigil_(vigil) {
+    const Trap trap{SYS_getppid};
+    const Filter filter({&trap, 1});
+    const pid_t child = checked(fork(), "start a process");
+    if (child == 0) be_timed(filter, channel_.second.get(), *tally_);
+    thread_ = Tracee(child);
+    channel_.second = {};
   }
 
-  /// A round may return how much of its CPU time was not overhead.
+  Subject(const Subject&) = delete;
+
+  ~Subject() {
+    kill(thread_.tid(), SIGKILL);
+    thread_.reap();
+  }
+
+  Overheads measure_all() {
+    auto greeting = receive_message(channel_.first.get());
+    if (!greeting)
+      throw MachineError("cannot install a seccomp filter with user notification (Linux 6.1 has it)");
+    door_ = Door(std::move(greeting->fds.at(0)));
+    thread_.seize();
+    send_message(channel_.first.get(), "go");
+    Overheads overheads{.native_call = time_native_call()};
+    await_call();
+    const Duration plain_call = time_calls(kRounds);
+    const Duration plain_slice_end = time_slice_ends();
+    overheads.fault = time_faults();
+    overheads.call = time_calls(kRounds);
+    overheads.slice_end = plain_slice_end + std::max(overheads.call - plain_call, 0ns);
+    const Duration call_and_stop = median_cost(kRounds, [this] {
+      stop_after_call();
+      thread_.resume();
+      await_call();
+    });
+    overheads.stop = std::max(call_and_stop - overheads.call, 0ns);
+    return overheads;
+  }
+
+  Duration time_calls(int rounds) {
+    return median_cost(rounds, [this] {
+      door_.answer(ticket_, 0);
+      await_call();
+    });
+  }
+
+ private:
+  /// The time that the child counts as its own is no overhead.
   template <class Round>
-  Duration median_cost(Round round, int rounds = kRounds) const {
+  Duration median_cost(int rounds, Round round) const {
+    const auto spent = [this] { return cpu_time_of(thread_.tid()) - tally_->own_time.load(); };
     std::vector<Duration> costs;
-    Duration before = cpu_time_of(tracee.tid());
+    Duration before = spent();
     for (int i = 0; i < rounds; ++i) {
-      if constexpr (std::is_void_v<decltype(round())>) {
-        round();
-      } else {
-        before += round();
-      }
-      const Duration after = cpu_time_of(tracee.tid());
+      round();
+      const Duration after = spent();
       costs.push_back(after - std::exchange(before, after));
     }
     std::ranges::sort(costs);
     return std::max(costs[rounds / 2], 0ns);
   }
+
+  void await_call() {
+    for (;;) {
+      const Vigil::Signs signs = vigil_.wait(&door_, Vigil::Clock::now() + 60s);
+      if (const auto arrival = signs.call ? door_.receive() : std::nullopt) {
+        ticket_ = arrival->ticket;
+        return;
+      }
+      const auto stop = thread_.poll();
+      if (stop && stop->kind == Stop::Kind::died) throw MachineError("the calibration process was killed");
+      if (stop) thread_.resume();
+    }
+  }
+
+  void stop_after_call() const {
+    thread_.interrupt();
+    door_.answer(ticket_, 0);
+    thread_.wait();
+  }
+
+  Duration time_slice_ends() {
+    stop_after_call();
+    return median_cost(kSlices, [this] {
+      thread_.resume();
+      const auto deadline = Vigil::Clock::now() + 100us;
+      while (!vigil_.wait(nullptr, deadline).deadline) {
+      }
+      thread_.interrupt();
+      thread_.wait();
+    });
+  }
+
+  Duration time_faults() {
+    const auto resume_past_fault = [this] {
+      Registers registers(thread_);
+      registers.complete_rdtsc(Instruction::rdtsc, 0);
+      registers.store();
+      thread_.resume();
+    };
+    tally_->enough = true;
+    thread_.resume();
+    thread_.wait();
+    const Duration cost = median_cost(kRounds, [&] {
+      resume_past_fault();
+      thread_.wait();
+    });
+    resume_past_fault();
+    await_call();
+    return cost;
+  }
+
+  Vigil& vigil_;
+  std::shared_ptr<Tally> tally_ = shared_tally();
+  FdPair channel_ = socket_pair(SOCK_SEQPACKET);
+  Tracee thread_{0};
+  Door door_{Fd()};
+  Door::Ticket ticket_{};
 };
 
-}  // namespace
+OverheadGauge::OverheadGauge(Vigil& vigil)
+    : subject_(std::make_unique<Subject>(vigil)), first_(subject_->measure_all()), current_(first_) {}
 
-Overheads measure_overheads(Vigil& vigil) {
-  const Trap trap{SYS_getppid};
-  const Filter filter({&trap, 1});
-  void* page = mmap(nullptr, sizeof(Tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (page == MAP_FAILED) throw_errno("map a page");
-  const std::unique_ptr<Tally, void (*)(Tally*)> tally(new (page) Tally{},
-                                                       [](Tally* done) { munmap(done, sizeof *done); });
-  FdPair channel = socket_pair(SOCK_SEQPACKET);
-  const pid_t child = checked(fork(), "start a process");
-  if (child == 0) be_timed(filter, channel.second.get(), *tally);
-  const Subject subject{Tracee(child)};
-  channel.second = {};
-  auto greeting = receive_message(channel.first.get());
-  if (!greeting)
-    throw MachineError("cannot install a seccomp filter with user notification (Linux 6.1 has it)");
-  const Door door(std::move(greeting->fds.at(0)));
-  const Tracee& thread = subject.tracee;
-  thread.seize();
-  send_message(channel.first.get(), "go");
+OverheadGauge::~OverheadGauge() = default;
 
-  const auto next_call = [&] {
-    for (;;) {
-      const Vigil::Signs signs = vigil.wait(&door, Vigil::Clock::now() + 60s);
-      if (const auto arrival = signs.call ? door.receive() : std::nullopt) return arrival->ticket;
-      // A signal meant for vgrid, such as a terminal's resize, reaches the child too.
-      const auto stop = thread.poll();
-      if (stop && stop->kind == Stop::Kind::died) throw MachineError("the calibration process was killed");
-      if (stop) thread.resume();
-    }
-  };
-  Overheads overheads;
-  overheads.native_call = time_native_call();
-  Door::Ticket ticket = next_call();
-  overheads.call = subject.median_cost([&] {
-    door.answer(ticket, 0);
-    ticket = next_call();
-  });
-  const Duration call_and_stop = subject.median_cost([&] {
-    thread.interrupt();
-    door.answer(ticket, 0);
-    thread.wait();
-    thread.resume();
-    ticket = next_call();
-  });
-  overheads.stop = std::max(call_and_stop - overheads.call, 0ns);
-  thread.interrupt();
-  door.answer(ticket, 0);
-  thread.wait();
-  overheads.slice_end = subject.median_cost(
-      [&] {
-        const Duration before = tally->own_time;
-        thread.resume();
-        const auto deadline = Vigil::Clock::now() + 100us;
-        while (!vigil.wait(nullptr, deadline).deadline) {
-        }
-        thread.interrupt();
-        thread.wait();
-        return tally->own_time.load() - before;
-      },
-      kSlices);
-  tally->enough = true;
-  thread.resume();
-  thread.wait();
-  overheads.fault = subject.median_cost([&] {
-    thread.resume();
-    thread.wait();
-  });
-  return overheads;
+const Overheads& OverheadGauge::current() {
+  constexpr int kTurnsBetweenLooks = 256;
+  constexpr int kRoundsInLook = 7;
+  if (++turns_ % kTurnsBetweenLooks != 0 || first_.call == 0s) return current_;
+  const Duration call = subject_->time_calls(kRoundsInLook);
+  const double drift = to_seconds(call) / to_seconds(first_.call);
+  return current_ = {call, scaled(first_.native_call, drift), scaled(first_.stop, drift),
+                     scaled(first_.slice_end, drift), scaled(first_.fault, drift)};
 }
 
 }  // namespace vgrid

@@ -1,6 +1,7 @@
 // What being held costs a guest thread in CPU time of its own. `cpu: measured` takes it off each turn.
 #pragma once
 
+#include <memory>
 #include "core/units.h"
 #include "interpose/gate/vigil.h"
 
@@ -17,7 +18,25 @@ struct Overheads {
   Duration fault{};
 };
 
-/// Times a child process on the calling thread's core. Takes a few milliseconds.
-Overheads measure_overheads(Vigil& vigil);
+/// Times a child process that is held as guests are, on the calling thread's core.
+class OverheadGauge {
+ public:
+  /// Takes some milliseconds.
+  explicit OverheadGauge(Vigil& vigil);
+  OverheadGauge(const OverheadGauge&) = delete;
+  ~OverheadGauge();
+
+  /// Call between turns. A shared machine's speed drifts by tens of percent, so now and then it measures
+  /// again.
+  const Overheads& current();
+
+ private:
+  class Subject;
+
+  std::unique_ptr<Subject> subject_;
+  Overheads first_;
+  Overheads current_;
+  int turns_ = 0;
+};
 
 }  // namespace vgrid

@@ -1,5 +1,5 @@
-// A stopped thread's registers, and the instructions that vgrid runs for it. With spin_proof.cpp, this is
-// all that knows the processor is x86-64.
+// A stopped thread's registers, and the instructions that vgrid runs for it. With spin_proof.cpp and
+// rehearsal/, this is all that knows the processor is x86-64.
 #pragma once
 
 #include <sys/user.h>
@@ -25,7 +25,7 @@ enum class Restart {
   if_handler_asks = 512,  ///< SA_RESTART
   always = 513,
   unless_handled = 514,
-  by_restart_block = 516,
+
 };
 
 constexpr bool was_interrupted(long result) { return result == -4 || (result <= -512 && result >= -516); }
@@ -37,6 +37,7 @@ class Registers {
  public:
   explicit Registers(const Tracee& thread);
   void store() const;
+  static user_fpregs_struct vectors_of(const Tracee& thread);
 
   const user_regs_struct& raw() const { return values_; }
   GuestPtr<std::uint64_t> stack() const { return {values_.rsp}; }

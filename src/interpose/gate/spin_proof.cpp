@@ -141,7 +141,7 @@ class Cycle {
   SpinInputs inputs() const {
     std::vector<GuestSpan> spans;
     for (const auto& entry : used_) spans.push_back(entry.second);
-    return {thread_.memory(), std::move(spans)};
+    return {thread_.memory(), spans};
   }
 
  private:
@@ -163,22 +163,41 @@ class Cycle {
 
 }  // namespace
 
-SpinInputs::SpinInputs(const GuestMemory& memory, std::vector<GuestSpan> spans)
-    : spans_(std::move(spans)), bytes_(read(memory)) {}
+SpinInputs::SpinInputs(const GuestMemory& memory, const std::vector<GuestSpan>& spans) {
+  constexpr std::uint64_t kPage = 4096;
+  std::uint64_t end = 0;
+  for (const GuestSpan& span : spans) {
+    const std::uint64_t start = span.start.address;
+    if (stretches_.empty() || start / kPage > (end - 1) / kPage) {
+      stretches_.push_back({span.start, 0});
+      end = start;
+    }
+    parts_.emplace_back(size_ + start - end, span.size);
+    const std::uint64_t growth = std::max(end, start + span.size) - end;
+    stretches_.back().size += growth;
+    size_ += growth;
+    end += growth;
+  }
+  bytes_ = read(memory);
+}
 
 std::string SpinInputs::read(const GuestMemory& memory) const {
-  std::size_t size = 0;
-  for (const GuestSpan& span : spans_) size += span.size;
-  std::string bytes(size, '\0');
+  std::string bytes(size_, '\0');
   try {
-    memory.gather(spans_, 0, bytes);
+    memory.gather(stretches_, 0, bytes);
   } catch (const CallError&) {
     bytes.clear();
   }
   return bytes;
 }
 
-bool SpinInputs::changed(const GuestMemory& memory) const { return read(memory) != bytes_; }
+bool SpinInputs::changed(const GuestMemory& memory) const {
+  const std::string now = read(memory);
+  if (now.size() != bytes_.size() || now.empty()) return now != bytes_;
+  return std::ranges::any_of(parts_, [&](const auto& part) {
+    return now.compare(part.first, part.second, bytes_, part.first, part.second) != 0;
+  });
+}
 
 SpinVerdict prove_spin(const Tracee& thread, int most_steps) {
   SpinVerdict verdict;

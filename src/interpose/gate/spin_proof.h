@@ -16,13 +16,19 @@ namespace vgrid {
 /// The memory that a spin depends on.
 class SpinInputs {
  public:
-  SpinInputs(const GuestMemory& memory, std::vector<GuestSpan> spans);
+  /// `spans` are in order of address.
+  SpinInputs(const GuestMemory& memory, const std::vector<GuestSpan>& spans);
   bool changed(const GuestMemory& memory) const;
 
  private:
+  /// Empty if some of it is no longer mapped.
   std::string read(const GuestMemory& memory) const;
 
-  std::vector<GuestSpan> spans_;
+  /// Each read of another process costs a look-up of its page, so neighbours are read together.
+  std::vector<GuestSpan> stretches_;
+  std::size_t size_ = 0;
+  /// The offset and size of each span in the stretches.
+  std::vector<std::pair<std::size_t, std::size_t>> parts_;
   std::string bytes_;
 };
 

@@ -1,4 +1,4 @@
-// The files that a host sees: the machine's through overlays, fresh folders of its own, and /grid.
+// The files that a host sees: those of its root through overlays, fresh folders of its own, and /grid.
 #pragma once
 
 #include <optional>
@@ -11,9 +11,9 @@ namespace vgrid::setup {
 class FileView {
  public:
   /// With no `results`, /grid/work and /grid/shared last only as long as the run.
-  FileView(const Experiment& experiment, std::optional<fs::path> results, bool keeps_ids);
+  FileView(const Experiment& experiment, std::optional<fs::path> results, StepFolders steps, bool keeps_ids);
 
-  const Skeleton& skeleton() const { return skeleton_; }
+  const Skeleton& skeleton(HostId host) const { return skeletons_.at(experiment_.grid.spec_of(host).root); }
 
   /// In the spawner, once: makes what all hosts share.
   void prepare_run() const;
@@ -23,16 +23,18 @@ class FileView {
   void enter(HostId host) const;
 
  private:
-  void mirror(const fs::path& folder, int& overlays) const;
-  void mirror_entries(const fs::path& folder, int& overlays) const;
-  void make_fresh_folders() const;
+  void mirror(const Skeleton& skeleton, const fs::path& folder, int& overlays) const;
+  void mirror_entries(const Skeleton& skeleton, const fs::path& folder, int& overlays) const;
+  void make_fresh_folders(const Skeleton& skeleton) const;
   void mount_grid(HostId host) const;
 
   const Experiment& experiment_;
   fs::path kept_;
+  StepFolders steps_;
   bool keeps_ids_;
   MountTable mounts_;
-  Skeleton skeleton_;
+  /// One for each root that hosts have.
+  std::map<fs::path, Skeleton> skeletons_;
 };
 
 }  // namespace vgrid::setup

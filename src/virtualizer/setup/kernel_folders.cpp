@@ -4,8 +4,8 @@
 #include <sys/mount.h>
 
 #include "core/fd.h"
+#include "core/machine.h"
 #include "interpose/files/core_sets.h"
-#include "interpose/memory_limit.h"
 
 namespace vgrid::setup {
 namespace {
@@ -79,6 +79,10 @@ void prepare_hardware_folders(const HostSpec& host) {
   make_folder(sys / "bus/node/devices");
   fs::create_directory_symlink("../../../devices/system/node/node0", sys / "bus/node/devices/node0");
   for (int core = 0; core < host.cores; ++core) describe_core(sys, core, all);
+  // The kernel lists interfaces in an order that differs from run to run.
+  make_folder(sys / "class/net");
+  for (const std::string name : {"lo", "eth0"})
+    fs::create_directory_symlink("../../devices/virtual/net/" + name, sys / "class/net" / name);
 }
 
 void mount_kernel_folders(const fs::path& root, const HostSpec& host, bool keeps_ids) {
@@ -90,7 +94,7 @@ void mount_kernel_folders(const fs::path& root, const HostSpec& host, bool keeps
   }
   mount_new("sysfs", root / "sys", kInert | MS_RDONLY);
   for (const char* part :
-       {"devices/system/cpu", "devices/system/node", "bus/cpu/devices", "bus/node/devices"}) {
+       {"devices/system/cpu", "devices/system/node", "bus/cpu/devices", "bus/node/devices", "class/net"}) {
     if (fs::exists(root / "sys" / part)) bind_read_only(hardware_folder(host) / part, root / "sys" / part);
   }
 }

@@ -26,8 +26,12 @@ std::string name_services() {
 
 }  // namespace
 
-void write_settings_files(const Experiment& experiment, HostId host) {
+void write_settings_files(const Experiment& experiment, HostId host, const std::string& zone_rules) {
   const Node& node = experiment.grid.node_of(host);
+  // A root of unpacked packages has no accounts.
+  std::filesystem::create_directories("/etc");
+  if (!std::filesystem::exists("/etc/passwd")) replace("/etc/passwd", "root:x:0:0:root:/root:/bin/sh\n");
+  if (!std::filesystem::exists("/etc/group")) replace("/etc/group", "root:x:0:\n");
   replace("/etc/hostname", node.name + "\n");
   replace("/etc/hosts",
           fmt::format("127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n{} {} {}\n",
@@ -42,8 +46,12 @@ void write_settings_files(const Experiment& experiment, HostId host) {
 
   const std::string& zone = experiment.grid.spec_of(host).timezone;
   replace("/etc/timezone", zone + "\n");
-  std::filesystem::remove("/etc/localtime");
-  std::filesystem::create_symlink("/usr/share/zoneinfo/" + zone, "/etc/localtime");
+  replace("/etc/localtime", zone_rules);
+  // Some programs take the zone's name from the link.
+  if (const std::string rules = "/usr/share/zoneinfo/" + zone; std::filesystem::exists(rules)) {
+    std::filesystem::remove("/etc/localtime");
+    std::filesystem::create_symlink(rules, "/etc/localtime");
+  }
 }
 
 }  // namespace vgrid::setup

@@ -5,7 +5,8 @@
 
 namespace vgrid::setup {
 
-/// Call inside the host's view.
-void write_settings_files(const Experiment& experiment, HostId host);
+/// Call inside the host's view. `zone_rules` is the machine's file for its time zone, which its root may
+/// lack.
+void write_settings_files(const Experiment& experiment, HostId host, const std::string& zone_rules);
 
 }  // namespace vgrid::setup

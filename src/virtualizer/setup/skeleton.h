@@ -1,4 +1,5 @@
-// A layer of the machine's folders that the run's user owns.
+// A layer over the folders of a root, which is the machine's unless a host names another. The run's user owns
+// it.
 //
 // An ordinary user cannot write through an overlay into root's folders. So /etc is copied, and the folders of
 // /var and a few others are made anew, once for each run. Root needs this only where /etc has mounts in it,
@@ -20,11 +21,14 @@ class Skeleton {
   };
 
   /// Looks at the machine. Call it outside the user namespace, where the true owners show.
-  Skeleton(const MountTable& mounts, bool keeps_ids);
+  Skeleton(fs::path root, const MountTable& mounts, bool keeps_ids);
+
+  /// Where the machine has what a host sees at `path`. All other paths here are the host's.
+  fs::path source(const fs::path& path) const { return root_ / path.relative_path(); }
   /// Makes the layer on the stage.
   void build() const;
 
-  /// The layers of an overlay of this folder of the machine, top first.
+  /// The layers of an overlay of this folder, top first.
   std::vector<fs::path> layers_for(const fs::path& folder) const;
   /// Whether the layer holds all of the folder, so that the machine's is not needed.
   bool replaces(const fs::path& folder) const { return copies_etc_ && folder == "/etc"; }
@@ -37,7 +41,10 @@ class Skeleton {
  private:
   void scan(const MountTable& mounts, const fs::path& folder, int depth, bool with_files);
   void build_entry(const Entry& entry) const;
+  std::string content_of(const Entry& file) const;
+  fs::path on_stage(const char* layer, const fs::path& path) const;
 
+  fs::path root_;
   bool keeps_ids_;
   bool copies_etc_;
   std::vector<Entry> entries_;
