@@ -1,0 +1,4 @@
+#!/bin/sh
+# Stands in for mpirun and mpiexec, as MPICH has no default list of hosts. Within a Slurm job, Slurm's list counts.
+[ -n "${SLURM_JOB_ID-}" ] || export HYDRA_HOST_FILE="${HYDRA_HOST_FILE-/etc/mpich-hosts}"
+exec /usr/bin/mpiexec.mpich "$@"

@@ -1,0 +1,7 @@
+#!/bin/sh
+# Runs slurmd under the name that nodes.conf gives this host.
+set -eu
+mkdir -p /var/spool/slurmd
+line=$(grep -F " NodeHostname=$VGRID_HOST " /etc/slurm/nodes.conf)
+name=${line%% *}
+exec slurmd -D -N "${name#*=}"
