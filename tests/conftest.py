@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 NOBODY = 65534
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # No test is timed. This only keeps a hang from stopping the suite.
-PATIENCE = int(os.environ.get("VGRID_TEST_PATIENCE", "300"))
+PATIENCE = int(os.environ.get("VGRID_TEST_PATIENCE", "600"))
 
 
 class Result:
@@ -48,6 +48,7 @@ class Grid:
         self.folder, self.program, self.user, self.runs = folder, program, user, 0
         self.started = []
         self.as_user = {"user": user, "group": user, "extra_groups": []} if user else {}
+        self.as_user["env"] = {**os.environ, "XDG_CACHE_HOME": str(folder.parent / f"cache-{user}")}
 
     def add(self, *names):
         """Copies in guest programs, built or not."""
@@ -85,10 +86,16 @@ class Grid:
         (self.folder / "test.yaml").write_text(experiment)
         return "test.yaml"
 
+    def example(self, name, *flags, **variables):
+        """Runs an example as it is installed."""
+        settings = [f"--set={name}={value}" for name, value in variables.items()]
+        return self.run(self.program.parents[1] / f"share/vgrid/{name}.yaml", *settings, *flags)
+
     def run(self, experiment, *flags, expect=0):
+        file = experiment if isinstance(experiment, Path) else self.write(experiment)
         self.runs += 1
         folder = self.folder / f"results/{self.runs}"
-        result = Result(self.vgrid("run", self.write(experiment), "-o", folder, *flags), folder)
+        result = Result(self.vgrid("run", file, "-o", folder, *flags), folder)
         assert result.status == expect, result.stderr
         return result
 
@@ -133,10 +140,12 @@ def two_sites(jobs, services=None, cpu="fixed", host=None, **link):
 
 @pytest.fixture(scope="session")
 def workshop():
-    """A place that an ordinary user can reach, as the checkout may not be."""
+    """vgrid, installed where an ordinary user can reach it, as the checkout may not be."""
     with tempfile.TemporaryDirectory(prefix="vgrid-tests-") as name:
         os.chmod(name, 0o755)
-        shutil.copy(ROOT / "build/vgrid", name)
+        subprocess.run(["cmake", "--install", ROOT / "build", "--prefix", name], check=True, capture_output=True)
+        Path(name, f"cache-{NOBODY}").mkdir()
+        Path(name, f"cache-{NOBODY}").chmod(0o777)
         yield Path(name)
 
 
@@ -145,7 +154,7 @@ def make_grid(workshop, user):
         os.chmod(name, 0o755)
         if user:
             os.chown(name, user, user)
-        grid = Grid(Path(name), workshop / "vgrid", user)
+        grid = Grid(Path(name), workshop / "bin/vgrid", user)
         yield grid
         for process in grid.started:
             process.kill()

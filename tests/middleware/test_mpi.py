@@ -1,0 +1,39 @@
+"""The examples for MPI, and ranks that wait."""
+
+import pytest
+from conftest import ROOT, two_sites
+from pytest import approx
+
+
+def test_hpcc_succeeds(grid):
+    assert grid.example("hpcc").out("hpcc").splitlines()[:2] == ["Success=1", "CommWorldProcs=2"]
+
+
+@pytest.mark.parametrize("implementation", ["openmpi", "mpich"])
+def test_32_ranks_fill_eight_hosts(grid, implementation):
+    lines = grid.example("mpi", implementation=implementation).out("ring").splitlines()
+    places = [f"rank {rank} on node{rank // 4 + 1}.{'west' if rank < 16 else 'east'}" for rank in range(32)]
+    assert sorted(lines) == sorted([*places, "the ring has 32 ranks"])
+
+
+def test_netpipe_measures_the_path(grid):
+    table = (grid.example("netpipe").folder / "hosts/w.west/np.out").read_text().splitlines()
+    (_, _, latency), *_, (size, _, seconds) = (map(float, row.split()) for row in table)
+    assert latency == approx(2e-3 + 2 * 25e-6, rel=0.05)
+    assert size * 8 / seconds == approx(20e6 * 1448 / 1538, rel=0.05)
+
+
+@pytest.mark.parametrize("implementation", ["openmpi", "mpich"])
+def test_ranks_wait_in_a_barrier_with_few_calls_and_repeat(desk, implementation):
+    job = {"hosts": "a1", "after": "mpi", "user": "grid", "run": "mpirun -np 4 /grid/setup/build/kernels barrier"}
+    experiment = two_sites({"main": job}, host={"cores": 2}, latency="1 ms")
+    experiment["use"] = {"mpi": {"component": "mpi", "with": {"hosts": "a1, b1", "implementation": implementation}}}
+    source = (ROOT / "bench/kernels.c").read_text()
+    experiment["setup"] = {"build": {"files": {"k.c": source}, "run": f"mpicc.{implementation} -O2 -o kernels k.c"}}
+    runs = [desk.run(experiment, "--trace-calls") for _ in range(3)]
+    assert float(runs[0].out().removeprefix("seconds=")) == approx(10, abs=0.01)
+    # Call by call, two ranks would make 20 million.
+    calls = (runs[0].folder / "calls/b1.east.log").read_text().splitlines()
+    assert sum(2 < float(line.split()[0]) < 10 for line in calls) < 1000
+    assert runs[0].summary["repeatable"]
+    assert len({run.summary["fingerprint"] for run in runs}) == 1
