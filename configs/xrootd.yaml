@@ -27,4 +27,4 @@ jobs:
     run: |
       cd /tmp && head -c 5MB /dev/urandom > sent &&
       xrdcp -s sent root://redirector//data/copy && xrdcp -s root://redirector//data/copy back &&
-      cmp sent back && xrdfs redirector locate -m /data/copy
+      cmp sent back && xrdfs redirector locate /data/copy

@@ -143,7 +143,9 @@ def workshop():
     """vgrid, installed where an ordinary user can reach it, as the checkout may not be."""
     with tempfile.TemporaryDirectory(prefix="vgrid-tests-") as name:
         os.chmod(name, 0o755)
-        subprocess.run(["cmake", "--install", ROOT / "build", "--prefix", name], check=True, capture_output=True)
+        subprocess.run(
+            ["cmake", "--install", ROOT / "build", "--prefix", name], check=True, capture_output=True
+        )
         Path(name, f"cache-{NOBODY}").mkdir()
         Path(name, f"cache-{NOBODY}").chmod(0o777)
         yield Path(name)

@@ -58,6 +58,8 @@ Experiment experiment_of(const Task& step) {
                        .arguments = step.arguments,
                        .files = step.files,
                        .environment = step.environment}};
+  // With one seed for all, two steps that make keys for different users would make the same key.
+  experiment.seed = stable_hash(resolved_yaml(experiment)) >> 1;
   return experiment;
 }
 

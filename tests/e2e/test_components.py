@@ -47,7 +47,10 @@ def refusal(desk, experiment):
 
 
 def test_a_component_takes_parameters_and_is_waited_for(desk):
-    use = {"one": greeter(hosts="a1"), "two": {**greeter(Hosts="b1", word="hi", volume="LOUD"), "after": "one"}}
+    use = {
+        "one": greeter(hosts="a1"),
+        "two": {**greeter(Hosts="b1", word="hi", volume="LOUD"), "after": "one"},
+    }
     result = desk.run(using(desk, use, {"main": {"hosts": "a2", "after": "two", "run": "true"}}))
     assert result.out("one.say") + result.out("two.say") == "hello quiet one one\nhi loud two two\n"
     assert result.job()["start"] == pytest.approx(10, abs=0.02)
@@ -65,12 +68,16 @@ def test_site_templates_nest_and_resolve(desk):
             "lyon": {"component": "parts/site.yaml", "with": {"nodes": 32}},
             "nancy": {"component": "parts/site.yaml"},
         },
-        "jobs": {"main": {"hosts": "node32", "after": "nancy.greeter", "run": "nproc; grep MemTotal /proc/meminfo"}},
+        "jobs": {
+            "main": {"hosts": "node32", "after": "nancy.greeter", "run": "nproc; grep MemTotal /proc/meminfo"}
+        },
     }
     result = desk.run(experiment)
     assert result.out().split() == ["3", "MemTotal:", "1048576", "kB"]
     assert result.out("lyon.greeter.say") == "hello quiet greeter lyon.greeter\n"
-    about = json.loads(desk.vgrid("check", "test.yaml", "--json", "--path", "node2.lyon", "node2.nancy").stdout)
+    about = json.loads(
+        desk.vgrid("check", "test.yaml", "--json", "--path", "node2.lyon", "node2.nancy").stdout
+    )
     assert (about["hosts"], about["path"]["links"][1:3]) == (34, ["lyon.uplink", "nancy.uplink"])
     (desk.folder / "parts/site.yaml").unlink()
     again = desk.run((result.folder / "resolved.yaml").read_text())
@@ -89,7 +96,10 @@ def test_site_templates_nest_and_resolve(desk):
         ({"component": "slurn"}, ['unknown component "slurn"', 'did you mean "slurm"']),
         ({"component": "slurm", "with": {"node": "a1"}}, ['unknown parameter "node"']),
         ({"component": "slurm"}, ['missing parameters "controller", "nodes"']),
-        ({"component": "slurm", "with": {"controller": "west", "nodes": "east"}}, ["must be one host, not 2"]),
+        (
+            {"component": "slurm", "with": {"controller": "west", "nodes": "east"}},
+            ["must be one host, not 2"],
+        ),
         ({"component": "./absent.yaml"}, ["test.yaml:", "absent.yaml: cannot read"]),
         ({"component": "./loop.yaml"}, ["loop.yaml uses itself"]),
         ({"component": "./bossy.yaml"}, ["bossy.yaml:1", "only an experiment can set this"]),
@@ -103,7 +113,9 @@ def test_a_bad_use_is_refused_by_name(desk, use, words):
 
 def test_components_that_multiply_meet_a_limit(desk):
     files = {
-        f"level{depth}": yaml.safe_dump({"use": {name: {"component": f"./level{depth + 1}.yaml"} for name in "abcdefgh"}})
+        f"level{depth}": yaml.safe_dump(
+            {"use": {name: {"component": f"./level{depth + 1}.yaml"} for name in "abcdefgh"}}
+        )
         for depth in range(12)
     }
     experiment = using(desk, {"x": {"component": "./level0.yaml"}}, level12="vars: {}", **files)
@@ -111,7 +123,11 @@ def test_components_that_multiply_meet_a_limit(desk):
 
 
 def test_missing_packages_are_all_named(desk):
-    needs = {"absent-one": "/usr/bin/absent-one", "coreutils": "/usr/bin/true", "absent-two": "/usr/lib/absent"}
+    needs = {
+        "absent-one": "/usr/bin/absent-one",
+        "coreutils": "/usr/bin/true",
+        "absent-two": "/usr/lib/absent",
+    }
     component = yaml.safe_dump({"jobs": {"start": {"hosts": "a1", "needs": needs, "run": "true"}}})
     message = refusal(desk, using(desk, {"x": {"component": "./needy.yaml"}}, needy=component))
     assert message.endswith("apt-get install absent-one absent-two\n")
@@ -131,12 +147,17 @@ def test_missing_packages_are_all_named(desk):
 )
 def test_the_library_names_what_an_empty_root_lacks(desk, component, parameters, packages):
     (desk.folder / "empty").mkdir()
-    experiment = {**two_sites({}, host={"root": "empty"}), "use": {"x": {"component": component, "with": parameters}}}
+    experiment = {
+        **two_sites({}, host={"root": "empty"}),
+        "use": {"x": {"component": component, "with": parameters}},
+    }
     assert set(packages) <= set(refusal(desk, experiment).splitlines()[-1].split())
 
 
 def test_texts_describe_hosts_and_come_from_files(desk):
-    (desk.folder / "show.sh").write_bytes(b'\xef\xbb\xbfcat list\r\necho "$FIRST" $<kept>\r\n'.replace(b"$<kept>", b"'$<kept>'"))
+    (desk.folder / "show.sh").write_bytes(
+        b'\xef\xbb\xbfcat list\r\necho "$FIRST" $<kept>\r\n'.replace(b"$<kept>", b"'$<kept>'")
+    )
     line = "{short} {name} {site} {cores} {memory_mib} {{x}}"
     experiment = two_sites(
         {
@@ -173,7 +194,12 @@ def test_exec_waits_until_components_are_usable(desk):
 def with_steps(word):
     first = {"env": {"WORD": word}, "run": 'echo "$WORD" > word; head -c 8 /dev/urandom | base64 > key'}
     second = {"after": "first", "run": "cat /grid/setup/first/* > both"}
-    jobs = {"main": {"hosts": "b1", "run": "cat /grid/setup/second/both; ls -l /grid/setup/first; ! touch /grid/setup/x"}}
+    jobs = {
+        "main": {
+            "hosts": "b1",
+            "run": "cat /grid/setup/second/both; ls -l /grid/setup/first; ! touch /grid/setup/x",
+        }
+    }
     return {**two_sites(jobs), "setup": {"second": second, "first": first}}
 
 
@@ -205,7 +231,9 @@ def test_a_step_that_fails_stops_the_run_and_is_not_kept(desk):
 def test_a_step_can_be_interrupted(desk):
     cache = desk.folder / "cache"
     desk.as_user["env"]["XDG_CACHE_HOME"] = str(cache)
-    process = desk.start("run", desk.write({**with_steps("x"), "setup": {"long": {"run": "touch begun; yes > /dev/null"}}}))
+    process = desk.start(
+        "run", desk.write({**with_steps("x"), "setup": {"long": {"run": "touch begun; yes > /dev/null"}}})
+    )
     while not list(cache.glob("vgrid/*/hosts/*/begun")):
         assert process.poll() is None
         os.sched_yield()
@@ -223,8 +251,13 @@ def test_a_host_sees_its_own_root(grid):
         copy.write_bytes(Path(name).read_bytes())
         copy.chmod(0o755)
     before = sorted(root.rglob("*"))
-    script = "echo /bin/* /usr/*; read name < /etc/hostname; echo $name > /etc/new; echo /etc/n*; test ! -e /etc/debian_version"
-    experiment = two_sites({"main": {"hosts": "a1", "run": script}, "other": {"hosts": "b1", "run": "ls /usr/bin/env"}})
+    script = (
+        "echo /bin/* /usr/*; read name < /etc/hostname; echo $name > /etc/new; echo /etc/n*; "
+        "test ! -e /etc/debian_version"
+    )
+    experiment = two_sites(
+        {"main": {"hosts": "a1", "run": script}, "other": {"hosts": "b1", "run": "ls /usr/bin/env"}}
+    )
     experiment["sites"]["west"]["defaults"] = {"root": "root"}
     result = grid.run(experiment)
     assert result.out() == "/bin/sh /usr/*\n/etc/new /etc/nsswitch.conf\n"

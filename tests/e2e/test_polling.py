@@ -12,7 +12,9 @@ def run(grid, how, cpu="fixed"):
 
 
 @pytest.mark.parametrize("cpu", ["fixed", "measured"])
-@pytest.mark.parametrize("how", ["deadline", "countdown", "divided", "memory", "signal", "closed", "epoll", "select", "recv"])
+@pytest.mark.parametrize(
+    "how", ["deadline", "countdown", "divided", "memory", "signal", "closed", "epoll", "select", "recv"]
+)
 def test_a_waiting_loop_ends_on_time_and_keeps_its_core_busy(desk, how, cpu):
     result, microseconds, _ = run(desk, how, cpu)
     # Under `measured`, starting the other process or thread takes its time too.

@@ -6,7 +6,10 @@ import pytest
 from conftest import ROOT
 
 swf = runpy.run_path(str(ROOT / "configs/components/swf/swf.py"))
-ROWS = ["1 0 5 31.5 30 31.2 -1 32 600 -1 1 1 1 -1 -1 1 -1 -1", "2 8 -1 40 -1 -1 -1 4 -1 -1 1 1 1 -1 -1 1 -1 -1"]
+ROWS = [
+    "1 0 5 31.5 30 31.2 -1 32 600 -1 1 1 1 -1 -1 1 -1 -1",
+    "2 8 -1 40 -1 -1 -1 4 -1 -1 1 1 1 -1 -1 1 -1 -1",
+]
 CLEAN = "; Version: 2.2\n" + "\n".join(ROWS) + "\n"
 JOBS = [swf["Job"](1, 0, 5, 31.5, 30, 600), swf["Job"](2, 8, -1, 40, 4, -1)]
 

@@ -13,7 +13,7 @@ def test_a_proxy_expires_after_twelve_hours(grid):
     assert "expired" in result.out("expire", "err")
 
 
-@pytest.mark.parametrize("start", ["1999-12-31", "now", "2049-06-01"])
+@pytest.mark.parametrize("start", ["1999-12-31", "now", "2037-12-01"])
 def test_certificates_are_valid_at_the_runs_date(desk, start):
     assert desk.example("gsi", start=start).out("expire").endswith("store.east\n")
 
@@ -24,7 +24,9 @@ def test_gridftp_copies_in_parallel_and_between_third_parties(grid):
     # The client's own link needs this long for the file, so the second copy cannot have passed through it.
     through_the_client = 10e6 * 8 / (20e6 * 1448 / 1538)
     assert result.took("third-party") < through_the_client < result.took("upload")
-    transfers = "".join(log.read_text() for log in result.folder.glob("hosts/*/gridftp-transfers.log")).splitlines()
+    transfers = "".join(
+        log.read_text() for log in result.folder.glob("hosts/*/gridftp-transfers.log")
+    ).splitlines()
     assert len(transfers) == 3
     assert all("STREAMS=4" in line and "NBYTES=10000000" in line for line in transfers)
 

@@ -25,11 +25,20 @@ def test_netpipe_measures_the_path(grid):
 
 @pytest.mark.parametrize("implementation", ["openmpi", "mpich"])
 def test_ranks_wait_in_a_barrier_with_few_calls_and_repeat(desk, implementation):
-    job = {"hosts": "a1", "after": "mpi", "user": "grid", "run": "mpirun -np 4 /grid/setup/build/kernels barrier"}
+    job = {
+        "hosts": "a1",
+        "after": "mpi",
+        "user": "grid",
+        "run": "mpirun -np 4 /grid/setup/build/kernels barrier",
+    }
     experiment = two_sites({"main": job}, host={"cores": 2}, latency="1 ms")
-    experiment["use"] = {"mpi": {"component": "mpi", "with": {"hosts": "a1, b1", "implementation": implementation}}}
+    experiment["use"] = {
+        "mpi": {"component": "mpi", "with": {"hosts": "a1, b1", "implementation": implementation}}
+    }
     source = (ROOT / "bench/kernels.c").read_text()
-    experiment["setup"] = {"build": {"files": {"k.c": source}, "run": f"mpicc.{implementation} -O2 -o kernels k.c"}}
+    experiment["setup"] = {
+        "build": {"files": {"k.c": source}, "run": f"mpicc.{implementation} -O2 -o kernels k.c"}
+    }
     runs = [desk.run(experiment, "--trace-calls") for _ in range(3)]
     assert float(runs[0].out().removeprefix("seconds=")) == approx(10, abs=0.01)
     # Call by call, two ranks would make 20 million.

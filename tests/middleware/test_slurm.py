@@ -14,10 +14,16 @@ def test_a_cluster_of_16_nodes(grid):
     result = grid.example("slurm")
     names = [f"node{number:02}" for number in range(1, 17)]
     sizes = ["4 8192"] * 8 + ["2 6144"] * 8
-    assert result.out("nodes").splitlines() == [f"{name} {size} idle" for name, size in zip(names, sizes, strict=True)]
-    assert sorted(result.out("srun").split()) == [f"{name}.{'west' if name < 'node09' else 'east'}" for name in names]
+    assert result.out("nodes").splitlines() == [
+        f"{name} {size} idle" for name, size in zip(names, sizes, strict=True)
+    ]
+    assert sorted(result.out("srun").split()) == [
+        f"{name}.{'west' if name < 'node09' else 'east'}" for name in names
+    ]
     assert (result.folder / "shared/batch.out").read_text() == "grid\ngrid\n"
-    assert {"rank 0 on node07.west", "rank 7 on node10.east", "the ring has 8 ranks"} <= set(result.out("mpi").splitlines())
+    assert {"rank 0 on node07.west", "rank 7 on node10.east", "the ring has 8 ranks"} <= set(
+        result.out("mpi").splitlines()
+    )
     assert result.out("too-long").startswith("TIMEOUT 1:00:")
     assert "DUE TO TIME LIMIT" in result.out("too-long", "err")
     # slurmctld looks at time limits every 30 s.
@@ -41,7 +47,7 @@ def table(result, policy):
 def test_backfill_fills_the_gap_that_fifo_leaves(grid):
     result = grid.example("fifo-vs-backfill")
     fifo, backfill = ([int(row["wait"]) for row in table(result, policy)] for policy in ("fifo", "backfill"))
-    # Job 1 runs for 580 s and job 2 for 110 s. Slurm starts a batch job up to 3 s late, and backfills every 30 s.
+    # Job 1 runs for 580 s and job 2 for 110 s. Slurm starts a job up to 3 s late, and backfills every 30 s.
     assert fifo == approx([0, 580 - 10, 690 - 20, 690 - 200, 690 - 210], abs=10)
     assert backfill[:2] + backfill[4:] == approx([0, 580 - 10, 690 - 210], abs=10)
     assert max(backfill[2:4]) <= 30 + 3
@@ -68,8 +74,12 @@ def test_a_real_log_is_replayed(desk):
 
 @pytest.mark.parametrize("implementation", ["openmpi", "mpich"])
 def test_mpirun_in_a_batch_job_uses_its_allocation(desk, implementation):
-    script = "sbatch --wait -w a2,b2 -o /grid/shared/out --wrap 'mpirun hostname' >&2 && sort /grid/shared/out"
-    experiment = two_sites({"main": {"hosts": "a1", "after": ["batch", "mpi"], "user": "grid", "run": script}})
+    script = (
+        "sbatch --wait -w a2,b2 -o /grid/shared/out --wrap 'mpirun hostname' >&2 && sort /grid/shared/out"
+    )
+    experiment = two_sites(
+        {"main": {"hosts": "a1", "after": ["batch", "mpi"], "user": "grid", "run": script}}
+    )
     experiment["use"] = {
         "batch": {"component": "slurm", "with": {"controller": "a1", "nodes": "all"}},
         "mpi": {"component": "mpi", "with": {"implementation": implementation}},

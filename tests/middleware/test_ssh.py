@@ -17,7 +17,9 @@ def test_two_uses_share_a_host_and_keep_users_apart(grid):
         return {"component": "ssh", "with": {"hosts": hosts, "users": users}}
 
     script = "ssh b1 id -un && ssh b2 id -un && ! ssh chemistry@b2 true && ! cat ~chemistry/.ssh/id_ed25519"
-    experiment = two_sites({"main": {"hosts": "a1", "after": ["one", "two"], "user": "physics", "run": script}})
+    experiment = two_sites(
+        {"main": {"hosts": "a1", "after": ["one", "two"], "user": "physics", "run": script}}
+    )
     experiment["use"] = {"one": ssh("a1, b1", "physics"), "two": ssh(["a1", "b2"], "chemistry, physics")}
     result = grid.run(experiment)
     assert result.out() == "physics\nphysics\n"

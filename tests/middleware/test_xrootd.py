@@ -6,4 +6,5 @@ import re
 def test_a_redirector_leads_to_two_servers(grid):
     result = grid.example("xrootd")
     assert result.out("fetch") == "store1.west\nstore2.east\n"
-    assert re.fullmatch(r"(store1.west|store2.east):1094 Server ReadWrite ?\n", result.out("round-trip"))
+    # The copy is on one of the servers, which XRootD names by its address.
+    assert re.fullmatch(r"\[::10\.[\d.]+\]:1094 Server ReadWrite ?\n", result.out("round-trip"))

@@ -77,7 +77,10 @@ class Replay:
     def look(self) -> None:
         time.sleep(max(self.next_look - time.time(), 0))
         self.next_look = int(time.time()) + LOOK_EVERY
-        rows = [row.split() for row in slurm("squeue", "-h", "--states=all", "--format=%i %T %V %S %e").splitlines()]
+        rows = [
+            row.split()
+            for row in slurm("squeue", "-h", "--states=all", "--format=%i %T %V %S %e").splitlines()
+        ]
         if lost := self.under_way.keys() - {row[0] for row in rows}:
             sys.exit(f"Slurm has forgotten its job {min(lost)}; MinJobAge must be above {LOOK_EVERY} s")
         for number, state, *times in rows:
@@ -94,7 +97,9 @@ def report(records: list[Record], output: Path) -> None:
         for one in records:
             job = one.job
             logged = f"{job.logged_wait:.15g}" if job.logged_wait >= 0 else None
-            table.writerow([job.number, job.processors, one.state, one.submit, one.start, one.end, one.wait, logged])
+            table.writerow(
+                [job.number, job.processors, one.state, one.submit, one.start, one.end, one.wait, logged]
+            )
     waits = [one.wait for one in records if one.wait is not None]
     if not waits:
         sys.exit(f"No job could be replayed; {output} says why")
