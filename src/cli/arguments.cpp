@@ -20,8 +20,11 @@ Experiment ExperimentArguments::load() const {
       throw InputError(fmt::format("--cpu {}: the models are measured and fixed", *cpu));
     experiment.cpu = model == "fixed" ? CpuMode::fixed : CpuMode::measured;
   }
-  if (network && lower_case(*network) != "packet") {
-    throw InputError(fmt::format("--network {}: this version of vgrid has only the packet model", *network));
+  if (network) {
+    const std::string model = lower_case(*network);
+    if (model != "packet" && model != "flow")
+      throw InputError(fmt::format("--network {}: the models are packet and flow", *network));
+    experiment.network = model == "flow" ? NetworkModel::flow : NetworkModel::packet;
   }
   try {
     if (pace) experiment.time.pace = parse_pace(*pace);

@@ -9,36 +9,38 @@
 #include "core/quantity.h"
 #include "core/text.h"
 #include "grid/directory.h"
-#include "grid/routes.h"
+#include "grid/path_forecast.h"
 
 namespace vgrid {
 namespace {
 
 constexpr std::size_t kMostLines = 20;
 
-struct Path {
-  std::vector<std::string> nodes;
-  std::vector<std::string> links;
-  Duration round_trip{};
-  const Link* bottleneck = nullptr;
-};
-
-Path find_path(const Grid& grid, const std::vector<std::string>& ends) {
-  const Directory directory(grid);
-  NodeId at = directory.node(ends[0]);
-  const NodeId goal = directory.node(ends[1]);
-  Path path{{grid[at].name}};
-  for (const LinkId id : Routes(grid).path(at, goal)) {
-    const Link& link = grid[id];
-    at = link.across_from(at);
-    path.nodes.push_back(grid[at].name);
-    path.links.push_back(link.name);
-    path.round_trip += 2 * link.spec.latency;
-    if (!path.bottleneck || link.spec.bandwidth < path.bottleneck->spec.bandwidth) path.bottleneck = &link;
+PathForecast find_path(const Experiment& experiment, const std::vector<std::string>& ends) {
+  const Directory directory(experiment.grid);
+  try {
+    return forecast_path(experiment, directory.node(ends[0]), directory.node(ends[1]));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--path: {}", error.what()));
   }
-  if (!path.bottleneck)
-    throw InputError(fmt::format("--path: no link lies between {} and {}", ends[0], ends[1]));
-  return path;
+}
+
+template <class Id>
+std::vector<std::string> names_of(const Grid& grid, const std::vector<Id>& ids) {
+  std::vector<std::string> names;
+  names.reserve(ids.size());
+  for (const Id id : ids) names.push_back(grid[id].name);
+  return names;
+}
+
+void print_path(const Grid& grid, const PathForecast& path) {
+  fmt::print("route:      {}\n", fmt::join(names_of(grid, path.nodes), " -> "));
+  fmt::print("round trip: {:.9g} ms\n", 1000 * to_seconds(path.round_trip));
+  fmt::print("bottleneck: {} ({})\n", to_text(path.capacity), grid[path.bottleneck].name);
+  fmt::print("ping:       {:.3f} ms\n", 1000 * to_seconds(path.ping));
+  fmt::print("TCP:        at most {:.6g} Mbit/s, with an MTU of {}\n", static_cast<double>(path.goodput.per_second) / 1e6,
+             path.mtu.count);
+  if (path.loss > 0) fmt::print("loss:       {:.3g}% each way\n", 100 * path.loss);
 }
 
 struct Counts {
@@ -70,8 +72,8 @@ void describe(const Experiment& experiment) {
              counted(counts.routers, "router"), counted(counts.links, "link"),
              counted(counts.services, "service"), counted(counts.jobs, "job"));
   const auto speed = [](const LinkSpec& link) {
-    return fmt::format("{}, {}{}", to_text(link.bandwidth), to_text(link.latency),
-                       link.loss > 0 ? ", loss " + share_text(link.loss) : "");
+    return fmt::format("{}, {}{}{}", to_text(link.bandwidth), to_text(link.latency),
+                       link.loss > 0 ? ", loss " + share_text(link.loss) : "", link.up ? "" : ", down");
   };
   std::vector<std::string> lines;
   for (const Site& site : grid.sites) {
@@ -93,7 +95,7 @@ void describe(const Experiment& experiment) {
   print_some(lines);
 }
 
-void print_json(const Experiment& experiment, const std::optional<Path>& path) {
+void print_json(const Experiment& experiment, const std::optional<PathForecast>& path) {
   const Counts counts(experiment);
   using Json = nlohmann::ordered_json;
   Json about{{"name", experiment.name},
@@ -105,11 +107,15 @@ void print_json(const Experiment& experiment, const std::optional<Path>& path) {
              {"services", counts.services},
              {"jobs", counts.jobs}};
   if (path) {
-    about["path"] = {{"route", path->nodes},
-                     {"links", path->links},
+    about["path"] = {{"route", names_of(experiment.grid, path->nodes)},
+                     {"links", names_of(experiment.grid, path->links)},
                      {"round_trip_seconds", to_seconds(path->round_trip)},
-                     {"bottleneck", path->bottleneck->name},
-                     {"bottleneck_bits_per_second", path->bottleneck->spec.bandwidth.per_second}};
+                     {"bottleneck", experiment.grid[path->bottleneck].name},
+                     {"bottleneck_bits_per_second", path->capacity.per_second},
+                     {"ping_seconds", to_seconds(path->ping)},
+                     {"goodput_bits_per_second", path->goodput.per_second},
+                     {"mtu", path->mtu.count},
+                     {"loss", path->loss}};
   }
   fmt::print("{}\n", about.dump(2, ' ', false, Json::error_handler_t::replace));
 }
@@ -118,13 +124,11 @@ void print_json(const Experiment& experiment, const std::optional<Path>& path) {
 
 int check_command(const ExperimentArguments& arguments, const std::vector<std::string>& ends, bool as_json) {
   const Experiment experiment = arguments.load();
-  const auto path = ends.empty() ? std::nullopt : std::optional(find_path(experiment.grid, ends));
+  const auto path = ends.empty() ? std::nullopt : std::optional(find_path(experiment, ends));
   if (as_json) {
     print_json(experiment, path);
   } else if (path) {
-    fmt::print("route:      {}\nround trip: {:.9g} ms\nbottleneck: {} ({})\n", fmt::join(path->nodes, " -> "),
-               1000 * to_seconds(path->round_trip), to_text(path->bottleneck->spec.bandwidth),
-               path->bottleneck->name);
+    print_path(experiment.grid, *path);
   } else {
     describe(experiment);
   }

@@ -32,6 +32,7 @@ struct ExperimentArguments {
 struct RunArguments {
   ExperimentArguments experiment;
   std::optional<std::string> output;
+  std::vector<std::string> captured_links;
   bool trace_calls = false;
   bool quiet = false;
 };

@@ -26,10 +26,13 @@ CLI::App& add_running_command(CLI::App& app, const char* name, const char* descr
   command.add_option("-o,--output", arguments.output, "The results folder, new or empty")->type_name("DIR");
   command.add_option("--seed", arguments.experiment.seed, "The seed of all random numbers")->type_name("N");
   command.add_option("--cpu", arguments.experiment.cpu, "measured or fixed")->type_name("MODEL");
-  command.add_option("--network", arguments.experiment.network, "packet")->type_name("MODEL");
+  command.add_option("--network", arguments.experiment.network, "packet or flow")->type_name("MODEL");
   command
       .add_option("--pace", arguments.experiment.pace, "max, or virtual seconds per real second, as in 0.5x")
       ->type_name("RATE");
+  command.add_option("--pcap", arguments.captured_links, "Keep a link's packets under pcap/ in the results")
+      ->type_name("LINK")
+      ->allow_extra_args(false);
   command.add_flag("--trace-calls", arguments.trace_calls,
                    "Log each host's system calls under calls/ in the results");
   return command;

@@ -13,6 +13,8 @@
 #include "core/text.h"
 #include "grid/directory.h"
 #include "results/summary.h"
+#include "coordinator/machine_room.h"
+#include "grid/link_names.h"
 
 namespace vgrid {
 namespace {
@@ -42,9 +44,25 @@ struct Finished {
   std::optional<ResultsFolder> folder;
 };
 
+std::vector<LinkId> links_to_capture(const Experiment& experiment, const std::vector<std::string>& names) {
+  if (names.empty()) return {};
+  if (experiment.network == NetworkModel::flow) throw InputError("--pcap: the flow model has no packets; use --network packet");
+  const Directory directory(experiment.grid);
+  const LinkNames known(experiment.grid, directory);
+  std::vector<LinkId> links;
+  try {
+    for (const std::string& name : names) std::ranges::copy(known.select(name), std::back_inserter(links));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--pcap: {}", error.what()));
+  }
+  return links;
+}
+
 /// Runs the experiment, writes its results and reports a failure.
 Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool on_console) {
   note_interrupts();
+  const std::vector<LinkId> captured = links_to_capture(experiment, arguments.captured_links);
+  check_machine_room(experiment);
   calibrate(experiment);
   Finished run;
   RunOptions options{.on_console = on_console};
@@ -52,9 +70,11 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
     if (!arguments.quiet && isatty(2))
       fmt::print(stderr, "vgrid: running {}, which later runs reuse\n", step.title());
   });
-  if (!on_console || arguments.output || arguments.trace_calls)
+  if (!on_console || arguments.output || arguments.trace_calls || !captured.empty())
     options.results = run.folder.emplace(experiment, arguments.output).path();
   const ResultsFolder* folder = run.folder ? &*run.folder : nullptr;
+
+  for (const LinkId link : captured) options.captures[link] = folder->capture_of(link);
 
   ProgressLine progress;
   RunRecorder recorder(experiment, folder, [&](const std::string& text) {
@@ -102,6 +122,9 @@ void drop_jobs(Experiment& experiment) {
     }
   }
   tasks = std::move(kept);
+  std::erase_if(experiment.script.events, [&](const Event& event) {
+    return event.signal && std::ranges::count(tasks, event.signal->task, &Task::name) == 0;
+  });
 }
 
 }  // namespace
@@ -141,7 +164,10 @@ int exec_command(const RunArguments& arguments, const std::string& host,
   }
   experiment.tasks.push_back(std::move(task));
   const Finished run = carry_out(experiment, arguments, true);
-  return run.report.status == Status::ok ? run.report.instances.back().exit.value() : conclude(run);
+  if (run.report.status != Status::ok) return conclude(run);
+  const std::optional<int> exit = run.report.instances.back().exit;
+  if (!exit) fmt::print(stderr, "vgrid: {} was down\n", host);
+  return exit.value_or(kExperimentFailed);
 }
 
 }  // namespace vgrid

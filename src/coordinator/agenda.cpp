@@ -64,10 +64,33 @@ void Agenda::plan_start(std::size_t task, Instant earliest) {
 void Agenda::start(InstanceId id) {
   if (report_.status != Status::ok) return;
   Instance& instance = (*this)[id];
+  HostState& state = host_states_[instance.host];
+  if (instance.task->is_service() && (state.down || !state.booting.empty())) {
+    state.put_off.push_back(id);
+    if (!state.down) state.booting.push_back(id);
+  } else if (state.down) {
+    instance.start = worker_.events.now();
+    running_[id].lineage = std::make_shared<Lineage>();
+    end_by_crash(id, "could not start, as its host was down");
+  } else {
+    launch(id);
+  }
+}
+
+void Agenda::launch(InstanceId id) {
+  Instance& instance = (*this)[id];
   const Task& task = *instance.task;
   VirtualHost& host = hosts_[instance.host];
-  instance.start = worker_.events.now();
   Running& running = running_[id];
+  if (instance.start) {
+    instance.cpu_time += running.lineage->cpu_time;
+    instance.end.reset();
+    instance.exit.reset();
+    running = {.timeout = running.timeout};
+  } else {
+    instance.start = worker_.events.now();
+    host_states_[instance.host].started.push_back(id);
+  }
   running.lineage = std::make_shared<Lineage>(Lineage{
       [this, id](int wait_status) { on_first_exit(id, wait_status); }, [this, id] { on_last_exit(id); }});
 
@@ -80,7 +103,7 @@ void Agenda::start(InstanceId id) {
                          capture(id, Channel::out), capture(id, Channel::err)};
                }},
               running.lineage);
-  if (task.timeout) {
+  if (task.timeout && !running.timeout) {
     running.timeout =
         plan(later(*instance.start, *task.timeout), host.facts().owner, [this, id] { on_timeout(id); });
   }
@@ -116,15 +139,22 @@ void Agenda::on_output(InstanceId id, Channel channel, std::string_view bytes) {
   const Instance& instance = (*this)[id];
   worker_.recorder.output(instance.host, worker_.events.now(), id, channel, bytes);
   const auto& awaited = instance.task->ready_log;
-  if (!awaited || instance.ready) return;
+  if (!awaited || running_[id].is_ready || running_[id].crashed) return;
   std::string& tail = running_[id].tails[index(channel)];
   if (tail.append(bytes).find(*awaited) != std::string::npos) become_ready(id);
   tail.erase(0, tail.size() - std::min(tail.size(), awaited->size()));
 }
 
 void Agenda::become_ready(InstanceId id) {
-  (*this)[id].ready = worker_.events.now();
-  meet((*this)[id]);
+  Instance& instance = (*this)[id];
+  running_[id].is_ready = true;
+  if (!instance.ready) {
+    instance.ready = worker_.events.now();
+    meet(instance);
+  }
+  if (host_states_[instance.host].booting.empty()) return;
+  plan(later(worker_.events.now(), experiment_.time.control_delay), hosts_[instance.host].facts().owner,
+       [this, host = instance.host] { boot_on(host); });
 }
 
 void Agenda::meet(const Instance& instance) {
@@ -146,29 +176,38 @@ void Agenda::end(InstanceId id) {
 }
 
 void Agenda::on_first_exit(InstanceId id, int wait_status) {
+  if (running_[id].crashed) return;
   Instance& instance = (*this)[id];
   const Task& task = *instance.task;
   instance.exit = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
-  // A service may leave a daemon behind.
-  if (task.is_service() && instance.exit == 0) return;
-  end(id);
   if (task.is_service()) {
-    fail(id, "died: it " + describe_exit(wait_status));
-  } else if (task.expect && instance.exit != task.expect) {
+    // A service may leave a daemon behind.
+    if (instance.exit != 0) end_service(id, "it " + describe_exit(wait_status));
+    return;
+  }
+  end(id);
+  if (task.expect && instance.exit != task.expect) {
     fail(id,
          describe_exit(wait_status) + (task.expect == 0 ? "" : fmt::format(", not with {}", *task.expect)));
   } else {
-    meet(instance);
-    if (++jobs_ended_ < jobs_ || report_.status != Status::ok) return;
-    report_.end = *instance.end;
-    over_ = true;
+    count_job_done(instance);
   }
 }
 
 void Agenda::on_last_exit(InstanceId id) {
-  if ((*this)[id].end) return;
+  if (!(*this)[id].end && !running_[id].crashed) end_service(id, "its last process exited");
+}
+
+void Agenda::end_service(InstanceId id, const std::string& how) {
   end(id);
-  fail(id, "died: its last process exited");
+  if (!running_[id].signalled) fail(id, "died: " + how);
+}
+
+void Agenda::count_job_done(const Instance& instance) {
+  meet(instance);
+  if (++jobs_ended_ < jobs_ || report_.status != Status::ok) return;
+  report_.end = worker_.events.now();
+  over_ = true;
 }
 
 void Agenda::on_timeout(InstanceId id) {
@@ -213,6 +252,10 @@ std::vector<std::string> Agenda::describe_waits() const {
       lines.push_back(fmt::format("{} waits for {}", task.title(), fmt::join(awaited, " and ")));
     }
     if (!instance.start || instance.end) continue;
+    if (running_.at(static_cast<InstanceId>(i)).crashed) {
+      lines.push_back(fmt::format("{} on {} went down with its host", task.title(), instance.label(experiment_.grid)));
+      continue;
+    }
     const std::string who = fmt::format("{} on {}", task.title(), instance.label(experiment_.grid));
     if (task.is_service() && !instance.ready) {
       lines.push_back(task.ready_port
@@ -233,7 +276,8 @@ void Agenda::close() {
     for (const auto& output : running.outputs) {
       if (output) output->drain();
     }
-    (*this)[id].cpu_time = hosts_[(*this)[id].host].guests().cpu_time(*running.lineage);
+    if (const VirtualHost* host = hosts_.find((*this)[id].host))
+      (*this)[id].cpu_time += host->guests().cpu_time(*running.lineage);
   }
   if (console_) console_->drain();
 }

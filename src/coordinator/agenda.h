@@ -18,6 +18,12 @@ class Agenda {
   std::size_t jobs() const { return jobs_; }
   std::size_t jobs_ended() const { return jobs_ended_; }
 
+  // These are in agenda_failures.cpp.
+  void crash(HostId id);
+  /// Starts the services of a host that has crashed again.
+  void reboot(HostId id);
+  void signal(const TaskSignal& signal, const std::vector<HostId>& hosts);
+
   /// Puts an end other than success into the report, with who waits for what.
   void conclude(RunReport::Status status, const std::string& reason);
   /// Completes the report and the logs.
@@ -37,6 +43,19 @@ class Agenda {
     /// The end of each output, in case a ready text is split between two writes.
     std::array<std::string, 2> tails;
     std::optional<EventQueue::Key> timeout;
+    bool is_ready = false;
+    /// Its processes end because the host does.
+    bool crashed = false;
+    /// An event has sent it a signal.
+    bool signalled = false;
+  };
+  struct HostState {
+    bool down = false;
+    /// In the order of their first start.
+    std::vector<InstanceId> started;
+    /// Services whose time came while the host was down or booting.
+    std::vector<InstanceId> put_off;
+    std::deque<InstanceId> booting;
   };
 
   Instance& operator[](InstanceId id) { return report_.instances[index(id)]; }
@@ -45,6 +64,8 @@ class Agenda {
 
   void plan_start(std::size_t task, Instant earliest);
   void start(InstanceId id);
+  void launch(InstanceId id);
+  void boot_on(HostId id);
   Fd capture(InstanceId id, Channel channel);
   void watch_readiness(InstanceId id, GuestHost& guests);
   void on_output(InstanceId id, Channel channel, std::string_view bytes);
@@ -53,6 +74,9 @@ class Agenda {
   void on_timeout(InstanceId id);
   void become_ready(InstanceId id);
   void end(InstanceId id);
+  void end_by_crash(InstanceId id, const std::string& what);
+  void end_service(InstanceId id, const std::string& how);
+  void count_job_done(const Instance& instance);
   void meet(const Instance& instance);
   void fail(InstanceId id, const std::string& what);
   std::vector<std::string> describe_waits() const;
@@ -64,6 +88,7 @@ class Agenda {
   RunReport& report_;
   std::vector<TaskState> tasks_;
   std::map<InstanceId, Running> running_;
+  std::map<HostId, HostState> host_states_;
   std::map<std::pair<HostId, std::uint16_t>, std::vector<InstanceId>> awaiting_port_;
   std::size_t jobs_ = 0;
   std::size_t jobs_ended_ = 0;

@@ -13,7 +13,7 @@ Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions&
       spawner_(experiment, options.results, options.steps),
       worker_(events_, recorder,
               {experiment.cpu, experiment.seed, experiment.time.start, spawner_.keeps_ids()}),
-      network_(make_packet_network(experiment.grid, experiment.seed, events_)) {}
+      network_(Network::make(experiment, events_, options.captures)) {}
 
 // Guests die first, so that none sees its listener go. Stand-ins point into their hosts and the network.
 Hosts::~Hosts() {
@@ -26,6 +26,7 @@ Hosts::~Hosts() {
 VirtualHost& Hosts::operator[](HostId id) {
   const auto [entry, is_new] =
       hosts_.try_emplace(id, experiment_, directory_, id, worker_, spawner_, network_->transport(id));
+  if (const auto early = early_changes_.extract(id)) entry->second.change(early.mapped());
   if (is_new && options_.trace) {
     entry->second.guests().tracer = [this, id](const Call& call, const Outcome& outcome) {
       if (!call.process().charged) return;
@@ -34,6 +35,20 @@ VirtualHost& Hosts::operator[](HostId id) {
     };
   }
   return entry->second;
+}
+
+VirtualHost* Hosts::find(HostId id) {
+  const auto found = hosts_.find(id);
+  return found == hosts_.end() ? nullptr : &found->second;
+}
+
+void Hosts::change(HostId id, const Change& change) {
+  if (VirtualHost* host = find(id)) {
+    host->change(change);
+    return;
+  }
+  if (change.speed) early_changes_[id].speed = change.speed;
+  if (change.load) early_changes_[id].load = change.load;
 }
 
 }  // namespace vgrid

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "coordinator/run.h"
-#include "netsim/network.h"
 #include "virtualizer/virtual_host.h"
 
 namespace vgrid {
@@ -14,7 +13,12 @@ class Hosts {
   ~Hosts();
 
   Worker& worker() { return worker_; }
+  Network& network() { return *network_; }
   VirtualHost& operator[](HostId id);
+  /// Null for a host that has run nothing.
+  VirtualHost* find(HostId id);
+  /// A new speed or load, which a host that is made later has too.
+  void change(HostId id, const Change& change);
 
  private:
   const Experiment& experiment_;
@@ -25,6 +29,7 @@ class Hosts {
   Worker worker_;
   std::unique_ptr<Network> network_;
   std::map<HostId, VirtualHost> hosts_;
+  std::map<HostId, Change> early_changes_;
 };
 
 }  // namespace vgrid

@@ -10,6 +10,7 @@
 #include "core/interrupt.h"
 #include "core/quantity.h"
 #include "virtualizer/core_pinning.h"
+#include "coordinator/script_player.h"
 
 namespace vgrid {
 namespace {
@@ -30,6 +31,19 @@ void allow_many_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+bool names_a_flop_rate(const Experiment& experiment) {
+  bool found = false;
+  const auto note = [&](const std::optional<Speed>& speed) { found = found || (speed && speed->flop_rate); };
+  for (const Site& site : experiment.grid.sites) {
+    for (const HostGroup& group : site.groups) note(group.spec.speed);
+  }
+  for (const Event& event : experiment.script.events) note(event.change.speed);
+  for (const Trace& trace : experiment.script.traces) {
+    for (const Trace::Point& point : trace.points) note(point.change.speed);
+  }
+  return found;
+}
+
 class Run {
  public:
   Run(const Experiment& experiment, Recorder& recorder, const RunOptions& options, RunReport& report)
@@ -41,7 +55,8 @@ class Run {
         events_(worker_.events),
         console_(options.on_console ? std::make_unique<Console>(worker_) : nullptr),
         pacer_(worker_, experiment.time.pace, console_.get()),
-        agenda_(experiment, hosts_, console_.get(), report) {}
+        agenda_(experiment, hosts_, console_.get(), report),
+ script_(experiment, hosts_, agenda_) {}
 
   void go() {
     try {
@@ -58,9 +73,9 @@ class Run {
     throw_if_interrupted();
     if (agenda_.is_over()) return false;
     const Instant limit(experiment_.time.limit);
-    const Instant next = events_.next_time();
+    const Instant next = std::min(events_.next_time(), script_.next_time());
     const bool stands_still =
-        next - worker_.last_turn > kStandstill && agenda_.is_idle() && events_.timers_set() == 0;
+        next - std::max(worker_.last_turn, last_news_) > kStandstill && agenda_.is_idle() && events_.timers_set() == 0 && script_.only_repeats();
     if (stands_still && !pacer_.expects_input()) {
       stop(Status::deadlock, "everything waits for ever");
       return false;
@@ -71,7 +86,13 @@ class Run {
       stop(Status::timeout, "the time limit of " + to_text(experiment_.time.limit) + " was reached");
       return false;
     }
-    worker_.step();
+    if (next == script_.next_time()) {
+      events_.skip_to(next);
+      if (!script_.only_repeats()) last_news_ = next;
+      script_.play_next();
+    } else {
+      worker_.step();
+    }
     return true;
   }
 
@@ -99,16 +120,15 @@ class Run {
   std::unique_ptr<Console> console_;
   Pacer pacer_;
   Agenda agenda_;
+  ScriptPlayer script_;
+  /// When the script last did something for the first time.
+  Instant last_news_{};
 };
 
 }  // namespace
 
 void calibrate(Experiment& experiment) {
-  const auto needs_rate = [](const Site& site) {
-    return std::ranges::any_of(site.groups,
-                               [](const HostGroup& group) { return group.spec.flop_rate.has_value(); });
-  };
-  if (experiment.core_flop_rate || std::ranges::none_of(experiment.grid.sites, needs_rate)) return;
+  if (experiment.core_flop_rate || !names_a_flop_rate(experiment)) return;
   experiment.core_flop_rate = experiment.cpu == CpuMode::fixed ? kNominalFlopRate : measure_flop_rate();
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "grid/run_report.h"
+#include "netsim/network.h"
 
 namespace vgrid {
 
@@ -19,6 +20,7 @@ struct RunOptions {
   std::optional<std::filesystem::path> results;
   /// What hosts see under /grid/setup.
   StepFolders steps;
+  Captures captures;
   /// Called a few times each real second.
   std::function<void(const RunProgress&)> progress;
   /// Takes a line for each intercepted call.

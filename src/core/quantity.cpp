@@ -203,6 +203,8 @@ Date parse_date(std::string_view text) {
 }
 
 bool is_duration(std::string_view text) {
+  const std::size_t digit = text.find_last_of("0123456789");
+  if (digit == std::string_view::npos || trimmed(text.substr(digit + 1)).empty()) return false;
   const std::string unit = lower_case(take_apart(text, sizes()).unit);
   return std::ranges::any_of(durations().units, [&](const Unit& known) { return known.name == unit; });
 }

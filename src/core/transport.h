@@ -10,11 +10,10 @@
 
 #include "core/address.h"
 #include "core/units.h"
+#include "core/tcp_settings.h"
+#include "core/ip_packet.h"
 
 namespace vgrid {
-
-/// The most that TCP's buffers grow to by themselves, and the most that a program can ask for.
-constexpr Bytes kTcpBufferLimit{16 << 20};
 
 struct Keepalive {
   Duration idle = 7200s;
@@ -32,6 +31,7 @@ struct StreamOptions {
   /// How long data may stay unacknowledged; zero leaves it to the count of retries.
   Duration user_timeout{};
   int syn_retries = 6;
+  TcpSettings tcp;
 };
 
 /// What TCP_INFO reports. Windows are in segments.
@@ -81,15 +81,6 @@ class Stream {
   virtual void abort() = 0;
 };
 
-/// An IP packet of any protocol but TCP. The payload starts with that protocol's header.
-struct IpPacket {
-  Ipv4 source;
-  Ipv4 destination;
-  std::uint8_t protocol = 0;
-  std::uint8_t time_to_live = 64;
-  std::string payload;
-};
-
 /// The sockets of a host, as its transport sees them.
 class TransportUser {
  public:
@@ -113,7 +104,9 @@ class Transport {
 
   /// With no user, the host refuses whatever reaches it.
   virtual void attach(TransportUser* user) = 0;
+  /// Whether the address is this host's or on the grid. What a failed link cuts off stays silent.
   virtual bool reaches(Ipv4 destination) = 0;
+  virtual Bytes path_mtu(Ipv4 destination) = 0;
   virtual bool in_use(const Ends& ends) const = 0;
   virtual std::unique_ptr<Stream> connect(const Ends& ends, const StreamOptions& options) = 0;
   virtual void send(const IpPacket& packet) = 0;

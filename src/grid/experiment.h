@@ -11,20 +11,11 @@
 #include "core/cpu_mode.h"
 #include "core/ids.h"
 #include "core/units.h"
+#include "core/tcp_settings.h"
+#include "grid/link_spec.h"
+#include "grid/script.h"
 
 namespace vgrid {
-
-/// Ethernet's preamble, header, checksum and gap, which every IP packet pays on a link.
-constexpr Bytes kFrameOverhead{38};
-constexpr Bytes kMtu{1500};
-
-/// The same in both directions.
-struct LinkSpec {
-  BitRate bandwidth{10'000'000'000};
-  Duration latency = 25us;
-  double loss = 0;
-  Bytes queue;
-};
 
 struct DiskSpec {
   std::optional<BitRate> read;
@@ -34,13 +25,14 @@ struct DiskSpec {
 
 struct HostSpec {
   int cores = 1;
-  /// A multiple of the machine's core, unless `flop_rate` is set.
-  double speed = 1;
-  std::optional<double> flop_rate;
+  Speed speed;
   double load = 0;
   std::optional<Bytes> memory;
   std::optional<DiskSpec> disk;
   std::string timezone = "UTC";
+  TcpSettings tcp;
+  /// Unset: that of its LAN, or else Ethernet's.
+  std::optional<Bytes> mtu;
   /// The folder of the machine that it sees as its file system.
   std::filesystem::path root = "/";
 };
@@ -50,6 +42,7 @@ struct Node {
   Kind kind;
   std::string name;  ///< In full.
   Ipv4 address;
+  std::optional<HostId> host;
 };
 
 struct Link {
@@ -104,6 +97,10 @@ struct Grid {
   const HostSpec& spec_of(HostId id) const {
     return (*this)[(*this)[id].site].groups[(*this)[id].group].spec;
   }
+  Bytes mtu_of(HostId id) const {
+    const std::optional<Bytes> lan = (*this)[(*this)[id].site].lan.mtu;
+    return std::min(spec_of(id).mtu.value_or(lan.value_or(kEthernetMtu)), lan.value_or(kLargestMtu));
+  }
 };
 
 /// A job, a service, or a step of the set-up.
@@ -148,12 +145,15 @@ struct TimeSpec {
   Duration control_delay = 1ms;
 };
 
+enum class NetworkModel { packet, flow };
+
 struct Experiment {
   std::string name;
   std::uint64_t seed = 1;
   std::filesystem::path input;
   TimeSpec time;
   CpuMode cpu = CpuMode::measured;
+  NetworkModel network = NetworkModel::packet;
   /// The flop rate of a host of speed 1x, once it is known.
   std::optional<double> core_flop_rate;
   Grid grid;
@@ -161,6 +161,7 @@ struct Experiment {
   std::vector<Task> tasks;
   /// Steps that make files before time 0. They have no hosts.
   std::vector<Task> setup;
+  Script script;
 };
 
 }  // namespace vgrid

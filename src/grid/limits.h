@@ -14,6 +14,10 @@ constexpr std::size_t kHosts = 1'000'000;
 constexpr std::size_t kSitesAndRouters = 30'000;
 constexpr std::size_t kInstances = 1'000'000;
 constexpr std::size_t kComponents = 10'000;
+/// Rows of all traces together.
+constexpr std::size_t kTracePoints = 2'000'000;
+/// Links and hosts that all events and traces name together.
+constexpr std::size_t kTargets = 10'000'000;
 constexpr int kCores = 1024;
 /// With the names of the components that it lies in, so this also bounds how deep they nest.
 constexpr std::size_t kTaskNameLength = 128;

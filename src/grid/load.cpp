@@ -7,6 +7,7 @@
 #include "grid/read/specs.h"
 #include "grid/read/tasks.h"
 #include "grid/read/topology.h"
+#include "grid/read/script.h"
 
 namespace vgrid {
 namespace {
@@ -31,13 +32,12 @@ TimeSpec read_time(const Value& value) {
   return time;
 }
 
-CpuMode read_models(const Value& value) {
+void read_models(const Value& value, Experiment& experiment) {
   const Fields fields(value, {"cpu", "network"});
-  if (const auto network = fields.find("network"); network && network->choice({"packet", "flow"}) != 0) {
-    network->fail("this version of vgrid has only the packet model");
-  }
-  const auto cpu = fields.find("cpu");
-  return cpu && cpu->choice({"measured", "fixed"}) == 1 ? CpuMode::fixed : CpuMode::measured;
+  if (const auto network = fields.find("network"); network && network->choice({"packet", "flow"}) == 1)
+    experiment.network = NetworkModel::flow;
+  if (const auto cpu = fields.find("cpu"); cpu && cpu->choice({"measured", "fixed"}) == 1)
+    experiment.cpu = CpuMode::fixed;
 }
 
 Experiment read_experiment(const std::vector<Fragment>& fragments, const fs::path& file) {
@@ -53,12 +53,13 @@ Experiment read_experiment(const std::vector<Fragment>& fragments, const fs::pat
   const auto input = top.find("input");
   experiment.input = input ? read_folder(*input) : fs::weakly_canonical(fs::absolute(file).parent_path());
   if (const auto time = top.find("time")) experiment.time = read_time(*time);
-  if (const auto models = top.find("models")) experiment.cpu = read_models(*models);
+  if (const auto models = top.find("models")) read_models(*models, experiment);
   if (const auto calibration = top.find("calibration")) {
     Fields(*calibration, {"core"}).read("core", experiment.core_flop_rate, parse_flop_rate);
   }
   experiment.grid = read_grid(fragments);
   read_tasks(fragments, experiment);
+  experiment.script = read_script(fragments, experiment);
   check_needs(experiment);
   return experiment;
 }

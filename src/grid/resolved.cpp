@@ -26,7 +26,7 @@ class Writer {
     field("input", experiment_.input.string());
     write_time();
     out_ << "models" << Flow << BeginMap << "cpu" << to_text(experiment_.cpu) << "network"
-         << "packet" << EndMap;
+         << (experiment_.network == NetworkModel::flow ? "flow" : "packet") << EndMap;
     if (const auto rate = experiment_.core_flop_rate) {
       out_ << "calibration" << Flow << BeginMap << "core" << flop_text(*rate) << EndMap;
     }
@@ -39,12 +39,26 @@ class Writer {
     if (!experiment_.setup.empty()) write_tasks("setup", experiment_.setup, Task::Kind::step);
     write_tasks("services", experiment_.tasks, Task::Kind::service);
     write_tasks("jobs", experiment_.tasks, Task::Kind::job);
+    write_list("events", experiment_.script.events);
+    write_list("traces", experiment_.script.traces);
+    write_list("traffic", experiment_.script.traffic);
     out_ << EndMap;
     return std::string(out_.c_str()) + "\n";
   }
 
  private:
   static std::string flop_text(double rate) { return fmt::format("{:.15g} Gflop/s", rate / 1e9); }
+
+  static std::string speed_text(const Speed& speed) {
+    return speed.flop_rate ? flop_text(*speed.flop_rate) : fmt::format("{}x", speed.factor);
+  }
+
+  /// A size, unless it may have to follow a change of the link.
+  std::string queue_text(const LinkSpec& link) const {
+    const bool may_change = !experiment_.script.events.empty() || !experiment_.script.traces.empty();
+    if (const auto* time = std::get_if<Duration>(&link.queue); time && may_change) return to_text(*time);
+    return may_change && link.queue.index() == 0 ? "auto" : to_text(link.queue_size());
+  }
 
   void text(const std::string& text) {
     // Bare, "<<" would be a merge.
@@ -71,19 +85,28 @@ class Writer {
     field("bandwidth", to_text(link.bandwidth));
     field("latency", to_text(link.latency));
     field("loss", share_text(link.loss));
-    field("queue", to_text(link.queue));
+    field("jitter", to_text(link.jitter));
+    field("queue", queue_text(link));
+    field("qdisc", std::string(kQdiscNames.at(index(link.qdisc))));
+    if (link.mtu) field("mtu", to_text(*link.mtu));
+    field("state", link.up ? "up" : "down");
     out_ << EndMap;
   }
 
   void write_group(const HostGroup& group) {
     const HostSpec& host = group.spec;
     out_ << group.pattern << Flow << BeginMap << "cores" << host.cores;
-    field("speed", host.flop_rate ? flop_text(*host.flop_rate) : fmt::format("{}x", host.speed));
+    field("speed", speed_text(host.speed));
     field("load", share_text(host.load));
     field("timezone", host.timezone);
     if (host.root != "/") field("root", host.root);
     if (host.memory) field("memory", to_text(*host.memory));
     if (group.fixed_address) field("address", group.fixed_address->text());
+    out_ << "tcp" << BeginMap;
+    field("congestion", std::string(kCongestionNames.at(index(host.tcp.congestion))));
+    field("buffer", to_text(host.tcp.buffer_limit));
+    if (host.mtu) field("mtu", to_text(*host.mtu));
+    out_ << EndMap;
     if (host.disk) {
       out_ << "disk" << BeginMap;
       if (host.disk->read) field("read", to_text(*host.disk->read));
@@ -138,9 +161,8 @@ class Writer {
   }
 
   void write_conduct(const Task& task) {
-    out_ << "hosts" << Flow << BeginSeq;
-    for (const HostId host : task.hosts) out_ << grid_.name_of(host);
-    out_ << EndSeq << "count" << task.count;
+    write_targets({{}, task.hosts});
+    out_ << "count" << task.count;
     field("at", to_text(task.at.time_since_epoch()));
     field("user", task.user);
     if (task.timeout) field("timeout", to_text(*task.timeout));
@@ -167,6 +189,60 @@ class Writer {
       out_ << EndMap;
     }
     out_ << EndMap;
+  }
+
+  void write_targets(const Targets& targets) {
+    out_ << (targets.links.empty() ? "hosts" : "link") << Flow << BeginSeq;
+    for (const HostId host : targets.hosts) out_ << grid_.name_of(host);
+    for (const LinkId link : targets.links) text(grid_[link].name);
+    out_ << EndSeq;
+  }
+
+  void write_item(const Event& event) {
+    field("at", to_text(event.at.time_since_epoch()));
+    write_targets(event.targets);
+    if (const auto& signal = event.signal) {
+      field(signal->to_service ? "service" : "job", signal->task);
+      out_ << "signal" << signal->number;
+      return;
+    }
+    const Change& change = event.change;
+    out_ << "set" << BeginMap;
+    if (change.bandwidth) field("bandwidth", to_text(*change.bandwidth));
+    if (change.latency) field("latency", to_text(*change.latency));
+    if (change.jitter) field("jitter", to_text(*change.jitter));
+    if (change.loss) field("loss", share_text(*change.loss));
+    if (change.speed) field("speed", speed_text(*change.speed));
+    if (change.load) field("load", share_text(*change.load));
+    if (change.up) field("state", *change.up ? "up" : "down");
+    out_ << EndMap;
+  }
+
+  void write_item(const Trace& trace) {
+    write_targets(trace.targets);
+    field("set", trace.key);
+    field("file", trace.file);
+    field("repeat", trace.period ? to_text(*trace.period) : "false");
+  }
+
+  void write_item(const Traffic& traffic) {
+    field("from", grid_[traffic.from].name);
+    field("to", grid_[traffic.to].name);
+    field("rate", to_text(traffic.rate));
+    field("at", to_text(traffic.at.time_since_epoch()));
+    if (traffic.until != kNever) field("until", to_text(traffic.until.time_since_epoch()));
+  }
+
+  template <class Item>
+  void write_list(const char* key, const std::vector<Item>& items) {
+    if (items.empty()) return;
+    out_ << key << BeginSeq;
+    for (const Item& item : items) {
+      out_ << Flow << BeginMap;
+      write_item(item);
+      out_ << EndMap;
+    }
+    out_ << EndSeq;
   }
 
   const Experiment& experiment_;

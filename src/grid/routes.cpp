@@ -2,6 +2,7 @@
 
 #include <queue>
 #include <tuple>
+#include <utility>
 
 namespace vgrid {
 
@@ -21,11 +22,23 @@ Routes::Routes(const Grid& grid)
   }
   for (std::size_t i = 0; i < grid.links.size(); ++i) {
     const Link& link = grid.links[i];
+    latencies_.emplace_back(link.spec.latency);
     if (only_link_[index(link.a)]) continue;
     for (const NodeId end : {link.a, link.b}) {
       core_links_[core_index_[index(end)]].push_back(static_cast<LinkId>(i));
     }
   }
+}
+
+void Routes::set_latency(LinkId id, std::optional<Duration> latency) {
+  if (only_link_[index(grid_[id].a)] || std::exchange(latencies_[index(id)], latency) == latency) return;
+  trees_.clear();
+  ++version_;
+}
+
+std::vector<LinkId> Routes::links_at(NodeId host) const {
+  const auto only = only_link_[index(host)];
+  return only ? std::vector{*only} : core_links_[core_index_[index(host)]];
 }
 
 std::optional<LinkId> Routes::next_link(NodeId from, NodeId to) {
@@ -67,7 +80,8 @@ const Routes::Tree& Routes::tree_towards(NodeId root) {
     reached[at] = true;
     tree[at] = by;
     for (const LinkId id : core_links_[at]) {
-      steps.emplace(later(arrival, grid_[id].spec.latency), hops + 1, id, grid_[id].across_from(node));
+      if (const auto latency = latencies_[index(id)])
+        steps.emplace(later(arrival, *latency), hops + 1, id, grid_[id].across_from(node));
     }
   }
   return tree;

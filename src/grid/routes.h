@@ -9,7 +9,14 @@ namespace vgrid {
 
 class Routes {
  public:
+  /// At first every link counts, whatever its state.
   explicit Routes(const Grid& grid);
+
+  /// With no latency, routes avoid the link, unless it is a host's only one.
+  void set_latency(LinkId id, std::optional<Duration> latency);
+  /// Grows whenever routes may have changed.
+  std::uint64_t version() const { return version_; }
+  std::vector<LinkId> links_at(NodeId host) const;
 
   /// The link by which `from` sends towards `to`; nothing if they are the same or have no path.
   std::optional<LinkId> next_link(NodeId from, NodeId to);
@@ -25,7 +32,9 @@ class Routes {
   std::vector<std::optional<LinkId>> only_link_;
   std::vector<std::uint32_t> core_index_;
   std::vector<std::vector<LinkId>> core_links_;
+  std::vector<std::optional<Duration>> latencies_;
   std::unordered_map<NodeId, Tree> trees_;
+  std::uint64_t version_ = 0;
 };
 
 }  // namespace vgrid

@@ -18,7 +18,7 @@ Duration Clocks::reading_at_start(clockid_t clock) const {
     case CLOCK_MONOTONIC_COARSE:
     case CLOCK_BOOTTIME:
     case CLOCK_BOOTTIME_ALARM:
-      return kUptimeAtStart;
+      return uptime(Instant{});
     default:
       throw CallError{EINVAL};
   }

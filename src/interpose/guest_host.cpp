@@ -56,7 +56,7 @@ GuestHost::GuestHost(Worker& shared, HostModel& host_model, Transport& transport
     : worker(shared),
       model(host_model),
       door(std::move(init.listener)),
-      interface_socket(std::move(init.interface_socket)),
+      interface_socket(init.interface_socket),
       clocks(shared.settings.start),
       random(shared.settings.seed, "guests of " + facts().name),
       sockets(*this, transport),
@@ -64,12 +64,25 @@ GuestHost::GuestHost(Worker& shared, HostModel& host_model, Transport& transport
   scheduler.start(processes.adopt_init(init.pid), now());
 }
 
-void GuestHost::kill(const Lineage& lineage) {
+void GuestHost::kill(const Lineage& lineage, int signal) {
   for (const auto& [pid, process] : processes.all()) {
-    if (process->lineage.get() == &lineage) signals.send(process, 0, SIGKILL);
+    if (process->lineage.get() == &lineage) signals.send(process, 0, signal);
   }
   scheduler.activity();
   scheduler.settle();
+}
+
+void GuestHost::kill_all() {
+  for (const auto& [pid, process] : processes.all()) {
+    if (process->lineage) signals.send(process, 0, SIGKILL);
+  }
+  scheduler.settle();
+}
+
+Fd GuestHost::borrow_from_init(int number) const {
+  Fd copy = processes.find(1)->borrow(number);
+  if (!copy) throw_errno("reach the init process of " + facts().name);
+  return copy;
 }
 
 Duration GuestHost::cpu_time(const Lineage& lineage) const {

@@ -11,6 +11,7 @@
 #include "interpose/signals.h"
 #include "interpose/sockets/host_sockets.h"
 #include "interpose/worker.h"
+#include <csignal>
 
 namespace vgrid {
 
@@ -20,8 +21,8 @@ class GuestHost {
   struct Init {
     pid_t pid;
     Fd listener;
-    /// Any Internet socket of the host's network namespace, for questions about its interfaces.
-    Fd interface_socket;
+    /// Its number for an Internet socket, which answers questions about the host's interfaces.
+    int interface_socket;
   };
 
   GuestHost(Worker& shared, HostModel& host_model, Transport& transport, Init init);
@@ -33,8 +34,12 @@ class GuestHost {
   /// Since 1970.
   Duration date() const { return clocks.date(now()); }
 
-  /// Kills every process of a lineage.
-  void kill(const Lineage& lineage);
+  /// Sends a signal to every process of a lineage.
+  void kill(const Lineage& lineage, int signal = SIGKILL);
+  /// Kills every process but init.
+  void kill_all();
+  /// A copy of one of init's descriptors. They are kept there, as the worker's own are scarce.
+  Fd borrow_from_init(int number) const;
   Duration cpu_time(const Lineage& lineage) const;
   /// One line for each thread of a lineage, saying what it waits for.
   std::vector<std::string> describe(const Lineage& lineage) const;
@@ -46,7 +51,7 @@ class GuestHost {
   Worker& worker;
   HostModel& model;
   Door door;
-  Fd interface_socket;
+  int interface_socket;
   Clocks clocks;
   RandomStream random;
   HostSockets sockets;

@@ -9,6 +9,7 @@
 
 #include "core/address.h"
 #include "core/event_queue.h"
+#include "core/tcp_settings.h"
 
 namespace vgrid {
 
@@ -18,6 +19,7 @@ struct HostFacts {
   std::string name;
   Ipv4 address;
   BitRate link_rate;
+  TcpSettings tcp;
   int cores;
   /// A multiple of the machine's core.
   double speed;

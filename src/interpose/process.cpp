@@ -6,15 +6,40 @@
 
 #include "core/errors.h"
 #include "core/text.h"
+#include <array>
 
 namespace vgrid {
+namespace {
+
+// Opening a pidfd costs more than using it, but one for each process would use up a large grid's descriptors.
+struct KeptPidfd {
+  const Process* process = nullptr;
+  Fd pidfd;
+};
+
+KeptPidfd& place_of(pid_t pid) {
+  static std::array<KeptPidfd, 127> places;
+  return places[pid % places.size()];
+}
+
+}  // namespace
+
+Process::~Process() {
+  if (place_of(pid).process == this) place_of(pid) = {};
+}
+
+Fd Process::borrow(int number) const {
+  KeptPidfd& kept = place_of(pid);
+  if (kept.process != this) kept = {this, open_pidfd(pid)};
+  return borrow_fd(kept.pidfd.get(), number);
+}
 
 std::string Process::program() const {
   return std::string(trimmed(read_file("/proc/" + std::to_string(pid) + "/comm").value_or("?")));
 }
 
 Fd Thread::borrow(int number) const {
-  if (process->threads.front()->state != State::gone) return borrow_fd(process->pidfd.get(), number);
+  if (process->threads.front()->state != State::gone) return process->borrow(number);
   // A process's pidfd reaches the descriptors through its leader, and this one has exited.
   constexpr unsigned kPidfdThread = O_EXCL;
   const Fd own(checked(syscall(SYS_pidfd_open, tracee.tid(), kPidfdThread),

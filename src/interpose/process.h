@@ -49,8 +49,12 @@ struct Process : Heritage {
         pid(real),
         guest_pid(status.guest_id),
         parent(status.parent),
-        is_nested(status.is_nested),
-        pidfd(open_pidfd(real)) {}
+        is_nested(status.is_nested) {}
+  Process(const Process&) = delete;
+  ~Process();
+
+  /// A copy of one of its descriptors, or none with errno set.
+  Fd borrow(int number) const;
 
   /// The name that `ps` shows.
   std::string program() const;
@@ -60,7 +64,6 @@ struct Process : Heritage {
   /// At birth.
   pid_t parent;
   bool is_nested;
-  Fd pidfd;
   /// Oldest first, so the leader leads.
   std::vector<std::shared_ptr<Thread>> threads;
   bool first_of_lineage = false;

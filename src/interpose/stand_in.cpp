@@ -63,8 +63,8 @@ void StandIn::retire() {
 // Closing a Unix socket that has unread data gives its peer ECONNRESET. Only the guest's end can send that
 // data, and to keep a copy of it would hide the guest's close.
 void StandIn::retire_with_error() {
-  if (const auto user = last_user_.lock()) {
-    const Fd guest_end = borrow_fd(user->pidfd.get(), last_number_);
+  if (const auto user = last_user_.lock(); user && !user->threads.empty()) {
+    const Fd guest_end = user->borrow(last_number_);
     if (inode_of(guest_end.get()) == inode_) ::send(guest_end.get(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
   }
   retire();

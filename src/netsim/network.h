@@ -1,21 +1,52 @@
-// The grid's network: a Transport for each host.
+// The grid's network: a Transport for each host, over links that change as the experiment's script says.
 #pragma once
 
 #include <memory>
 
 #include "core/event_queue.h"
 #include "core/transport.h"
-#include "grid/experiment.h"
+#include "grid/directory.h"
+#include "grid/link_states.h"
 
 namespace vgrid {
 
+/// For each link whose packets are to be kept, the pcap file.
+using Captures = std::map<LinkId, std::filesystem::path>;
+
 class Network {
  public:
+  /// Of the model that the experiment names. ns-3 has global state, so a process can have one packet network
+  /// at a time.
+  static std::unique_ptr<Network> make(const Experiment& experiment, EventQueue& events,
+                                       const Captures& captures = {});
   virtual ~Network() = default;
-  virtual Transport& transport(HostId host) = 0;
-};
 
-/// Every packet through ns-3. ns-3 has global state, so a process can have one of these at a time.
-std::unique_ptr<Network> make_packet_network(const Grid& grid, std::uint64_t seed, EventQueue& events);
+  virtual Transport& transport(HostId host) = 0;
+  void apply(const Timeline::Step& step);
+
+  const Grid& grid() const { return links_.grid(); }
+  std::uint64_t seed() const { return seed_; }
+  EventQueue& events() const { return events_; }
+  LinkStates& links() { return links_; }
+  /// The node that `from` means by an address.
+  std::optional<NodeId> node_at(Ipv4 address, NodeId from) const {
+    return address.is_loopback() ? from : directory_.at(address);
+  }
+  Bytes path_mtu(NodeId from, Ipv4 destination);
+
+ protected:
+  Network(const Experiment& experiment, EventQueue& events)
+      : seed_(experiment.seed), events_(events), directory_(experiment.grid), links_(experiment.grid) {}
+
+  virtual void follow(const std::set<LinkId>& changed) = 0;
+  /// Ends a node's connections without a word to anyone.
+  virtual void silence(NodeId node) = 0;
+
+ private:
+  std::uint64_t seed_;
+  EventQueue& events_;
+  Directory directory_;
+  LinkStates links_;
+};
 
 }  // namespace vgrid

@@ -43,6 +43,13 @@ fs::path ResultsFolder::log_of(const Instance& instance, Channel channel) const 
          (instance.label(grid_) + (channel == Channel::out ? ".out" : ".err"));
 }
 
+fs::path ResultsFolder::capture_of(LinkId link) const {
+  // A link's name is free text.
+  std::string name;
+  for (const char letter : grid_[link].name) name += letter == '/' ? "%2F" : letter == '%' ? "%25" : std::string(1, letter);
+  return path_ / "pcap" / (name + ".pcap");
+}
+
 fs::path ResultsFolder::calls_of(HostId host) const {
   return path_ / "calls" / (grid_.name_of(host) + ".log");
 }

@@ -14,6 +14,7 @@ class ResultsFolder {
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path log_of(const Instance& instance, Channel channel) const;
   std::filesystem::path calls_of(HostId host) const;
+  std::filesystem::path capture_of(LinkId link) const;
 
  private:
   const Grid& grid_;

@@ -28,6 +28,18 @@ std::unique_ptr<HostModel::Work> SharedResource::use(Duration time, std::functio
   return std::make_unique<Claim>(*this, key);
 }
 
+void SharedResource::set_available(double available) {
+  catch_up();
+  available_ = available;
+  plan();
+}
+
+void SharedResource::restart_usage() {
+  catch_up();
+  busy_ = 0;
+  load_averages_ = {};
+}
+
 long double SharedResource::rate() const {
   return users() > servers_ ? static_cast<long double>(available_) * servers_ / users() : available_;
 }

@@ -19,6 +19,10 @@ class SharedResource {
   /// Calls `done` when `time` of one server has been given. `Duration::max()` never ends.
   std::unique_ptr<HostModel::Work> use(Duration time, std::function<void()> done);
 
+  void set_available(double available);
+  /// Forgets the usage so far.
+  void restart_usage();
+
   int users() const { return static_cast<int>(claims_.size()); }
   /// What a user that was always there would have had by now.
   Duration share_so_far();

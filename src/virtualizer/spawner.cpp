@@ -13,6 +13,7 @@
 #include "interpose/calls/table.h"
 #include "virtualizer/setup/host_birth.h"
 #include "virtualizer/setup/interfaces.h"
+#include "virtualizer/init/launch_request.h"
 
 namespace vgrid {
 namespace {
@@ -112,23 +113,24 @@ void Spawner::serve(const Experiment& experiment, int socket) const {
   _exit(0);
 }
 
-Spawner::Born Spawner::make_host(HostId host) {
+GuestHost::Init Spawner::make_host(HostId host) {
   FdPair control = socket_pair(SOCK_SEQPACKET);
   const int theirs = control.second.get();
   send_message(socket_.get(), std::to_string(index(host)), {&theirs, 1});
   control.second = {};
   const Tracee init(std::stoi(expect_ready(socket_).text.substr(std::size("ready"))));
-  Message greeting = expect_ready(control.first);
+  expect_ready(control.first);
   init.seize();
   inits_.push_back(init.tid());
-  send_message(control.first.get(), "go");
+  const int ours = control.first.get();
+  send_message(ours, "go", {&ours, 1});
   if (init.wait().kind != Stop::Kind::signal) {
     inits_.pop_back();
     expect_ready(control.first);
   }
   Fd listener = borrow_fd(open_pidfd(init.tid()).get(), setup::kListener);
   if (!listener) throw_errno("take a host's seccomp listener");
-  return {{init.tid(), std::move(listener), std::move(greeting.fds.at(0))}, std::move(control.first)};
+  return {init.tid(), std::move(listener), launch::kInterfaceSocket};
 }
 
 // The death of its init kills a host's every process, and each stays until its tracer has reaped it.

@@ -9,12 +9,6 @@ namespace vgrid {
 
 class Spawner {
  public:
-  struct Born {
-    GuestHost::Init init;
-    /// Takes launch requests.
-    Fd control;
-  };
-
   /// Call before any thread is started.
   Spawner(const Experiment& experiment, const std::optional<std::filesystem::path>& results,
           const StepFolders& steps);
@@ -25,7 +19,7 @@ class Spawner {
   bool keeps_ids() const { return keeps_ids_; }
   const setup::Skeleton& skeleton(HostId host) const { return view_.skeleton(host); }
 
-  Born make_host(HostId host);
+  GuestHost::Init make_host(HostId host);
   /// Kills every process of every host, and waits until all are gone.
   void end_all();
 

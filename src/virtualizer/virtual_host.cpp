@@ -17,8 +17,9 @@ HostFacts facts_of(const Experiment& experiment, HostId id) {
           .name = grid.name_of(id),
           .address = grid.node_of(id).address,
           .link_rate = grid[grid[id].site].lan.bandwidth,
-          .cores = spec.cores,
-          .speed = spec.flop_rate ? *spec.flop_rate / experiment.core_flop_rate.value() : spec.speed,
+          .tcp = spec.tcp,
+.cores = spec.cores,
+          .speed = spec.speed.against(experiment.core_flop_rate),
           .memory = spec.memory,
           .has_disk = spec.disk.has_value()};
 }
@@ -35,16 +36,14 @@ struct DiskRequest : HostModel::Work {
 VirtualHost::VirtualHost(const Experiment& experiment, const Directory& directory, HostId id, Worker& worker,
                          Spawner& spawner, Transport& transport)
     : grid_(experiment.grid),
-      directory_(directory),
+      core_flop_rate_(experiment.core_flop_rate), directory_(directory),
       events_(worker.events),
       facts_(facts_of(experiment, id)),
       cores_(events_, facts_.owner, facts_.cores, 1 - grid_.spec_of(id).load),
       disk_(events_, facts_.owner, 1) {
-  Spawner::Born born = spawner.make_host(id);
-  init_ = born.init.pid;
-  control_ = std::move(born.control);
-  guests_ = std::make_unique<GuestHost>(worker, *this, transport, std::move(born.init));
-  control_watch_ = worker.watcher.watch(control_.get(), POLLOUT, [this](unsigned) { send_launches(); });
+  GuestHost::Init init = spawner.make_host(id);
+  init_ = init.pid;
+  guests_ = std::make_unique<GuestHost>(worker, *this, transport, std::move(init));
   if (!spawner.keeps_ids()) return;
   for (const auto& entry : spawner.skeleton(id).foreign_entries()) {
     struct stat copy {};
@@ -60,14 +59,41 @@ std::string VirtualHost::outside_path(std::string_view path) const {
 }
 
 void VirtualHost::launch(Launch launch, std::shared_ptr<Lineage> lineage) {
-  guests_->processes.expect(std::move(lineage));
-  launches_.push_back(std::move(launch));
-  send_launches();
+  launches_.emplace_back(std::move(launch), std::move(lineage));
+  if (!control_) send_launches();
 }
 
 void VirtualHost::send_launches() {
-  for (; !launches_.empty() && poll_now(control_.get(), POLLOUT) == POLLOUT; launches_.pop_front())
-    send_launch(launches_.front());
+  const bool is_watched = static_cast<bool>(control_);
+  if (!is_watched) control_ = guests_->borrow_from_init(launch::kWorkersEnd);
+  for (; !launches_.empty() && poll_now(control_.get(), POLLOUT) == POLLOUT; launches_.pop_front()) {
+    guests_->processes.expect(launches_.front().second);
+    send_launch(launches_.front().first);
+  }
+  if (launches_.empty()) {
+    control_watch_ = {};
+    control_ = {};
+  } else if (!is_watched) {
+    control_watch_ = guests_->worker.watcher.watch(control_.get(), POLLOUT, [this](unsigned) { send_launches(); });
+  }
+}
+
+void VirtualHost::change(const Change& change) {
+  if (change.speed) facts_.speed = change.speed->against(core_flop_rate_);
+  if (change.load) cores_.set_available(1 - *change.load);
+}
+
+void VirtualHost::crash() {
+  launches_.clear();
+  guests_->kill_all();
+}
+
+void VirtualHost::reboot() {
+  guests_->clocks.reboot(events_.now());
+  cores_.restart_usage();
+  checked(send_message(guests_->borrow_from_init(launch::kWorkersEnd).get(), launch::kReboot, {}, MSG_DONTWAIT),
+          "ask " + facts_.name + " to reboot");
+  guests_->worker.watcher.touch();
 }
 
 void VirtualHost::send_launch(const Launch& launch) {

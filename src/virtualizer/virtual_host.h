@@ -23,6 +23,12 @@ class VirtualHost : public HostModel {
   GuestHost& guests() const { return *guests_; }
   /// The program starts at the present virtual time.
   void launch(Launch launch, std::shared_ptr<Lineage> lineage);
+  /// Takes on a new speed or load.
+  void change(const Change& change);
+  /// Kills every guest, and forgets the launches that have not begun.
+  void crash();
+  /// Clears what does not outlast a crash. The host's disk does.
+  void reboot();
   /// Where the worker finds a path of the host's view.
   std::string outside_path(std::string_view path) const;
 
@@ -43,15 +49,17 @@ class VirtualHost : public HostModel {
   std::optional<Name> name_of(std::optional<NodeId> node) const;
 
   const Grid& grid_;
+  std::optional<double> core_flop_rate_;
   const Directory& directory_;
   EventQueue& events_;
   HostFacts facts_;
   SharedResource cores_;
   SharedResource disk_;
   pid_t init_ = 0;
+  /// Those that init's socket has no room for yet, each with its lineage.
+  std::deque<std::pair<Launch, std::shared_ptr<Lineage>>> launches_;
+  /// Borrowed only while there are such.
   Fd control_;
-  /// Those that init's socket has no room for yet.
-  std::deque<Launch> launches_;
   Watcher::Watch control_watch_;
   std::unique_ptr<GuestHost> guests_;
 };

@@ -1,4 +1,4 @@
-// TCP through ns-3, without guests: the cases in which stock ns-3 crashes, stalls or says nothing.
+// TCP in both models, without guests: the cases in which stock ns-3 crashes, stalls or says nothing.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
@@ -12,12 +12,11 @@ namespace {
 /// Two hosts. The second listens on port 1.
 class TwoHosts : public TransportUser {
  public:
-  TwoHosts(const std::string& link, std::uint64_t seed, const StreamOptions& options = {})
-      : experiment_(parse_experiment(fmt::format("{{vgrid: 1, sites: {{a: {{hosts: p}}, b: {{hosts: q}}}}, "
+  TwoHosts(const char* model, const std::string& link, std::uint64_t seed, const StreamOptions& options = {})
+      : experiment_(parse_experiment(fmt::format("{{vgrid: 1, seed: {}, models: {{network: {}}}, sites: {{a: {{hosts: p}}, b: {{hosts: q}}}}, "
                                                  "links: {{l: {{between: [a, b], {}}}}}}}",
-                                                 link),
-                                     "/usr/a.yaml")),
-        network_(make_packet_network(experiment_.grid, seed, events)),
+                                                 seed, model, link), "/usr/a.yaml")),
+        network_(Network::make(experiment_, events)),
         options_(options) {
     network_->transport(HostId{1}).attach(this);
   }
@@ -74,9 +73,12 @@ struct Talker {
   }
 };
 
+class Tcp : public testing::TestWithParam<const char*> {};
+INSTANTIATE_TEST_SUITE_P(Models, Tcp, testing::Values("packet", "flow"));
+
 constexpr const char* kLink = "bandwidth: 100 Mbit/s, latency: 10 ms";
 
-TEST(Tcp, EveryByteArrivesOverRandomLossyLinks) {
+TEST_P(Tcp, EveryByteArrivesOverRandomLossyLinks) {
   for (std::uint64_t seed = 0; seed < 120; ++seed) {
     RandomStream random(seed, "set-up");
     const auto any_of = [&](auto... choices) {
@@ -90,7 +92,7 @@ TEST(Tcp, EveryByteArrivesOverRandomLossyLinks) {
     if (any_of(false, true)) options.send_buffer = Bytes{any_of(2304U, 30000U)};
     SCOPED_TRACE(fmt::format("seed {}: {}", seed, link));
 
-    TwoHosts hosts(link, seed, options);
+    TwoHosts hosts(GetParam(), link, seed, options);
     std::array<Talker, 2> talkers;
     for (Talker& talker : talkers) {
       talker.text.resize(any_of(0, 1, 50'000, 200'000));
@@ -110,8 +112,8 @@ TEST(Tcp, EveryByteArrivesOverRandomLossyLinks) {
   }
 }
 
-TEST(Tcp, AClosedPortRefusesInOneRoundTrip) {
-  TwoHosts hosts(kLink, 1);
+TEST_P(Tcp, AClosedPortRefusesInOneRoundTrip) {
+  TwoHosts hosts(GetParam(), kLink, 1);
   const auto caller = hosts.connect(2);
   ASSERT_TRUE(hosts.run_until([&] { return caller->error() != 0; }));
   EXPECT_EQ(caller->error(), ECONNREFUSED);
@@ -119,8 +121,8 @@ TEST(Tcp, AClosedPortRefusesInOneRoundTrip) {
   EXPECT_NEAR(to_seconds(hosts.events.now()), 0.0201, 20e-6);
 }
 
-TEST(Tcp, AnAbortIsAResetAndNotAnEnd) {
-  TwoHosts hosts(kLink, 1);
+TEST_P(Tcp, AnAbortIsAResetAndNotAnEnd) {
+  TwoHosts hosts(GetParam(), kLink, 1);
   const auto caller = hosts.connect(1);
   ASSERT_TRUE(hosts.run_until([&] { return hosts.served != nullptr; }));
   hosts.served->abort();
@@ -129,8 +131,8 @@ TEST(Tcp, AnAbortIsAResetAndNotAnEnd) {
   EXPECT_FALSE(caller->peer_finished());
 }
 
-TEST(Tcp, DataForAClosedPeerIsAnsweredWithAReset) {
-  TwoHosts hosts(kLink, 1);
+TEST_P(Tcp, DataForAClosedPeerIsAnsweredWithAReset) {
+  TwoHosts hosts(GetParam(), kLink, 1);
   const auto caller = hosts.connect(1);
   ASSERT_TRUE(hosts.run_until([&] { return hosts.served != nullptr; }));
   hosts.served.reset();
@@ -140,8 +142,8 @@ TEST(Tcp, DataForAClosedPeerIsAnsweredWithAReset) {
   EXPECT_EQ(caller->error(), EPIPE);
 }
 
-TEST(Tcp, SlowStartDoublesFromTenSegments) {
-  TwoHosts hosts("bandwidth: 10 Gbit/s, latency: 50 ms", 1);
+TEST_P(Tcp, SlowStartDoublesFromTenSegments) {
+  TwoHosts hosts(GetParam(), "bandwidth: 10 Gbit/s, latency: 50 ms", 1);
   const auto caller = hosts.connect(1);
   RandomStream random(1, "pieces");
   Talker talker{std::string((10 + 20 + 40 + 80) * 1448 - 5000, 'x')};

@@ -1,5 +1,7 @@
 #include "grid/read/specs.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/fd.h"
@@ -10,11 +12,32 @@
 namespace vgrid {
 namespace {
 
-// Cubic needs a queue of 0.43 round trips to keep a link full, so this serves paths of up to 116 ms,
-// and longer ones where this link is most of the path.
-Bytes default_queue(const LinkSpec& link) {
-  const Duration span = std::max<Duration>(50ms, 2 * std::min<Duration>(link.latency, 5s));
-  return std::max(link.bandwidth.carried_in(span), Bytes{64 * kMtu.count});
+template <class Enum, std::size_t count>
+Enum read_named(const yaml::Value& value, const std::array<std::string_view, count>& names) {
+  return static_cast<Enum>(value.choice({names.begin(), names.end()}));
+}
+
+Bytes read_mtu(const yaml::Value& value) {
+  const bool bare = value.text().find_first_not_of("0123456789 ") == std::string::npos;
+  const Bytes mtu = value.blame([&] { return parse_size(value.text() + (bare ? " B" : "")); });
+  if (mtu < Bytes{576} || mtu > kLargestMtu) value.fail("must be from 576 to " + to_text(kLargestMtu));
+  return mtu;
+}
+
+void read_tcp(const yaml::Value& value, HostSpec& host) {
+  const yaml::Fields fields(value, {"congestion", "buffer", "mtu"});
+  if (const auto name = fields.find("congestion"))
+    host.tcp.congestion = read_named<Congestion>(*name, kCongestionNames);
+  fields.read("buffer", host.tcp.buffer_limit, parse_size);
+  if (host.tcp.buffer_limit < Bytes{4096} || host.tcp.buffer_limit > Bytes{256 << 20})
+    fields.require("buffer").fail("must be from 4 KiB to 256 MiB");
+  if (const auto mtu = fields.find("mtu")) host.mtu = read_mtu(*mtu);
+}
+
+decltype(LinkSpec::queue) parse_queue(std::string_view text) {
+  if (lower_case(trimmed(text)) == "auto") return {};
+  if (is_duration(text)) return std::min<Duration>(parse_duration(text), 1h);
+  return parse_size(text);
 }
 
 std::string parse_timezone(std::string_view text) {
@@ -37,6 +60,24 @@ DiskSpec read_disk(const yaml::Value& value, DiskSpec disk) {
 
 }  // namespace
 
+Speed parse_speed(std::string_view text) {
+  if (lower_case(text).find("flop") == std::string::npos) return {parse_factor(text)};
+  return {.flop_rate = parse_flop_rate(text)};
+}
+
+double parse_load(std::string_view text) {
+  const double load = parse_share(text);
+  if (load > 0.999) throw InputError("at most 99.9% of a core can be taken");
+  return load;
+}
+
+bool parse_state(std::string_view text) {
+  const std::vector<std::string> words{"up", "down", "on", "off", "1", "0", "true", "false"};
+  const auto found = std::ranges::find(words, lower_case(trimmed(text)));
+  if (found == words.end()) throw InputError(fmt::format("\"{}\" is not a state; write up or down", text));
+  return (found - words.begin()) % 2 == 0;
+}
+
 std::filesystem::path read_folder(const yaml::Value& value) {
   std::error_code error;
   std::filesystem::path folder = std::filesystem::canonical("." / value.file_path(), error);
@@ -45,24 +86,17 @@ std::filesystem::path read_folder(const yaml::Value& value) {
 }
 
 yaml::Fields host_fields(const yaml::Value& value, std::vector<std::string> extra) {
-  extra.insert(extra.end(), {"cores", "speed", "load", "memory", "disk", "timezone", "root", "kind"});
-  return {value, extra, {"tcp", "vm"}};
+  extra.insert(extra.end(), {"cores", "speed", "load", "memory", "disk", "timezone", "root", "kind", "tcp"});
+  return {value, extra, {"vm"}};
 }
 
 HostSpec read_host_spec(const yaml::Fields& fields, HostSpec defaults) {
   HostSpec host = std::move(defaults);
   if (const auto cores = fields.find("cores"))
     host.cores = static_cast<int>(cores->integer(1, limits::kCores));
-  if (const auto speed = fields.find("speed")) {
-    if (lower_case(speed->text()).find("flop") != std::string::npos) {
-      host.flop_rate = speed->parsed(parse_flop_rate);
-    } else {
-      host.speed = speed->parsed(parse_factor);
-      host.flop_rate.reset();
-    }
-  }
-  fields.read("load", host.load, parse_share);
-  if (host.load > 0.999) fields.require("load").fail("at most 99.9% of a core can be taken");
+  fields.read("speed", host.speed, parse_speed);
+  fields.read("load", host.load, parse_load);
+  if (const auto tcp = fields.find("tcp")) read_tcp(*tcp, host);
   fields.read("memory", host.memory, parse_size);
   if (host.memory && *host.memory < Bytes{1 << 20}) fields.require("memory").fail("must be at least 1 MiB");
   if (const auto disk = fields.find("disk")) host.disk = read_disk(*disk, host.disk.value_or(DiskSpec{}));
@@ -75,8 +109,8 @@ HostSpec read_host_spec(const yaml::Fields& fields, HostSpec defaults) {
 }
 
 yaml::Fields link_fields(const yaml::Value& value, std::vector<std::string> extra) {
-  extra.insert(extra.end(), {"bandwidth", "latency", "loss", "queue"});
-  return {value, extra, {"jitter", "qdisc", "mtu", "state"}};
+  extra.insert(extra.end(), {"bandwidth", "latency", "loss", "queue", "jitter", "qdisc", "mtu", "state"});
+  return {value, extra};
 }
 
 LinkSpec read_link_spec(const yaml::Fields& fields, LinkSpec defaults) {
@@ -84,15 +118,21 @@ LinkSpec read_link_spec(const yaml::Fields& fields, LinkSpec defaults) {
   fields.read("bandwidth", link.bandwidth, parse_rate);
   fields.read("latency", link.latency, parse_duration);
   fields.read("loss", link.loss, parse_share);
-  if (const auto queue = fields.find("queue")) {
-    link.queue = queue->parsed([&](std::string_view text) {
-      if (!is_duration(text)) return parse_size(text);
-      return link.bandwidth.carried_in(std::min<Duration>(parse_duration(text), 1h));
-    });
-    if (link.queue < kMtu) queue->fail("must hold one packet of 1500 B, but holds " + to_text(link.queue));
-  } else if (link.queue.count == 0 || link.bandwidth != defaults.bandwidth ||
-             link.latency != defaults.latency) {
-    link.queue = default_queue(link);
+  fields.read("jitter", link.jitter, parse_duration);
+  fields.read("state", link.up, parse_state);
+  if (const auto qdisc = fields.find("qdisc")) link.qdisc = read_named<Qdisc>(*qdisc, kQdiscNames);
+  if (const auto mtu = fields.find("mtu")) link.mtu = read_mtu(*mtu);
+  // An uplink has its LAN's queue only if it is like that LAN.
+  if (link.bandwidth != defaults.bandwidth || link.latency != defaults.latency) link.queue = {};
+  fields.read("queue", link.queue, parse_queue);
+  if (const Bytes packet = link.mtu.value_or(kEthernetMtu); fields.find("queue") && link.queue_size() < packet) {
+    fields.require("queue").fail(
+        fmt::format("must hold one packet of {}, but holds {}", to_text(packet), to_text(link.queue_size())));
+  }
+  if (link.spread() > link.latency) {
+    (fields.find("jitter") ? fields.require("jitter") : fields.require("latency"))
+        .fail(fmt::format("a jitter of {} needs a latency of at least {:.3g} ms, or delays would be negative",
+                          to_text(link.jitter), 1001 * to_seconds(link.spread())));
   }
   return link;
 }

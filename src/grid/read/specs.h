@@ -6,6 +6,11 @@
 
 namespace vgrid {
 
+Speed parse_speed(std::string_view text);
+double parse_load(std::string_view text);
+/// Whether it says "up".
+bool parse_state(std::string_view text);
+
 /// The canonical path of a folder of the machine.
 std::filesystem::path read_folder(const yaml::Value& value);
 

@@ -146,6 +146,7 @@ class GridReader {
     for (const std::string& name : names) {
       const NodeId node = add_node(Node::Kind::host, name, id, where);
       grid_.nodes.back().address = group.fixed_address.value_or(Ipv4{});
+      grid_.nodes.back().host = next_id<HostId>(grid_.hosts);
       grid_.links.push_back({Link::Kind::lan, grid_[node].name + ":lan", node, site.node, site.lan});
       site.hosts.push_back(next_id<HostId>(grid_.hosts));
       grid_.hosts.push_back({node, id, site.groups.size()});

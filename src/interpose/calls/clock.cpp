@@ -61,7 +61,7 @@ Outcome times(Call& call) {
   const Duration own = call.host().scheduler.cpu_time(call.process());
   call.memory().write_if_asked(call.pointer<tms>(0),
                                {own / kClockTick, 0, call.process().children_cpu_time / kClockTick, 0});
-  return Outcome::answer(Clocks::uptime(call.now()) / kClockTick);
+  return Outcome::answer(call.host().clocks.uptime(call.now()) / kClockTick);
 }
 
 Outcome getrusage(Call&) {

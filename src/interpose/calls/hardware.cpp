@@ -67,7 +67,7 @@ Outcome getcpu(Call& call) {
 Outcome sysinfo(Call& call) {
   GuestHost& host = call.host();
   struct sysinfo about {};
-  about.uptime = std::chrono::ceil<std::chrono::seconds>(Clocks::uptime(call.now())).count();
+  about.uptime = std::chrono::ceil<std::chrono::seconds>(call.host().clocks.uptime(call.now())).count();
   std::ranges::transform(host.model.usage().load_averages, about.loads,
                          [](double load) { return static_cast<unsigned long>(load * (1 << SI_LOAD_SHIFT)); });
   about.totalram = host.memory.total().count;

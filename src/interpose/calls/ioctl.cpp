@@ -16,7 +16,8 @@ namespace {
 
 // A stand-in belongs to the worker's network namespace, so the host's own socket is asked in its place.
 int ask_host(const Call& call, unsigned long request, void* argument) {
-  if (::ioctl(call.host().interface_socket.get(), request, argument) < 0) throw CallError{errno};
+  const Fd socket = call.host().borrow_from_init(call.host().interface_socket);
+  if (::ioctl(socket.get(), request, argument) < 0) throw CallError{errno};
   return 0;
 }
 

@@ -14,12 +14,12 @@ namespace vgrid {
 namespace {
 
 Duration idle_time(GuestHost& host) {
-  return Clocks::uptime(host.now()) * host.facts().cores - host.model.usage().busy;
+  return host.clocks.uptime(host.now()) * host.facts().cores - host.model.usage().busy;
 }
 
 std::string uptime(GuestHost& host, const GuestFile&) {
   const auto text = [](Duration span) { return fmt::format("{}.{:02}", span / 1s, span % 1s / kClockTick); };
-  return text(Clocks::uptime(host.now())) + " " + text(idle_time(host)) + "\n";
+  return text(host.clocks.uptime(host.now())) + " " + text(idle_time(host)) + "\n";
 }
 
 std::string load_average(GuestHost& host, const GuestFile&) {
@@ -37,7 +37,7 @@ std::string statistics(GuestHost& host, const GuestFile&) {
   }
   return text +
          fmt::format("intr 0\nctxt 0\nbtime {}\nprocesses {}\nprocs_running {}\nprocs_blocked 0\nsoftirq 0\n",
-                     (host.clocks.date(Instant{}) - Clocks::kUptimeAtStart) / 1s,
+                     host.clocks.date(host.clocks.booted()) / 1s,
                      host.processes.last_guest_id(), host.model.running() + 1);
 }
 
@@ -94,7 +94,7 @@ std::string uuid_from(RandomStream& random) {
 std::string fresh_uuid(GuestHost& host, const GuestFile&) { return uuid_from(host.random); }
 
 std::string boot_id(GuestHost& host, const GuestFile&) {
-  RandomStream random(host.worker.settings.seed, "boot of " + host.facts().name);
+  RandomStream random(host.worker.settings.seed + host.clocks.booted().time_since_epoch().count(), "boot of " + host.facts().name);
   return uuid_from(random);
 }
 

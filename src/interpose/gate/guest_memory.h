@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <vector>
+#include "core/bytes.h"
 
 namespace vgrid {
 
@@ -78,10 +79,5 @@ class GuestMemory {
  private:
   pid_t tid_;
 };
-
-template <class T>
-std::string_view bytes_of(const T& value) {
-  return {reinterpret_cast<const char*>(&value), sizeof value};
-}
 
 }  // namespace vgrid

@@ -46,7 +46,7 @@ HostSockets::HostSockets(GuestHost& host, Transport& transport)
 }
 
 int HostSockets::mtu_towards(Ipv4 destination) const {
-  return destination.is_loopback() || destination == host_.facts().address ? 65535 : 1500;
+  return static_cast<int>(transport_.path_mtu(destination).count);
 }
 
 bool HostSockets::serves(std::uint16_t port) const {

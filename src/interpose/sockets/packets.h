@@ -1,29 +1,17 @@
 // UDP and ICMP headers.
 #pragma once
 
-#include <cstring>
 #include <optional>
 
 #include "core/transport.h"
+#include "core/bytes.h"
 
 namespace vgrid {
-
-/// The caller has checked that `bytes` is long enough.
-template <class Header>
-Header header_at(std::string_view bytes, std::size_t offset) {
-  Header header;
-  std::memcpy(&header, &bytes[offset], sizeof header);
-  return header;
-}
 
 /// A datagram from `ends.local` to `ends.remote`.
 IpPacket udp_packet(const Ends& ends, std::string_view data);
 /// As its receiver sees them.
 Ends udp_ends(const IpPacket& packet);
-
-void set_icmp_checksum(std::string& message);
-/// The packet as a raw socket gets it.
-std::string with_ip_header(const IpPacket& packet);
 
 /// What an ICMP error says of a datagram that this host sent.
 struct IcmpFault {

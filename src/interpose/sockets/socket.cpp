@@ -17,7 +17,7 @@ Socket::Socket(GuestHost& host, const Kind& kind)
     : StandIn(host.worker),
       host_(host),
       kind_(kind),
-      options_(kind.family, kind.type == SOCK_STREAM),
+      options_(kind.family, kind.type == SOCK_STREAM, host.facts().tcp),
       ipv4_only_(kind.family == AF_INET) {}
 
 Socket::~Socket() { release_port(); }

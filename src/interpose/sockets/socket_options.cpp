@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "interpose/gate/guest_memory.h"
+#include "core/ids.h"
 
 namespace vgrid {
 namespace {
@@ -109,7 +110,9 @@ bool SocketOptions::set(OptionName option, std::string_view value) {
     return true;
   }
   if (option == kCongestion) {
-    if (up_to_nul(value) != "cubic") throw CallError{ENOENT};
+    const auto* known = std::ranges::find(kCongestionNames, up_to_nul(value));
+    if (known == kCongestionNames.end()) throw CallError{ENOENT};
+    tcp_.congestion = static_cast<Congestion>(known - kCongestionNames.begin());
     return true;
   }
   if (option == kIpOptions) return value.empty();
@@ -125,7 +128,7 @@ bool SocketOptions::set(OptionName option, std::string_view value) {
   }
   // Linux doubles a buffer's size, to leave room for its bookkeeping.
   if (option == kSendBuffer || option == kReceiveBuffer) {
-    const auto asked = std::min<std::uint64_t>(static_cast<unsigned>(number), kTcpBufferLimit.count);
+    const auto asked = std::min<std::uint64_t>(static_cast<unsigned>(number), tcp_.buffer_limit.count);
     number = std::max(2 * static_cast<int>(asked), option == kSendBuffer ? 4608 : 2304);
   }
   numbers_[option] = number;
@@ -136,7 +139,10 @@ std::optional<std::string> SocketOptions::get(OptionName option) const {
   if (!applies(option.level)) throw CallError{EOPNOTSUPP};
   if (option == kLinger) return std::string(bytes_of(linger_));
   if (option == kDevice) return device_.empty() ? device_ : device_ + '\0';
-  if (option == kCongestion) return std::string("cubic").append(11, '\0');
+  if (option == kCongestion) {
+    std::string name(kCongestionNames.at(index(tcp_.congestion)));
+    return name.append(16 - name.size(), '\0');
+  }
   if (option == kIpOptions) return "";
   if (!rules().contains(option)) return std::nullopt;
   return std::string(bytes_of((*this)[option]));
@@ -160,6 +166,7 @@ StreamOptions SocketOptions::for_stream() const {
   }
   options.user_timeout = tcp(TCP_USER_TIMEOUT) * 1ms;
   options.syn_retries = tcp(TCP_SYNCNT);
+  options.tcp = tcp_;
   return options;
 }
 

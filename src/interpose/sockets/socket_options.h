@@ -19,7 +19,7 @@ struct OptionName {
 
 class SocketOptions {
  public:
-  SocketOptions(int family, bool is_stream) : family_(family), is_stream_(is_stream) {}
+  SocketOptions(int family, bool is_stream, TcpSettings tcp) : family_(family), is_stream_(is_stream), tcp_(tcp) {}
 
   /// Return false or nothing for an option that vgrid does not know. `set` throws CallError for a bad value.
   bool set(OptionName option, std::string_view value);
@@ -35,6 +35,7 @@ class SocketOptions {
 
   int family_;
   bool is_stream_;
+  TcpSettings tcp_;
   std::map<OptionName, int> numbers_;
   linger linger_{};
   std::string device_;

@@ -2,27 +2,16 @@
 
 #include "netsim/packet/ip_node.h"
 
-namespace vgrid {
+namespace vgrid::packet {
 
-std::unique_ptr<Network> make_packet_network(const Grid& grid, std::uint64_t seed, EventQueue& events) {
-  return std::make_unique<packet::Fabric>(grid, seed, events);
+Fabric::Fabric(const Experiment& experiment, EventQueue& events, const Captures& captures)
+    : Network(experiment, events), simulator_(events), wires_(grid().links.size()), nodes_(grid().nodes.size()) {
+  for (const auto& [link, file] : captures) taps_.try_emplace(link, file, experiment.time.start);
 }
-
-namespace packet {
-
-Fabric::Fabric(const Grid& grid, std::uint64_t seed, EventQueue& events)
-    : grid_(grid),
-      seed_(seed),
-      events_(events),
-      directory_(grid),
-      routes_(grid),
-      simulator_(events),
-      wires_(grid.links.size()),
-      nodes_(grid.nodes.size()) {}
 
 Fabric::~Fabric() = default;
 
-Transport& Fabric::transport(HostId host) { return node(grid_[host].node); }
+Transport& Fabric::transport(HostId host) { return node(grid()[host].node); }
 
 IpNode& Fabric::node(NodeId id) {
   std::unique_ptr<IpNode>& node = nodes_[index(id)];
@@ -31,17 +20,26 @@ IpNode& Fabric::node(NodeId id) {
 }
 
 Wire* Fabric::wire_towards(NodeId from, Ipv4 destination) {
-  const auto to = directory_.at(destination);
-  const auto id = to ? routes_.next_link(from, *to) : std::nullopt;
-  if (!id) return nullptr;
-  ns3::Ptr<Wire>& wire = wires_[index(*id)];
+  const auto to = node_at(destination, from);
+  const auto hop = to ? links().next_hop(from, *to) : std::nullopt;
+  if (!hop) return nullptr;
+  ns3::Ptr<Wire>& wire = wires_[index(hop->link)];
   if (!wire) {
-    const Link& link = grid_[*id];
-    wire = ns3::CreateObject<Wire>(link, seed_, events_);
-    for (const NodeId end : {link.a, link.b}) node(end).plug_in(wire);
+    const auto tap = taps_.find(hop->link);
+    wire = ns3::CreateObject<Wire>(*this, hop->link, tap == taps_.end() ? nullptr : &tap->second);
+    for (const NodeId end : {grid()[hop->link].a, grid()[hop->link].b}) node(end).plug_in(wire);
   }
   return PeekPointer(wire);
 }
 
-}  // namespace packet
-}  // namespace vgrid
+void Fabric::follow(const std::set<LinkId>& changed) {
+  for (const LinkId link : changed) {
+    if (wires_[index(link)]) wires_[index(link)]->refresh();
+  }
+}
+
+void Fabric::silence(NodeId id) {
+  if (nodes_[index(id)]) nodes_[index(id)]->drop_connections();
+}
+
+}  // namespace vgrid::packet

@@ -5,8 +5,6 @@
 #include <ns3/ipv4-l3-protocol.h>
 #include <ns3/ipv4-route.h>
 
-#include "grid/directory.h"
-#include "grid/routes.h"
 #include "netsim/network.h"
 #include "netsim/packet/simulator.h"
 #include "netsim/packet/wire.h"
@@ -17,25 +15,20 @@ class IpNode;
 
 class Fabric : public Network {
  public:
-  Fabric(const Grid& grid, std::uint64_t seed, EventQueue& events);
+  Fabric(const Experiment& experiment, EventQueue& events, const Captures& captures);
   ~Fabric() override;
 
   Transport& transport(HostId host) override;
-
-  const Grid& grid() const { return grid_; }
-  EventQueue& events() { return events_; }
   /// The link by which `from` sends to `destination`; null if there is none.
   Wire* wire_towards(NodeId from, Ipv4 destination);
 
  private:
   IpNode& node(NodeId id);
+  void follow(const std::set<LinkId>& changed) override;
+  void silence(NodeId id) override;
 
-  const Grid& grid_;
-  std::uint64_t seed_;
-  EventQueue& events_;
-  Directory directory_;
-  Routes routes_;
   SimulatorBinding simulator_;
+  std::map<LinkId, Tap> taps_;
   std::vector<ns3::Ptr<Wire>> wires_;
   std::vector<std::unique_ptr<IpNode>> nodes_;
 };

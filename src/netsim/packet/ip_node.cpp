@@ -101,7 +101,9 @@ IpNode::IpNode(Fabric& fabric, NodeId id)
   ip_->SetRoutingProtocol(ns3::CreateObject<GridRouting>(*this));
 }
 
-IpNode::~IpNode() { tcp_->drop_all(); }
+IpNode::~IpNode() { drop_connections(); }
+
+void IpNode::drop_connections() { tcp_->drop_all(); }
 
 void IpNode::plug_in(const Ptr<Wire>& wire) {
   const auto device = wire->device_at(id_);
@@ -119,7 +121,7 @@ bool IpNode::receive(Ptr<ns3::NetDevice> device, Ptr<const Packet> packet, std::
   Ipv4Header header;
   packet->PeekHeader(header);
   const Egress& next = egress(from_ns3(header.GetDestination()));
-  if (!next.wire || header.GetTtl() <= 1) {
+  if (!next.wire || header.GetTtl() <= 1 || packet->GetSize() > next.wire->mtu().count) {
     ip_->Receive(device, packet, protocol, from, from, ns3::NetDevice::PACKET_HOST);
     return true;
   }
@@ -131,6 +133,8 @@ bool IpNode::receive(Ptr<ns3::NetDevice> device, Ptr<const Packet> packet, std::
 }
 
 const IpNode::Egress& IpNode::egress(Ipv4 destination) {
+  const std::uint64_t version = fabric_.links().route_version();
+  if (std::exchange(route_version_, version) != version) egresses_.clear();
   if (const auto known = egresses_.find(destination.bits); known != egresses_.end()) return known->second;
   static const Egress none;
   const Wire* wire = fabric_.wire_towards(id_, destination);
@@ -172,8 +176,8 @@ Duration IpNode::backlog(Ipv4 destination, Bytes allowance) {
   const Wire* wire = egress(destination).wire;
   if (!wire) return {};
   const Bytes queued = wire->queued_at(id_);
-  allowance = std::min(allowance, Bytes{wire->spec().queue.count / 2});
-  return queued > allowance ? wire->spec().bandwidth.time_for({queued.count - allowance.count}) : Duration();
+  allowance = std::min(allowance, Bytes{wire->spec().queue_size().count / 2});
+  return queued > allowance ? wire->rate_from(id_).time_for({queued.count - allowance.count}) : Duration();
 }
 
 }  // namespace vgrid::packet

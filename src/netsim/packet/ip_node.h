@@ -19,7 +19,7 @@ class IpNode : public Transport {
   /// The first hop towards a destination.
   struct Egress {
     ns3::Ptr<ns3::Ipv4Route> route;
-    const Wire* wire = nullptr;  ///< Null for loopback.
+    const Wire* wire = nullptr;  ///< Null for loopback, and where there is no route.
   };
 
   IpNode(Fabric& fabric, NodeId id);
@@ -32,13 +32,16 @@ class IpNode : public Transport {
 
   void plug_in(const ns3::Ptr<Wire>& wire);
   bool is_own(Ipv4 address) const { return address == address_ || address.is_loopback(); }
-  /// Its route is null if the destination is not on the grid.
+  /// Its route is null if there is none.
   const Egress& egress(Ipv4 destination);
   /// Returns whether a socket took the packet.
   bool hand_up(const ns3::Packet& payload, const ns3::Ipv4Header& header);
 
+  void drop_connections();
+
   void attach(TransportUser* user) override { user_ = user; }
-  bool reaches(Ipv4 destination) override { return egress(destination).route != nullptr; }
+  bool reaches(Ipv4 destination) override { return fabric_.node_at(destination, id_).has_value(); }
+  Bytes path_mtu(Ipv4 destination) override { return fabric_.path_mtu(id_, destination); }
   bool in_use(const Ends& ends) const override;
   std::unique_ptr<Stream> connect(const Ends& ends, const StreamOptions& options) override;
   void send(const IpPacket& packet) override;
@@ -56,6 +59,7 @@ class IpNode : public Transport {
   ns3::Ptr<ns3::Ipv4L3Protocol> ip_;
   ns3::Ptr<TcpStack> tcp_;
   std::unordered_map<std::uint32_t, Egress> egresses_;
+  std::uint64_t route_version_ = 0;
 };
 
 }  // namespace vgrid::packet

@@ -8,7 +8,7 @@
 #include <ns3/tcp-rx-buffer.h>
 #include <ns3/tcp-tx-buffer.h>
 
-#include "netsim/packet/cubic.h"
+#include "netsim/packet/congestion_ops.h"
 #include "netsim/packet/tcp_stack.h"
 
 namespace vgrid::packet {
@@ -18,12 +18,6 @@ using ns3::Packet;
 using ns3::Ptr;
 using ns3::TcpHeader;
 
-/// IP's header, TCP's, and the timestamp option.
-constexpr std::uint32_t kHeaders = 52;
-constexpr std::uint32_t kLoopbackMtu = 65535;
-/// How long a closed socket waits for the peer's FIN: Linux's tcp_fin_timeout.
-constexpr Duration kFinTimeout = 60s;
-
 }  // namespace
 
 TcpConnection::TcpConnection(TcpStack& stack, const Ends& ends)
@@ -31,11 +25,10 @@ TcpConnection::TcpConnection(TcpStack& stack, const Ends& ends)
       events_(stack.node().events()),
       ends_(ends),
       end_point_(to_ns3(ends.local.address), ends.local.port),
-      first_hop_(stack.node().egress(ends.remote.address).wire),
-      last_heard_(now()),
       silence_(events_, owner_of(stack.node().id()), true),
       push_again_(events_, owner_of(stack.node().id())) {
   end_point_.SetPeer(to_ns3(ends.remote.address), ends.remote.port);
+  keepalive_.heard(now());
 }
 
 void TcpConnection::set_up(const StreamOptions& options) {
@@ -43,30 +36,29 @@ void TcpConnection::set_up(const StreamOptions& options) {
   SetNode(stack_.GetObject<ns3::Node>());
   SetTcp(&stack_);
   SetRtt(ns3::CreateObject<ns3::RttMeanDeviation>());
-  SetCongestionControlAlgorithm(ns3::CreateObject<Cubic>());
+  SetCongestionControlAlgorithm(ns3::CreateObject<CongestionOps>(congestion_, events_));
   // ns-3's proportional rate reduction overflows 32 bits on windows above 64 KiB.
   SetRecoveryAlgorithm(ns3::CreateObject<ns3::TcpClassicRecovery>());
-  // Loopback leaves room for the longest SACK option, as it cannot fragment.
-  SetSegSize(first_hop_ ? kMtu.count - kHeaders : kLoopbackMtu - kHeaders - 28);
-  SetInitialCwnd(10);
+  SetSegSize(tcp::segment_size(stack_.node().path_mtu(ends_.remote.address)));
+  SetInitialCwnd(tcp::kInitialWindow);
   // The limits that count are send_room() and open_window(); these only must not be lower.
   SetSndBufSize(INT32_MAX);
-  SetRcvBufSize(2 * kTcpBufferLimit.count);
+  SetRcvBufSize(2 * std::max(options.tcp.buffer_limit, Bytes{1 << 20}).count);
   SetTcpNoDelay(true);
-  // Linux's timeout is the round trip plus at least 200 ms.
-  SetClockGranularity(to_ns3(200ms));
-  SetMinRto(to_ns3(200ms));
-  SetDelAckTimeout(to_ns3(40ms));
-  SetConnTimeout(to_ns3(1s));
+  SetClockGranularity(to_ns3(tcp::kTimeoutMargin));
+  SetMinRto(to_ns3(tcp::kTimeoutMargin));
+  SetDelAckTimeout(to_ns3(tcp::kAckDelay));
+  SetConnTimeout(to_ns3(tcp::kFirstTimeout));
   m_synCount = m_synRetries = std::min(options.syn_retries, 30) + 1;
-  m_dataRetrCount = m_dataRetries = 15;
+  m_dataRetrCount = m_dataRetries = tcp::kRetries;
   m_txTrace.ConnectWithoutContext(ns3::MakeCallback(&TcpConnection::turn_last_byte_into_fin, this));
   configure(options);
 }
 
 void TcpConnection::configure(const StreamOptions& options) {
   options_ = options;
-  inbox_.fix_capacity(options.receive_buffer);
+  inbox_.configure(options);
+  congestion_.choose(options.tcp.congestion);
   if (!m_connected || ended_) return;
   push();
   consume(0);
@@ -94,8 +86,8 @@ void TcpConnection::CompleteFork(Ptr<Packet>, const TcpHeader& syn, const ns3::A
 }
 
 void TcpConnection::receive(Ptr<Packet> packet, const ns3::Ipv4Header& ip, const tcphdr& fixed) {
-  last_heard_ = now();
-  unanswered_keepalives_ = unanswered_probes_ = 0;
+  keepalive_.heard(now());
+  unanswered_probes_ = 0;
   const Sequence sequence(ntohl(fixed.seq));
   const std::uint32_t size = packet->GetSize() - 4 * fixed.doff;
   if (fixed.rst) {
@@ -169,26 +161,20 @@ void TcpConnection::conclude() {
 
 void TcpConnection::watch_silence() {
   if (abandoned_ && m_txBuffer->Size() == 0) {
-    silence_.set(now() + kFinTimeout, [this] { end(0); });
+    silence_.set(now() + tcp::kFinTimeout, [this] { end(0); });
     return;
   }
   if (abandoned_ || !options_.keepalive) {
     silence_.cancel();
     return;
   }
-  const auto due = [this] {
-    return last_heard_ + options_.keepalive->idle + unanswered_keepalives_ * options_.keepalive->interval;
-  };
-  silence_.set(due(), [this, due] {
-    if (now() >= due()) {
-      if (m_txBuffer->Size() > 0) {
-        last_heard_ = now();
-      } else if (unanswered_keepalives_++ < options_.keepalive->probes) {
-        send_probe();
-      } else {
-        abort();
-        error_ = ETIMEDOUT;
-      }
+  silence_.set(keepalive_.due(*options_.keepalive), [this] {
+    using Verdict = tcp::KeepaliveClock::Verdict;
+    const Verdict verdict = keepalive_.check(*options_.keepalive, now(), m_txBuffer->Size() > 0);
+    if (verdict == Verdict::probe) send_probe();
+    if (verdict == Verdict::give_up) {
+      abort();
+      error_ = ETIMEDOUT;
     }
     conclude();
   });
@@ -238,7 +224,7 @@ StreamStatistics TcpConnection::statistics() const {
       .segments_in_flight = (UnAckDataCount() + segment() - 1) / segment(),
       .retransmissions = retransmissions_,
       .peer_window = {m_rWnd},
-      .send_buffer = options_.send_buffer.value_or(Bytes{tuned_send_buffer_}),
+      .send_buffer = {tcp::send_capacity(options_, widest_window_)},
       .unacknowledged = {m_txBuffer->Size()},
       .unsent = {unsent()},
       .acknowledged = acknowledged_,

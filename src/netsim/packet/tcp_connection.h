@@ -19,7 +19,10 @@
 
 #include "core/event_queue.h"
 #include "core/transport.h"
-#include "netsim/packet/receive_buffer.h"
+#include "netsim/tcp/congestion_control.h"
+#include "netsim/tcp/keepalive.h"
+#include "netsim/tcp/linux_rules.h"
+#include "netsim/tcp/receive_buffer.h"
 
 namespace vgrid::packet {
 
@@ -77,7 +80,9 @@ class TcpConnection : public ns3::TcpSocketBase {
 
   void push();
   void send_probe();
-  std::size_t own_queue_limit() const;
+  /// Null for loopback, and while there is no route.
+  const Wire* first_hop() const;
+  bool own_queue_is_full() const;
   std::uint32_t AvailableWindow() const override;
   std::uint32_t SendDataPacket(Sequence sequence, std::uint32_t size, bool with_ack) override;
   void UpdateRttHistory(const Sequence& sequence, std::uint32_t size, bool repeated) override;
@@ -96,19 +101,18 @@ class TcpConnection : public ns3::TcpSocketBase {
   EventQueue& events_;
   Ends ends_;
   ns3::Ipv4EndPoint end_point_;
-  const Wire* first_hop_;
   StreamOptions options_;
   std::function<void()> changed_;
   bool handed_over_ = false;
   bool abandoned_ = false;
   bool ended_ = false;
   int error_ = 0;
-  Instant last_heard_{};
-  int unanswered_keepalives_ = 0;
+  tcp::KeepaliveClock keepalive_;
   Timer silence_;
 
   bool finishing_ = false;
-  std::size_t tuned_send_buffer_ = 85 << 10;
+  tcp::CongestionControl congestion_;
+  std::size_t widest_window_ = 0;
   std::deque<Sent> timed_;
   std::optional<Duration> fresh_round_trip_;
   std::optional<Sequence> short_segment_end_;
@@ -124,7 +128,7 @@ class TcpConnection : public ns3::TcpSocketBase {
   std::deque<Instant> departures_;
   Timer push_again_;
 
-  ReceiveBuffer inbox_;
+  tcp::ReceiveBuffer inbox_;
   std::optional<Sequence> peer_fin_;
   bool peer_finished_ = false;
   mutable std::optional<Sequence> window_end_;

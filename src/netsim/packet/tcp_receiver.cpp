@@ -8,23 +8,15 @@
 #include "netsim/packet/tcp_connection.h"
 
 namespace vgrid::packet {
-namespace {
-
-/// Segments that Linux acknowledges one by one at the start and after a pause, to speed slow start up.
-constexpr int kQuickAcks = 16;
-
-}  // namespace
 
 std::uint32_t TcpConnection::promised_window() const {
   return window_end_ ? std::max(*window_end_ - m_tcb->m_rxBuffer->NextRxSequence(), 0) : 0;
 }
 
-// The window never shrinks, and opens only by a useful amount (RFC 1122).
+// The window never shrinks.
 std::uint32_t TcpConnection::open_window() const {
-  const std::size_t held = inbox_.content().size() + m_tcb->m_rxBuffer->Available();
-  const std::size_t free = inbox_.capacity() - std::min(inbox_.capacity(), held);
-  const bool useful = free >= std::min<std::size_t>(inbox_.capacity() / 2, segment());
-  return std::max<std::uint32_t>(useful ? free : 0, promised_window());
+  const std::size_t room = inbox_.room(segment());
+  return std::max<std::uint32_t>(room - std::min<std::size_t>(room, m_tcb->m_rxBuffer->Available()), promised_window());
 }
 
 std::uint16_t TcpConnection::AdvertisedWindowSize(bool scale) const {
@@ -35,7 +27,7 @@ std::uint16_t TcpConnection::AdvertisedWindowSize(bool scale) const {
 }
 
 void TcpConnection::ReceivedData(ns3::Ptr<ns3::Packet> packet, const ns3::TcpHeader& header) {
-  if (!last_data_ || now() - *last_data_ > from_ns3(m_rto)) quick_acks_ = kQuickAcks;
+  if (!last_data_ || now() - *last_data_ > from_ns3(m_rto)) quick_acks_ = tcp::kQuickAcks;
   last_data_ = now();
   const bool full = packet->GetSize() >= segment();
   if (full)

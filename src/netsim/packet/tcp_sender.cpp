@@ -13,16 +13,13 @@ namespace {
 
 using State = ns3::TcpSocketState;
 
-constexpr Duration kCorkLimit = 200ms;
-constexpr Duration kLongestProbeInterval = 120s;
-
 }  // namespace
 
 std::uint32_t TcpConnection::unsent() const { return m_txBuffer->SizeFromSequence(m_tcb->m_highTxMark); }
 
 std::size_t TcpConnection::send_room() const {
   if (!m_connected || ended_ || finishing_) return 0;
-  const std::size_t capacity = options_.send_buffer ? options_.send_buffer->count : tuned_send_buffer_;
+  const std::size_t capacity = tcp::send_capacity(options_, widest_window_);
   return capacity - std::min<std::size_t>(capacity, m_txBuffer->Size());
 }
 
@@ -37,7 +34,7 @@ void TcpConnection::send(std::string_view bytes) {
       m_tcb->m_cWnd = std::max(window >> halvings, std::min(window, GetInitialCwnd() * segment()));
     }
   }
-  if (unsent() == 0) corked_until_ = now() + kCorkLimit;
+  if (unsent() == 0) corked_until_ = now() + tcp::kCorkLimit;
   if (last_data_ && now() - *last_data_ < from_ns3(m_delAckTimeout)) interactive_ = true;
   m_txBuffer->Add(
       ns3::Create<ns3::Packet>(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()));
@@ -53,7 +50,7 @@ void TcpConnection::finish_sending() {
 void TcpConnection::push() {
   while (!departures_.empty() && departures_.front() <= now()) departures_.pop_front();
   SendPendingData(true);
-  if (first_hop_ && departures_.size() >= own_queue_limit()) {
+  if (own_queue_is_full()) {
     const Instant half_gone = departures_[departures_.size() / 2];
     if (half_gone < push_again_.time()) push_again_.set(half_gone, [this] { push(); });
   } else if (options_.cork && unsent() > 0 && now() < corked_until_) {
@@ -72,15 +69,18 @@ void TcpConnection::push() {
   }
 }
 
-// Linux lets a connection have about a millisecond of packets in its own host's queue, so a sender waits
-// for its own link, and does not lose packets there.
-std::size_t TcpConnection::own_queue_limit() const {
-  return std::clamp<std::size_t>(first_hop_->spec().bandwidth.carried_in(1ms).count / kMtu.count, 4, 128);
+const Wire* TcpConnection::first_hop() const { return stack_.node().egress(ends_.remote.address).wire; }
+
+bool TcpConnection::own_queue_is_full() const {
+  const Wire* wire = departures_.size() < 4 ? nullptr : first_hop();
+  if (!wire) return false;
+  const Bytes allowed = wire->rate_from(stack_.node().id()).carried_in(tcp::kOwnQueue);
+  return departures_.size() >= std::min<std::size_t>(allowed.count / (segment() + kTcpHeaders.count), 128);
 }
 
 // The peer's window is not counted here but in NextSeg, as it must not hold back a retransmission.
 std::uint32_t TcpConnection::AvailableWindow() const {
-  if (first_hop_ && departures_.size() >= own_queue_limit()) return 0;
+  if (own_queue_is_full()) return 0;
   const bool repairs_due = m_txBuffer->GetLost() > m_txBuffer->GetRetransmitsCount();
   if (!repairs_due && !finishing_ && unsent() < segment()) {
     // Nagle's rule, in Minshall's form: one short segment in flight at a time.
@@ -98,9 +98,9 @@ std::uint32_t TcpConnection::SendDataPacket(Sequence sequence, std::uint32_t siz
     peak_flight_ = BytesInFlight();
     peak_until_ = m_tcb->m_highTxMark;
   }
-  if (first_hop_) {
-    const Bytes queued = first_hop_->queued_at(stack_.node().id());
-    if (queued.count > 0) departures_.push_back(now() + first_hop_->spec().bandwidth.time_for(queued));
+  if (const Wire* wire = first_hop()) {
+    const Bytes queued = wire->queued_at(stack_.node().id());
+    if (queued.count > 0) departures_.push_back(now() + wire->rate_from(stack_.node().id()).time_for(queued));
   }
   return sent;
 }
@@ -155,8 +155,7 @@ void TcpConnection::ProcessAck(const Sequence& ack, bool, std::uint32_t delivere
   const bool slow_start = m_tcb->m_cWnd < m_tcb->m_ssThresh;
   if (m_tcb->m_cWnd < (slow_start ? 2 * peak_flight_ : peak_flight_ + segment())) {
     m_congestionControl->IncreaseWindow(m_tcb, segments);
-    tuned_send_buffer_ =
-        std::clamp<std::size_t>(std::size_t{3} * m_tcb->m_cWnd, tuned_send_buffer_, kTcpBufferLimit.count);
+    widest_window_ = std::max<std::size_t>(widest_window_, m_tcb->m_cWnd);
   }
 }
 
@@ -166,7 +165,11 @@ void TcpConnection::ReTxTimeout() {
     end(ETIMEDOUT);
   } else if (UnAckDataCount() > 0) {
     departures_.clear();
+    const ns3::Time doubled = Min(m_rto * 2, to_ns3(tcp::kLongestTimeout));
     TcpSocketBase::ReTxTimeout();
+    // ns-3 backs off only to 60 s, and so would give up after half of Linux's time.
+    m_rto = doubled;
+    m_retxEvent.Cancel();
   }
   conclude();
 }
@@ -178,7 +181,7 @@ void TcpConnection::PersistTimeout() {
     end(ETIMEDOUT);
   } else {
     send_probe();
-    m_persistTimeout = Min(m_persistTimeout * 2, to_ns3(kLongestProbeInterval));
+    m_persistTimeout = Min(m_persistTimeout * 2, to_ns3(tcp::kLongestTimeout));
   }
   conclude();
 }

@@ -4,33 +4,11 @@
 #include <ns3/ipv4-interface.h>
 #include <ns3/tcp-header.h>
 
+#include "netsim/tcp/connection_stream.h"
+
 namespace vgrid::packet {
-namespace {
 
-/// The sockets' hold on a connection, which outlives it until the peer has everything.
-class ConnectionStream : public Stream {
- public:
-  explicit ConnectionStream(TcpConnection& connection) : connection_(&connection) {}
-  ~ConnectionStream() override { connection_->abandon(); }
-
-  void observe(std::function<void()> changed) override { connection_->observe(std::move(changed)); }
-  void configure(const StreamOptions& options) override { connection_->configure(options); }
-  bool established() const override { return connection_->established(); }
-  int error() const override { return connection_->error(); }
-  StreamStatistics statistics() const override { return connection_->statistics(); }
-  std::size_t send_room() const override { return connection_->send_room(); }
-  void send(std::string_view bytes) override { connection_->send(bytes); }
-  void finish_sending() override { connection_->finish_sending(); }
-  std::string_view received() const override { return connection_->received(); }
-  void consume(std::size_t size) override { connection_->consume(size); }
-  bool peer_finished() const override { return connection_->peer_finished(); }
-  void abort() override { connection_->abort(); }
-
- private:
-  ns3::Ptr<TcpConnection> connection_;
-};
-
-}  // namespace
+using PacketStream = tcp::ConnectionStream<ns3::Ptr<TcpConnection>>;
 
 TcpConnection& TcpStack::add(const Ends& ends, const StreamOptions& options) {
   const auto connection = connections_[ends] = ns3::CreateObject<TcpConnection>(*this, ends);
@@ -41,12 +19,12 @@ TcpConnection& TcpStack::add(const Ends& ends, const StreamOptions& options) {
 std::unique_ptr<Stream> TcpStack::connect(const Ends& ends, const StreamOptions& options) {
   TcpConnection& connection = add(ends, options);
   connection.call_peer();
-  return std::make_unique<ConnectionStream>(connection);
+  return std::make_unique<PacketStream>(&connection);
 }
 
 void TcpStack::hand_over(TcpConnection& connection) {
   if (TransportUser* user = node_.user()) {
-    user->accept(connection.ends(), std::make_unique<ConnectionStream>(connection));
+    user->accept(connection.ends(), std::make_unique<PacketStream>(&connection));
   } else {
     connection.abort();
   }

@@ -1,47 +1,67 @@
 #include "netsim/packet/wire.h"
 
-#include <ns3/drop-tail-queue.h>
+#include <netinet/ip.h>
 
 #include "netsim/packet/simulator.h"
 
 namespace vgrid::packet {
-namespace {
 
-/// What ns-3's device adds to each IP packet. The rest of Ethernet's overhead is a gap between packets.
-constexpr std::uint64_t kPppHeader = 2;
-
-}  // namespace
-
-Wire::Wire(const vgrid::Link& link, std::uint64_t seed, EventQueue& events)
-    : link_(link),
-      events_(events),
-      gap_(link.spec.bandwidth.time_for({kFrameOverhead.count - kPppHeader})),
-      ends_{End{link.a, {seed, "loss from a " + link.name}},
-            End{link.b, {seed, "loss from b " + link.name}}} {
-  const std::uint64_t room = link.spec.queue.count + link.spec.queue.count / kMtu.count * kPppHeader;
+Wire::Wire(Network& network, LinkId id, Tap* tap)
+    : network_(network),
+      id_(id),
+      tap_(tap),
+      mtu_(spec().mtu.value_or(kLargestMtu)),
+      ends_{End{network.grid()[id].a, {network.seed(), "loss from a " + network.grid()[id].name}},
+            End{network.grid()[id].b, {network.seed(), "loss from b " + network.grid()[id].name}}} {
+  const Grid& grid = network.grid();
+  for (const End& end : ends_) {
+    if (const auto host = grid[end.node].host) mtu_ = std::min(mtu_, grid.mtu_of(*host));
+  }
   for (End& end : ends_) {
-    const auto queue = ns3::CreateObject<ns3::DropTailQueue<ns3::Packet>>();
-    queue->SetMaxSize({ns3::BYTES, static_cast<std::uint32_t>(std::min<std::uint64_t>(room, INT32_MAX))});
+    const std::uint64_t stream = stable_hash(grid[id].name + " from " + grid[end.node].name, network.seed());
+    end.queue = ns3::CreateObject<EgressQueue>(grid[id].spec, stream);
     end.device = ns3::CreateObject<ns3::PointToPointNetDevice>();
-    end.device->SetQueue(queue);
-    end.device->SetMtu(kMtu.count);
-    end.device->SetDataRate(link.spec.bandwidth.per_second);
-    end.device->SetInterframeGap(to_ns3(gap_));
+    end.device->SetQueue(end.queue);
+    end.device->SetMtu(mtu_.count);
+  }
+  refresh();
+}
+
+void Wire::refresh() {
+  const bool carries = network_.links().carries(id_);
+  if (!carries) ++failures_;
+  for (End& end : ends_) {
+    end.rate = network_.links().capacity({id_, &end == ends_.data()});
+    end.gap = end.rate.time_for({kFrameOverhead.count - kPppHeader});
+    end.device->SetDataRate(end.rate.per_second);
+    end.device->SetInterframeGap(to_ns3(end.gap));
+    end.queue->set_limit(carries ? std::optional(spec().queue_size()) : std::nullopt);
   }
 }
 
-Bytes Wire::queued_at(NodeId node) const {
-  const auto queue = end_at(node).device->GetQueue();
-  return {queue->GetNBytes() + queue->GetNPackets() * (kFrameOverhead.count - kPppHeader)};
+// Jitter does not reorder TCP's segments. Linux learns to live with that, and this TCP would take it for loss.
+Instant Wire::arrival_of(const ns3::Packet& frame, End& from, Instant sent) const {
+  if (spec().jitter == 0s) return later(sent, spec().latency);
+  const Instant arrival = later(sent, spec().delay(from.random.fraction()));
+  std::array<std::uint8_t, kPppHeader + offsetof(iphdr, protocol) + 1> start{};
+  frame.CopyData(start.data(), start.size());
+  if (start.back() != IPPROTO_TCP) return arrival;
+  return from.last_segment_arrives = std::max(arrival, from.last_segment_arrives);
 }
 
 bool Wire::TransmitStart(ns3::Ptr<const ns3::Packet> packet, ns3::Ptr<ns3::PointToPointNetDevice> source,
                          ns3::Time sending) {
-  const std::size_t from = source == ends_[0].device ? 0 : 1;
-  if (link_.spec.loss > 0 && ends_[from].losses.fraction() < link_.spec.loss) return true;
-  const End& to = ends_[1 - from];
-  events_.schedule(later(events_.now(), from_ns3(sending) + gap_ + link_.spec.latency), owner_of(to.node),
-                   [device = to.device, copy = packet->Copy()] { device->Receive(copy); });
+  const std::uint32_t from = source == ends_[0].device ? 0 : 1;
+  const Instant now = network_.events().now();
+  if (tap_ && from == 0) tap_->write(now, *packet);
+  if (spec().loss > 0 && ends_[from].random.fraction() < spec().loss) return true;
+  network_.events().schedule(arrival_of(*packet, ends_[from], later(now, from_ns3(sending) + ends_[from].gap)),
+                             owner_of(ends_[1 - from].node),
+                             [this, to = 1 - from, failures = failures_, copy = packet->Copy()] {
+                               if (failures != failures_) return;
+                               if (tap_ && to == 0) tap_->write(network_.events().now(), *copy);
+                               ends_[to].device->Receive(copy);
+                             });
   return true;
 }
 

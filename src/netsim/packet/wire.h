@@ -6,20 +6,28 @@
 
 #include <array>
 
-#include "core/event_queue.h"
 #include "core/random.h"
-#include "grid/experiment.h"
+#include "netsim/network.h"
+#include "netsim/packet/egress_queue.h"
+#include "netsim/packet/tap.h"
 
 namespace vgrid::packet {
 
 class Wire : public ns3::PointToPointChannel {
  public:
-  Wire(const vgrid::Link& link, std::uint64_t seed, EventQueue& events);
+  /// A `tap` sees the packets at the link's first end.
+  Wire(Network& network, LinkId id, Tap* tap);
+
+  /// Takes on the link's present state.
+  void refresh();
 
   ns3::Ptr<ns3::PointToPointNetDevice> device_at(NodeId node) const { return end_at(node).device; }
-  const LinkSpec& spec() const { return link_.spec; }
+  const LinkSpec& spec() const { return network_.links()[id_]; }
+  Bytes mtu() const { return mtu_; }
+  /// What background traffic leaves for `node` to send at.
+  BitRate rate_from(NodeId node) const { return end_at(node).rate; }
   /// What waits to leave `node` by this link.
-  Bytes queued_at(NodeId node) const;
+  Bytes queued_at(NodeId node) const { return end_at(node).queue->on_wire(); }
 
   bool TransmitStart(ns3::Ptr<const ns3::Packet> packet, ns3::Ptr<ns3::PointToPointNetDevice> source,
                      ns3::Time sending) override;
@@ -27,16 +35,24 @@ class Wire : public ns3::PointToPointChannel {
  private:
   struct End {
     NodeId node;
-    RandomStream losses;
+    RandomStream random;
     ns3::Ptr<ns3::PointToPointNetDevice> device;
+    ns3::Ptr<EgressQueue> queue;
+    BitRate rate;
+    Duration gap{};
+    Instant last_segment_arrives{};
   };
 
-  const End& end_at(NodeId node) const { return ends_[node == link_.a ? 0 : 1]; }
+  const End& end_at(NodeId node) const { return ends_[node == ends_[0].node ? 0 : 1]; }
+  Instant arrival_of(const ns3::Packet& frame, End& from, Instant sent) const;
   void DoDispose() override;
 
-  const vgrid::Link& link_;
-  EventQueue& events_;
-  Duration gap_;
+  Network& network_;
+  LinkId id_;
+  Tap* tap_;
+  Bytes mtu_;
+  /// What is on its way when the link fails never arrives.
+  std::uint32_t failures_ = 0;
   std::array<End, 2> ends_;
 };
 

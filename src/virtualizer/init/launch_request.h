@@ -15,7 +15,13 @@ constexpr char kFileText = 'c';
 /// Stdin is to be the controlling terminal.
 constexpr char kTerminal = 't';
 
+/// A message with this text and no descriptors has init clear what a reboot would.
+constexpr const char* kReboot = "reboot";
+
 /// Init's end of the socket.
 constexpr int kSocket = 3;
+// What init holds for the worker: the other end, and an Internet socket.
+constexpr int kWorkersEnd = 8;
+constexpr int kInterfaceSocket = 9;
 
 }  // namespace vgrid::launch

@@ -1,7 +1,9 @@
 // Process 1 of every host: starts the programs that the worker asks for, and lets orphans be reaped.
 // It is a small static program of its own, so that a host costs little and forks quickly.
+#include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -11,6 +13,7 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <set>
 
 #include "core/errors.h"
 #include "core/fd.h"
@@ -52,6 +55,20 @@ void place_file(const std::filesystem::path& path, std::string_view text, const 
   write_file(path, text);
   if (text.starts_with("#!")) chmod(path.c_str(), 0755);
   if (is_new) checked(chown(path.c_str(), owner.user, owner.group), "give away " + path.string());
+}
+
+void clear_memory() {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  for (const char* folder : {"/tmp", "/run", "/dev/shm", "/dev/mqueue"}) {
+    if (fs::is_symlink(folder, ignored)) continue;
+    for (const fs::path& entry : std::set<fs::path>(fs::directory_iterator(folder, ignored), {}))
+      fs::remove_all(entry, ignored);
+  }
+  mkdir("/run/lock", 0);
+  chmod("/run/lock", 01777);
+  // System V's objects go with their namespace.
+  checked(unshare(CLONE_NEWIPC), "renew a host's IPC namespace");
 }
 
 [[noreturn]] void become_program(const std::vector<Fd>& fds) {
@@ -99,8 +116,13 @@ void place_file(const std::filesystem::path& path, std::string_view text, const 
 int main() {
   prctl(PR_SET_NAME, "init");
   std::signal(SIGCHLD, SIG_IGN);
+  for (const int held : {vgrid::launch::kWorkersEnd, vgrid::launch::kInterfaceSocket}) fcntl(held, F_SETFD, FD_CLOEXEC);
   try {
     while (const auto message = vgrid::receive_message(vgrid::launch::kSocket)) {
+      if (message->text == vgrid::launch::kReboot) {
+        vgrid::clear_memory();
+        continue;
+      }
       if (vgrid::checked(fork(), "start a process") != 0) continue;
       close(vgrid::launch::kSocket);
       vgrid::become_program(message->fds);

@@ -64,13 +64,17 @@ void become_init(const Experiment& experiment, HostId host, const FileView& view
     const Node& node = experiment.grid.node_of(host);
     checked(sethostname(node.name.data(), node.name.size()), "name a host");
     {
-      const Fd inquirer = enter_new_network(node.address);
-      view.enter(host);
-      reset_process();
-      const int number = inquirer.get();
-      send_message(launch::kSocket, "ready", {&number, 1});
+      const Fd inquirer = enter_new_network(node.address, experiment.grid.mtu_of(host));
+      checked(dup2(inquirer.get(), launch::kInterfaceSocket), "keep a socket");
     }
-    if (!receive_message(launch::kSocket)) _exit(1);
+    view.enter(host);
+    reset_process();
+    send_message(launch::kSocket, "ready");
+    {
+      const auto go = receive_message(launch::kSocket);
+      if (!go) _exit(1);
+      checked(dup2(go->fds.at(0).get(), launch::kWorkersEnd), "keep a socket");
+    }
     // From here on, most calls would wait for a worker that does not have the listener yet.
     filter.install();
     stop_for_tracer();

@@ -55,7 +55,7 @@ class Netlink {
   alignas(nlmsghdr) std::array<char, 8192> buffer_{};
 };
 
-void make_veth(Netlink& outside, Ipv4 address) {
+void make_veth(Netlink& outside, Ipv4 address, Bytes mtu) {
   const Fd inside(
       checked(open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC), "find a host's network namespace"));
   // `ip link` shows the index of the other end, so that must not depend on the order in which hosts start.
@@ -74,6 +74,7 @@ void make_veth(Netlink& outside, Ipv4 address) {
   nlattr* peer = mnl_attr_nest_start(message, VETH_INFO_PEER);
   static_cast<ifinfomsg*>(mnl_nlmsg_put_extra_header(message, sizeof(ifinfomsg)))->ifi_index = kEthernetIndex;
   mnl_attr_put_strz(message, IFLA_IFNAME, "eth0");
+  mnl_attr_put_u32(message, IFLA_MTU, mtu.count);
   const std::array<std::uint16_t, 3> hardware{htons(0x0200), htons(address.bits >> 16),
                                               htons(address.bits & 0xffff)};
   mnl_attr_put(message, IFLA_ADDRESS, sizeof hardware, hardware.data());
@@ -95,12 +96,12 @@ void await_carrier(const Fd& socket) {
 
 }  // namespace
 
-Fd enter_new_network(Ipv4 address) {
+Fd enter_new_network(Ipv4 address, Bytes mtu) {
   Netlink outside;
   checked(unshare(CLONE_NEWNET), "make a network namespace (see user.max_net_namespaces)");
   keep_ipv6_off_new_interfaces();
   Netlink inside;
-  make_veth(outside, address);
+  make_veth(outside, address, mtu);
   nlmsghdr* message =
       inside.begin(RTM_NEWADDR, NLM_F_CREATE,
                    ifaddrmsg{.ifa_family = AF_INET, .ifa_prefixlen = 8, .ifa_index = kEthernetIndex});

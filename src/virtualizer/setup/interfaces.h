@@ -4,11 +4,12 @@
 
 #include "core/address.h"
 #include "core/fd.h"
+#include "core/units.h"
 
 namespace vgrid::setup {
 
 /// Moves the calling process from the spawner's namespace into a new one. Returns a socket of that namespace.
-Fd enter_new_network(Ipv4 address);
+Fd enter_new_network(Ipv4 address, Bytes mtu);
 
 /// For a namespace just made. Otherwise each interface would find itself an IPv6 address, in real time.
 void keep_ipv6_off_new_interfaces();

@@ -1,0 +1,23 @@
+// An IP packet of any protocol but TCP.
+#pragma once
+
+#include <string>
+
+#include "core/address.h"
+
+namespace vgrid {
+
+struct IpPacket {
+  Ipv4 source;
+  Ipv4 destination;
+  std::uint8_t protocol = 0;
+  std::uint8_t time_to_live = 64;
+  /// Starts with the protocol's header.
+  std::string payload;
+};
+
+/// The packet as it is on the wire, and as a raw socket gets it.
+std::string with_ip_header(const IpPacket& packet);
+void set_icmp_checksum(std::string& message);
+
+}  // namespace vgrid

@@ -1,0 +1,89 @@
+// The links as the flow model sees them: a channel for each direction, made when it is first used, and the
+// paths over these.
+#pragma once
+
+#include <deque>
+#include <list>
+
+#include "core/random.h"
+#include "netsim/flow/sharing.h"
+#include "netsim/network.h"
+
+namespace vgrid::flow {
+
+/// Its capacity as a resource is what datagrams leave to TCP, in bits per second.
+struct Channel : Sharing::Resource {
+  Channel(Network& network, Hop direction);
+
+  Hop hop;
+  const LinkSpec& spec;
+  /// What background traffic leaves.
+  BitRate rate;
+  bool carries;
+  Instant failed_at = Instant::min();
+
+  // Datagrams queue, as in the packet model.
+  struct Waiting {
+    Instant leaves;
+    Bytes size;
+  };
+  RandomStream random;
+  std::deque<Waiting> waiting;
+  Bytes waiting_size;
+  Instant free_at{};
+  /// The time that they have needed since the meter last looked, and their share of the time before.
+  Duration unmetered{};
+  double datagram_share = 0;
+  Timer meter;
+};
+
+struct Path {
+  /// Empty for loopback, and where there is no route.
+  std::vector<Channel*> channels;
+  std::vector<Sharing::Resource*> resources;
+  bool is_loopback = false;
+
+  bool is_open() const;
+  double loss() const;
+  /// From the start of sending a packet with `size` bytes in IP to its arrival, with no queues or jitter.
+  Duration delay(Bytes size) const;
+  /// The part of that which the slowest link takes to send it.
+  Duration slowest_sending(Bytes size) const;
+  Duration draw_jitter(RandomStream& random) const;
+  /// Whether a link failed before what was sent at this time had crossed it.
+  bool was_cut(Instant sent) const;
+};
+
+class Channels {
+ public:
+  /// Flows that must hear when a link fails or routes change.
+  using Listeners = std::list<std::function<void()>>;
+
+  explicit Channels(Network& network) : network_(network), settling_(network.events(), Owner::coordinator) {}
+
+  Channel& operator[](Hop hop);
+  std::shared_ptr<const Path> path(NodeId from, NodeId to);
+
+  // As in Sharing. Rates follow within the same instant.
+  void add(Sharing::Flow& flow, const Path& path);
+  void remove(Sharing::Flow& flow);
+  /// A datagram takes this long to send, and TCP goes without that time.
+  void charge(Channel& channel, Duration sending);
+
+  void follow(const std::set<LinkId>& changed);
+  Listeners listeners;
+
+ private:
+  void resize(Channel& channel);
+  void read_meter(Channel& channel);
+  void settle_soon();
+
+  Network& network_;
+  std::map<Hop, Channel> channels_;
+  std::map<std::pair<NodeId, NodeId>, std::shared_ptr<const Path>> paths_;
+  std::uint64_t route_version_ = 0;
+  Sharing sharing_;
+  Timer settling_;
+};
+
+}  // namespace vgrid::flow

@@ -1,0 +1,28 @@
+#include "netsim/packet/tap.h"
+
+#include <ns3/trace-helper.h>
+
+#include "core/errors.h"
+#include "netsim/packet/egress_queue.h"
+
+namespace vgrid::packet {
+
+Tap::Tap(std::filesystem::path path, Date start) : path_(std::move(path)), start_(start) {
+  std::filesystem::create_directories(path_.parent_path());
+  file_.Open(path_, std::ios::out);
+  check();
+  const bool in_nanoseconds = true;
+  file_.Init(ns3::PcapHelper::DLT_RAW, ns3::PcapFile::SNAPLEN_DEFAULT, 0, false, in_nanoseconds);
+}
+
+void Tap::write(Instant at, const ns3::Packet& frame) {
+  const Duration date = start_.time_since_epoch() + at.time_since_epoch();
+  file_.Write(date / 1s, (date % 1s).count(), frame.CreateFragment(kPppHeader, frame.GetSize() - kPppHeader));
+  check();
+}
+
+void Tap::check() const {
+  if (file_.Fail()) throw_errno("write " + path_.string());
+}
+
+}  // namespace vgrid::packet

@@ -1,0 +1,29 @@
+// A pcap file of the IP packets on one link.
+#pragma once
+
+#include <ns3/packet.h>
+#include <ns3/pcap-file.h>
+
+#include <filesystem>
+
+#include "core/units.h"
+
+namespace vgrid::packet {
+
+class Tap {
+ public:
+  /// Packets are stamped with the virtual date, which is `start` at time 0.
+  Tap(std::filesystem::path path, Date start);
+
+  /// `frame` has the header of ns-3's device.
+  void write(Instant at, const ns3::Packet& frame);
+
+ private:
+  void check() const;
+
+  std::filesystem::path path_;
+  Date start_;
+  ns3::PcapFile file_;
+};
+
+}  // namespace vgrid::packet
