@@ -1,4 +1,8 @@
-"""Runs the real vgrid. Under root, each test that uses the `grid` fixture runs again as an ordinary user."""
+"""Runs the real vgrid.
+
+Under root, each test that uses the `grid` fixture runs again as an ordinary user. One that is marked
+`both_networks` runs again on the flow model.
+"""
 
 import json
 import os
@@ -44,8 +48,9 @@ class Result:
 class Grid:
     """A folder to write experiments in, which is also their /grid/input."""
 
-    def __init__(self, folder, program, user):
+    def __init__(self, folder, program, user, network):
         self.folder, self.program, self.user, self.runs = folder, program, user, 0
+        self.network = network
         self.started = []
         self.as_user = {"user": user, "group": user, "extra_groups": []} if user else {}
         self.as_user["env"] = {**os.environ, "XDG_CACHE_HOME": str(folder.parent / f"cache-{user}")}
@@ -95,6 +100,8 @@ class Grid:
         file = experiment if isinstance(experiment, Path) else self.write(experiment)
         self.runs += 1
         folder = self.folder / f"results/{self.runs}"
+        if self.network == "flow":
+            flags = (*flags, "--network", "flow")
         result = Result(self.vgrid("run", file, "-o", folder, *flags), folder)
         assert result.status == expect, result.stderr
         return result
@@ -151,24 +158,33 @@ def workshop():
         yield Path(name)
 
 
-def make_grid(workshop, user):
+def pytest_generate_tests(metafunc):
+    flow = ["flow"] if metafunc.definition.get_closest_marker("both_networks") else []
+    if "grid" in metafunc.fixturenames:
+        metafunc.parametrize("grid", ["root"] * (os.geteuid() == 0) + ["user"] + flow, indirect=True)
+    if "desk" in metafunc.fixturenames and flow:
+        metafunc.parametrize("desk", ["packet", "flow"], indirect=True)
+
+
+def make_grid(workshop, variant):
+    user = NOBODY if variant == "user" and os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory(dir=workshop) as name:
         os.chmod(name, 0o755)
         if user:
             os.chown(name, user, user)
-        grid = Grid(Path(name), workshop / "bin/vgrid", user)
+        grid = Grid(Path(name), workshop / "bin/vgrid", user, "flow" if variant == "flow" else "packet")
         yield grid
         for process in grid.started:
             process.kill()
             process.wait()
 
 
-@pytest.fixture(params=["root", "user"] if os.geteuid() == 0 else ["user"])
+@pytest.fixture
 def grid(request, workshop):
-    yield from make_grid(workshop, NOBODY if request.param == "user" and os.geteuid() == 0 else None)
+    yield from make_grid(workshop, request.param)
 
 
 @pytest.fixture
-def desk(workshop):
+def desk(request, workshop):
     """As `grid`, but once: for tests that start no host, or that are long and do not depend on the user."""
-    yield from make_grid(workshop, None)
+    yield from make_grid(workshop, getattr(request, "param", None))

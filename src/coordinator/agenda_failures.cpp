@@ -39,7 +39,8 @@ void Agenda::reboot(HostId id) {
     if ((*this)[instance].task->is_service()) state.booting.push_back(instance);
   }
   state.booting.insert(state.booting.end(), state.put_off.begin(), state.put_off.end());
-  boot_on(id);
+  // The script may have more to say about the host at this instant.
+  plan(worker_.events.now(), owner_of(experiment_.grid[id].node), [this, id] { boot_on(id); });
 }
 
 // A service waits for those on its host that were ready when it first started. That includes all that it is

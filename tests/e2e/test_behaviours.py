@@ -17,6 +17,7 @@ def on_linux(name):
     return output
 
 
+@pytest.mark.both_networks
 @pytest.mark.parametrize("name", NAMES)
 def test_as_on_linux(grid, name):
     grid.add("behave")

@@ -49,7 +49,7 @@ jobs:
             ["sites.east", "no path between the hosts node1.east and store.west"],
         ),
         ("hosts: east", "hosts: node[1-2]", 14, ["must be quoted"]),
-        ("jobs:", "events: []\njobs:", 12, ["events", "does not support"]),
+        ("jobs:", "metrics: []\njobs:", 12, ["metrics", "does not support"]),
     ],
 )
 def test_a_bad_file_is_refused_before_anything_starts(desk, old, new, line, words):

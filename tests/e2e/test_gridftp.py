@@ -2,8 +2,11 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import yaml
 from conftest import ROOT, Result
+
+pytestmark = pytest.mark.both_networks
 
 EXAMPLE = (ROOT / "configs/gridftp-wan.yaml").read_text()
 

@@ -10,6 +10,8 @@ import pytest
 from conftest import two_sites
 from pytest import approx
 
+pytestmark = pytest.mark.both_networks
+
 # Each full segment carries 1448 bytes, and takes 1538 on the wire.
 GOODPUT = 100e6 * 1448 / 1538
 # Twice over the link and two LANs.

@@ -3,6 +3,8 @@
 import pytest
 from pytest import approx
 
+pytestmark = pytest.mark.both_networks
+
 
 def run(grid, how, cpu="fixed"):
     grid.add("polls")

@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from conftest import PATIENCE, ROOT, Result, two_sites
 
+pytestmark = pytest.mark.both_networks
+
 
 @pytest.fixture
 def loaded_machine():

@@ -3,6 +3,8 @@
 import pytest
 from pytest import approx
 
+pytestmark = pytest.mark.both_networks
+
 
 def test_a_proxy_expires_after_twelve_hours(grid):
     result = grid.example("gsi")

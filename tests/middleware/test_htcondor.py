@@ -5,6 +5,8 @@ from collections import Counter
 
 import pytest
 
+pytestmark = pytest.mark.both_networks
+
 DEBIAN_13 = os.environ.get("VGRID_TEST_CONDOR_ROOT")
 
 

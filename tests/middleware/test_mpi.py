@@ -4,6 +4,8 @@ import pytest
 from conftest import ROOT, two_sites
 from pytest import approx
 
+pytestmark = pytest.mark.both_networks
+
 
 def test_hpcc_succeeds(grid):
     assert grid.example("hpcc").out("hpcc").splitlines()[:2] == ["Success=1", "CommWorldProcs=2"]

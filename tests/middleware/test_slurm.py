@@ -7,6 +7,8 @@ import pytest
 from conftest import ROOT, two_sites
 from pytest import approx
 
+pytestmark = pytest.mark.both_networks
+
 HPC2N = ROOT.parent / "shared/data/hpc2n.swf"
 
 

@@ -1,6 +1,9 @@
 """The components accounts and ssh."""
 
+import pytest
 from conftest import two_sites
+
+pytestmark = pytest.mark.both_networks
 
 
 def test_every_host_reaches_every_other_as_the_same_user(grid):

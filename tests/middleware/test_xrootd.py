@@ -2,6 +2,10 @@
 
 import re
 
+import pytest
+
+pytestmark = pytest.mark.both_networks
+
 
 def test_a_redirector_leads_to_two_servers(grid):
     result = grid.example("xrootd")

@@ -68,7 +68,7 @@ TEST(Yaml, OwnKeysWinOverMergesAndDefaults) {
           "sites: {s: {defaults: {cores: 3}, hosts: {a: {cores: 4, <<: *big}}, sites: {t: {hosts: b}}}}")
           .grid;
   EXPECT_EQ(grid.spec_of(HostId{0}).cores, 4);
-  EXPECT_EQ(grid.spec_of(HostId{0}).speed, 2);
+  EXPECT_EQ(grid.spec_of(HostId{0}).speed.factor, 2);
   EXPECT_EQ(grid.spec_of(HostId{1}).cores, 3);
   EXPECT_DOUBLE_EQ(grid.spec_of(HostId{1}).load, 0.1);
 }

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <list>
+#include <utility>
 
 #include "core/random.h"
 #include "netsim/flow/sharing.h"
