@@ -35,7 +35,7 @@ services:
     after: keys
     needs: {openssh-server: /usr/sbin/sshd, openssh-sftp-server: /usr/lib/openssh/sftp-server}
     files:
-      /run/sshd-$<full_name>.conf: {from: ssh/sshd_config}
+      /run/sshd/$<full_name>.conf: {from: ssh/sshd_config}
     # Where another component has started sshd already, this one only waits for the lock.
-    run: [flock, --close, /run/lock/sshd, /usr/sbin/sshd, -D, -e, -f, /run/sshd-$<full_name>.conf]
+    run: [flock, --close, /run/lock/sshd, /usr/sbin/sshd, -D, -e, -f, /run/sshd/$<full_name>.conf]
     ready: {port: 22}

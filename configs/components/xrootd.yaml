@@ -19,7 +19,7 @@ jobs:
             if {name}
         - {from: xrootd/grid.cfg}
         - $<settings>
-    run: [install, -d, -o, xrootd, -g, xrootd, /run/xrootd, /srv/xrootd/data]
+    run: [install, -d, -o, xrootd, -g, xrootd, /var/spool/xrootd, /srv/xrootd/data]
   ready:
     hosts: $<redirector>
     after: [cmsd, xrootd]

@@ -80,8 +80,8 @@ void check_machine_room(const Experiment& experiment) {
   const auto require = [&](std::uint64_t needed, std::uint64_t limit, std::string_view name, const char* unit = "") {
     if (needed > limit) shortages += fmt::format("\n  {0} is {1}{3}, and at least {2}{3} is needed", name, limit, needed, unit);
   };
-  // A host has its door, and an instance two pipes.
-  require(kFixedDescriptors + hosts + 2 * instances, limit_on(RLIMIT_NOFILE).rlim_max,
+  // A host has its door and the socket on which its init waits, and an instance two pipes.
+  require(kFixedDescriptors + 2 * hosts + 2 * instances, limit_on(RLIMIT_NOFILE).rlim_max,
           "the hard limit on open descriptors (RLIMIT_NOFILE, ulimit -Hn)");
   const std::uint64_t processes = kFixedProcesses + hosts + instances;
   if (geteuid() != 0)

@@ -1,5 +1,7 @@
 #include "core/errors.h"
 
+#include <sys/resource.h>
+
 #include <cerrno>
 #include <cstring>
 
@@ -8,7 +10,9 @@ namespace vgrid {
 void throw_errno(std::string_view action) {
   const int error = errno;
   std::string message = "cannot " + std::string(action) + ": " + std::strerror(error);
-  if (error == EMFILE) message += " (raise the hard limit, `ulimit -Hn`)";
+  if (rlimit limit{}; error == EMFILE && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    message += " (this run needs more than the hard limit of " + std::to_string(limit.rlim_max) + "; raise RLIMIT_NOFILE, `ulimit -Hn`)";
+  }
   throw MachineError(message);
 }
 

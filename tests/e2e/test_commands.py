@@ -71,7 +71,9 @@ def test_a_bad_file_is_refused_before_anything_starts(desk, old, new, line, word
             ["run", "test.yaml", *flags]
             for flags in (
                 ["--workers", "2"],
-                ["--network", "flow"],
+                ["--network", "fluid"],
+["--pcap", "none"],
+["--pcap", "wan", "--network", "flow"],
                 ["--cpu", "fast"],
                 ["--set", "none=1"],
                 ["--pace", "2"],
@@ -100,6 +102,8 @@ def test_check_describes_the_grid(desk):
         "route:      store.west -> west -> east -> node3.east\n"
         "round trip: 50.1 ms\n"
         "bottleneck: 1 Gbit/s (wan)\n"
+        "ping:       50.102 ms\n"
+        "TCP:        at most 941.482 Mbit/s, with an MTU of 1500\n"
     )
 
 

@@ -49,6 +49,20 @@ def one_probe(own):
     keep_alive(own, 1)
 
 
+def ask_later(own):
+    own.connect((sys.argv[2], 9000))
+    own.send(b"?")
+    time.sleep(start + 10 - time.monotonic())
+    own.send(b"?")
+    own.recv(1)
+
+
+def listen_only(own):
+    own.connect((sys.argv[2], 9000))
+    own.settimeout(1000)
+    own.recv(1)
+
+
 def stuck(own):
     own.connect((sys.argv[2], 9000))
     own.sendall(bytes(64 << 20))

@@ -141,7 +141,7 @@ void Connection::take_acknowledgement(const Segment& segment) {
     const bool arrived = flight.end() <= acknowledged_ || std::ranges::any_of(segment.beyond, [&](const auto& range) {
                            return range.first <= std::max(flight.offset, acknowledged_) && flight.end() <= range.second;
                          });
-    const bool is_news = acknowledged_ >= recovery_end_;
+    const bool is_news = std::min(acknowledged_, flight.offset) >= recovery_end_;
     if (is_news && (!arrived || flight.overflowed)) narrow();
     if (!arrived && is_news) {
       // The first repair does not wait for room in the window.

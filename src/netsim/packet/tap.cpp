@@ -1,9 +1,12 @@
 #include "netsim/packet/tap.h"
 
+#include <netinet/ip.h>
 #include <ns3/trace-helper.h>
 
 #include "core/errors.h"
 #include "netsim/packet/egress_queue.h"
+#include "core/bytes.h"
+#include "core/ip_packet.h"
 
 namespace vgrid::packet {
 
@@ -17,7 +20,17 @@ Tap::Tap(std::filesystem::path path, Date start) : path_(std::move(path)), start
 
 void Tap::write(Instant at, const ns3::Packet& frame) {
   const Duration date = start_.time_since_epoch() + at.time_since_epoch();
-  file_.Write(date / 1s, (date % 1s).count(), frame.CreateFragment(kPppHeader, frame.GetSize() - kPppHeader));
+  std::string packet(frame.GetSize(), '\0');
+  frame.CopyData(reinterpret_cast<std::uint8_t*>(packet.data()), packet.size());
+  packet.erase(0, kPppHeader);
+  // ns-3 leaves checksums out, and ICMP's is the one that Wireshark checks unasked.
+  const auto ip = header_at<iphdr>(packet, 0);
+  if (ip.protocol == IPPROTO_ICMP && (ntohs(ip.frag_off) & (IP_MF | IP_OFFMASK)) == 0 && packet.size() >= sizeof ip + 4) {
+    std::string message = packet.substr(sizeof ip);
+    set_icmp_checksum(message);
+    packet.replace(sizeof ip, message.size(), message);
+  }
+  file_.Write(date / 1s, (date % 1s).count(), reinterpret_cast<const std::uint8_t*>(packet.data()), packet.size());
   check();
 }
 

@@ -1,0 +1,58 @@
+"""Large grids, and the limits of the machine."""
+
+import json
+import os
+import resource
+
+import pytest
+from conftest import two_sites
+
+
+def crowd(hosts, run):
+    return {
+        "models": {"cpu": "fixed", "network": "flow"},
+        "sites": {"lab": {"hosts": f"n[1-{hosts}]"}},
+        "jobs": {"main": {"hosts": "all", "run": run}},
+    }
+
+
+def run_under(grid, limit, value, experiment):
+    process = grid.start(
+        "run", grid.write(experiment), "-o", "out", preexec_fn=lambda: resource.setrlimit(limit, (value, value))
+    )
+    return process.communicate()[1], process.returncode
+
+
+def test_a_run_is_refused_with_the_descriptors_that_it_needs(grid):
+    message, status = run_under(grid, resource.RLIMIT_NOFILE, 500, crowd(150, ["sleep", "1"]))
+    assert (status, (grid.folder / "out").exists()) == (3, False)
+    assert "(RLIMIT_NOFILE, ulimit -Hn) is 500, and at least " in message
+    needed = int(message.split("at least ")[1].split()[0])
+    assert run_under(grid, resource.RLIMIT_NOFILE, needed, crowd(150, ["sleep", "1"])) == ("", 0)
+
+
+def test_a_run_that_uses_up_its_descriptors_later_names_the_limit(grid):
+    hoard = "import socket; kept = [socket.socket() for _ in range(900)]"
+    message, status = run_under(grid, resource.RLIMIT_NOFILE, 500, crowd(1, ["python3", "-c", hoard]))
+    assert (status, "ulimit -Hn" in message) == (3, True), message
+
+
+def test_an_ordinary_user_is_refused_for_processes(grid):
+    if grid.user is None and os.geteuid() == 0:
+        pytest.skip("root has no such limit")
+    message, status = run_under(grid, resource.RLIMIT_NPROC, 1000, crowd(600, "true"))
+    assert (status, "(RLIMIT_NPROC, ulimit -u) is 1000, and at least 1208" in message) == (3, True), message
+
+
+def test_a_million_hosts_are_refused_for_memory(desk):
+    result = desk.vgrid("run", desk.write(crowd(1_000_000, "true")))
+    assert (result.returncode, "(MemAvailable) is " in result.stderr) == (3, True), result.stderr
+
+
+@pytest.mark.both_networks
+def test_hosts_that_run_nothing_are_not_made(desk):
+    experiment = two_sites({"main": {"hosts": "a1", "run": "ping -c 1 idle100000"}})
+    experiment["sites"]["east"]["hosts"]["idle[1-100000]"] = {}
+    result = desk.run(experiment)
+    assert [path.name for path in (result.folder / "hosts").iterdir()] == ["a1.west"]
+    assert json.loads(desk.vgrid("check", "test.yaml", "--json").stdout)["hosts"] == 100004
