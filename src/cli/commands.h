@@ -43,6 +43,7 @@ int exec_command(const RunArguments& arguments, const std::string& host,
                  const std::vector<std::string>& command);
 /// `ends` is empty, or names the two ends of a path.
 int check_command(const ExperimentArguments& arguments, const std::vector<std::string>& ends, bool as_json);
+int import_command(const std::string& file, std::optional<std::int64_t> hosts_per_site);
 int doctor_command();
 
 }  // namespace vgrid

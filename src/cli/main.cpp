@@ -65,10 +65,15 @@ int obey(int count, char** words) {
   CLI::App& shell =
       add_running_command(app, "shell", "Start the services, and open a shell on a host", arguments);
   shell.add_option("HOST", host, "The host")->required();
+  std::optional<std::int64_t> hosts_per_site;
+  CLI::App& importing = *app.add_subcommand("import", "Print a foreign topology as an experiment file");
+  importing.add_option("FILE", arguments.experiment.file, "SimGrid XML, GraphML or GML")->required();
+  importing.add_option("--hosts-per-site", hosts_per_site, "Hosts on each node of a graph (default 1)")
+      ->type_name("N");
   app.add_subcommand("doctor", "Say what this machine can do, and how to mend what it cannot")
       ->add_flag("--calls", list_calls, "List the system calls that vgrid intercepts");
 
-  const std::vector<std::string> names{"run", "check", "exec", "shell", "doctor"};
+  const std::vector<std::string> names{"run", "check", "exec", "shell", "import", "doctor"};
   if (count > 1 && words[1][0] != '-' && std::ranges::count(names, words[1]) == 0) {
     throw InputError(
         fmt::format("unknown command \"{}\"{} (see `vgrid --help`)", words[1], suggestion(words[1], names)));
@@ -81,6 +86,7 @@ int obey(int count, char** words) {
   if (run) return run_command(arguments);
   if (check) return check_command(arguments.experiment, path, as_json);
   if (exec || shell) return exec_command(arguments, host, command);
+  if (importing) return import_command(arguments.experiment.file, hosts_per_site);
   if (!list_calls) return doctor_command();
   fmt::print("{}", describe_calls());
   return kSucceeded;
