@@ -1,11 +1,13 @@
-# A link fails for a minute in the middle of a GridFTP transfer, and the client restarts it where it broke off.
-# Try: --set restart=-nodcau, which leaves -rst out
+# A link fails for a minute in the middle of a transfer between two GridFTP servers. The client notices the stall,
+# and restarts the transfer where it broke off.
+# Try: --set restart=-quiet, which leaves -rst out
 vgrid: 1
 vars: {restart: -rst}
+time: {limit: 10 min}
 
 sites:
   west: {hosts: store}
-  east: {hosts: desk}
+  east: {hosts: [desk, mirror]}
 links:
   wan: {between: [west, east], bandwidth: 10 Mbit/s, latency: 20 ms}
 events:
@@ -13,7 +15,7 @@ events:
   - {at: 82 s, link: wan, set: {state: up}}
 
 use:
-  storage: {component: gridftp, with: {servers: store}}
+  storage: {component: gridftp, with: {servers: [store, mirror]}}
 
 jobs:
   prepare:
@@ -21,12 +23,15 @@ jobs:
     after: storage
     user: grid
     run: cd /tmp && head -c 20MB /dev/urandom > data && sha256sum data > /grid/shared/sum
-  fetch:
+  copy:
     hosts: desk
     after: prepare
     at: 10 s
     user: grid
     run: |
-      cd /tmp && grid-proxy-init -q &&
-      globus-url-copy $<restart> -stall-timeout 10 -rst-retries 100 -p 2 gsiftp://store.west/tmp/data file:///tmp/ &&
-      sha256sum --check /grid/shared/sum
+      grid-proxy-init -q &&
+      globus-url-copy $<restart> -stall-timeout 40 -p 2 gsiftp://store.west/tmp/data gsiftp://mirror.east/tmp/
+  verify:
+    hosts: mirror
+    after: copy
+    run: cd /tmp && sha256sum --check /grid/shared/sum

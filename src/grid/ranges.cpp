@@ -41,9 +41,13 @@ Span parse_span(std::string_view text, std::string_view pattern) {
   return span;
 }
 
-}  // namespace
+struct Range {
+  std::vector<Part> parts;
+  std::string_view suffix;
+  std::size_t size;
+};
 
-std::vector<std::string> expand_range(std::string_view pattern) {
+Range parse_range(std::string_view pattern) {
   std::vector<Part> parts;
   std::string_view rest = pattern;
   double total = 1;
@@ -69,6 +73,15 @@ std::vector<std::string> expand_range(std::string_view pattern) {
     throw InputError("the name is too long");
   }
 
+  return {std::move(parts), rest, static_cast<std::size_t>(total)};
+}
+
+}  // namespace
+
+std::size_t range_size(std::string_view pattern) { return parse_range(pattern).size; }
+
+std::vector<std::string> expand_range(std::string_view pattern) {
+  const auto [parts, suffix, size] = parse_range(pattern);
   std::vector<std::string> names{""};
   for (const Part& part : parts) {
     std::vector<std::string> longer;
@@ -81,7 +94,7 @@ std::vector<std::string> expand_range(std::string_view pattern) {
     }
     names = std::move(longer);
   }
-  for (std::string& name : names) name += rest;
+  for (std::string& name : names) name += suffix;
   return names;
 }
 

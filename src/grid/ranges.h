@@ -10,6 +10,9 @@ namespace vgrid {
 /// The names that `pattern` stands for, in order. Throws InputError.
 std::vector<std::string> expand_range(std::string_view pattern);
 
+/// How many they are.
+std::size_t range_size(std::string_view pattern);
+
 /// Splits at the commas that are outside brackets.
 std::vector<std::string_view> split_outside_brackets(std::string_view text);
 

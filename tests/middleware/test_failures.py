@@ -10,14 +10,16 @@ pytestmark = pytest.mark.both_networks
 
 def test_gridftp_restarts_a_transfer_after_an_outage(grid):
     result = grid.example("outage")
-    assert result.out("fetch") == "data: OK\n"
-    # The link is back at 82 s. To send the whole file again would take this long.
-    assert 82 < result.job("fetch")["end"] < 82 + 20e6 * 8 / (10e6 * 1448 / 1538)
+    assert result.out("verify") == "data: OK\n"
+    assert result.job("copy")["end"] > 82
+    # In the 12 s before the outage the link carried at most 14 MB, and little of that is sent again.
+    (rest,) = re.findall(r"NBYTES=(\d+)", (result.folder / "hosts/store.west/gridftp-transfers.log").read_text())[-1:]
+    assert 6e6 < int(rest) < 15e6
 
 
 def test_without_restart_the_transfer_fails(desk):
     example = desk.program.parents[1] / "share/vgrid/outage.yaml"
-    assert 22 < desk.run(example, "--set", "restart=-nodcau", expect=1).job("fetch")["end"] < 82
+    assert 22 < desk.run(example, "--set", "restart=-quiet", expect=1).job("copy")["end"] < 82
 
 
 def test_slurm_requeues_the_job_of_a_crashed_node(grid):

@@ -33,9 +33,49 @@ void check_label(const std::string& name, const Value& where) {
   }
 }
 
+Fields site_fields(const Value& value) {
+  return {value, {"hosts", "sites", "lan", "uplink", "defaults"}, {"worker", "attach"}};
+}
+
+/// Refuses a grid that is too large before any of it is made.
+class Census {
+ public:
+  void count_sites(const std::vector<Value>& entries, std::size_t copies) {
+    for (const Value& entry : entries) {
+      const std::size_t sites = copies * entry.blame([&] { return range_size(entry.key()); });
+      count_switches(sites, entry);
+      const Fields fields = site_fields(entry);
+      if (const auto hosts = fields.find("hosts")) count_hosts(*hosts, sites);
+      count_sites(fields.entries("sites"), sites);
+    }
+  }
+
+  void count_switches(std::size_t count, const Value& where) {
+    if ((switches_ += count) > limits::kSitesAndRouters)
+      where.fail(fmt::format("past the limit of {} sites and routers", limits::kSitesAndRouters));
+  }
+
+ private:
+  void count_hosts(const Value& hosts, std::size_t copies) {
+    const bool is_map = hosts.is(yaml::Tree::Kind::map);
+    for (const Value& group : is_map ? hosts.entries() : hosts.items()) {
+      hosts_ += copies * group.blame([&] { return range_size(is_map ? group.key() : group.text()); });
+      if (hosts_ > limits::kHosts) group.fail(fmt::format("past the limit of {} hosts", limits::kHosts));
+    }
+  }
+
+  std::size_t switches_ = 0;
+  std::size_t hosts_ = 0;
+};
+
 class GridReader {
  public:
   Grid read(const std::vector<Fragment>& fragments) {
+    Census census;
+    for (const Fragment& fragment : fragments) {
+      census.count_sites(fragment.top.entries("sites"), 1);
+      for (const Value& router : fragment.top.items("routers")) census.count_switches(router.parsed(range_size), router);
+    }
     std::vector<HostSpec> defaults;
     for (const Fragment& fragment : fragments) {
       defaults.push_back(with_defaults(fragment.top, fragment.use ? defaults[fragment.parent] : HostSpec()));
@@ -77,9 +117,6 @@ class GridReader {
           fmt::format("the full name {} is longer than Linux's limit of {}", name, limits::kHostNameLength));
     }
     if (!names_.insert(lower_case(name)).second) where.fail(fmt::format("the name {} is used twice", name));
-    if (kind != Node::Kind::host && grid_.nodes.size() - grid_.hosts.size() >= limits::kSitesAndRouters) {
-      where.fail(fmt::format("past the limit of {} sites and routers", limits::kSitesAndRouters));
-    }
     const auto id = next_id<NodeId>(grid_.nodes);
     grid_.nodes.push_back({kind, std::move(name), {}});
     return id;
@@ -95,7 +132,7 @@ class GridReader {
 
   void read_site(const Value& value, const std::string& name, std::optional<SiteId> parent,
                  const HostSpec& inherited) {
-    const Fields fields(value, {"hosts", "sites", "lan", "uplink", "defaults"}, {"worker", "attach"});
+    const Fields fields = site_fields(value);
     const auto id = next_id<SiteId>(grid_.sites);
     const NodeId node = add_node(Node::Kind::site, name, parent, value);
     const LinkSpec lan = link_under(fields, "lan", {});
@@ -139,9 +176,6 @@ class GridReader {
   void add_group(const HostGroup& group, SiteId id, const Value& where) {
     const std::vector<std::string> names = where.blame([&] { return expand_range(group.pattern); });
     if (group.fixed_address && names.size() > 1) where.fail("a range of hosts cannot share one address");
-    if (grid_.hosts.size() + names.size() > limits::kHosts) {
-      where.fail(fmt::format("past the limit of {} hosts", limits::kHosts));
-    }
     Site& site = grid_.sites[index(id)];
     for (const std::string& name : names) {
       const NodeId node = add_node(Node::Kind::host, name, id, where);
