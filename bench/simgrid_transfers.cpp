@@ -10,7 +10,8 @@ int main(int count, char** words) {
   if (count != 4) return 2;
   s4u::NetZone* zone = s4u::create_full_zone("grid");
   const auto link = [&](const std::string& name, double bits_per_second, double latency) {
-    const auto* made = zone->create_split_duplex_link(name, bits_per_second / 8)->set_latency(latency)->seal();
+    const auto* made =
+        zone->create_split_duplex_link(name, bits_per_second / 8)->set_latency(latency)->seal();
     return s4u::LinkInRoute(made, s4u::LinkInRoute::Direction::UP);
   };
   const s4u::LinkInRoute wide_area = link("wan", 1e9, std::stod(words[3]));
@@ -25,7 +26,8 @@ int main(int count, char** words) {
   }
   zone->seal();
   for (const auto& ends : pairs) {
-    s4u::Actor::create("sender", ends.first, [&] { s4u::Comm::sendto(ends.first, ends.second, std::stoull(words[2])); });
+    s4u::Actor::create("sender", ends.first,
+                       [&] { s4u::Comm::sendto(ends.first, ends.second, std::stoull(words[2])); });
   }
   engine.run();
   std::printf("%.9f\n", s4u::Engine::get_clock());

@@ -46,4 +46,6 @@ def rates(result, job="main"):
 
 def pings(output):
     """The round trip in milliseconds, by the number of each echo that came back."""
-    return {int(number): float(time) for number, time in re.findall(r"icmp_seq=(\d+) .*time=([\d.]+)", output)}
+    return {
+        int(number): float(time) for number, time in re.findall(r"icmp_seq=(\d+) .*time=([\d.]+)", output)
+    }

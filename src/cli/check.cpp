@@ -38,8 +38,8 @@ void print_path(const Grid& grid, const PathForecast& path) {
   fmt::print("round trip: {:.9g} ms\n", 1000 * to_seconds(path.round_trip));
   fmt::print("bottleneck: {} ({})\n", to_text(path.capacity), grid[path.bottleneck].name);
   fmt::print("ping:       {:.3f} ms\n", 1000 * to_seconds(path.ping));
-  fmt::print("TCP:        at most {:.6g} Mbit/s, with an MTU of {}\n", static_cast<double>(path.goodput.per_second) / 1e6,
-             path.mtu.count);
+  fmt::print("TCP:        at most {:.6g} Mbit/s, with an MTU of {}\n",
+             static_cast<double>(path.goodput.per_second) / 1e6, path.mtu.count);
   if (path.loss > 0) fmt::print("loss:       {:.3g}% each way\n", 100 * path.loss);
 }
 

@@ -7,14 +7,14 @@
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "coordinator/machine_room.h"
 #include "coordinator/setup_steps.h"
 #include "core/errors.h"
 #include "core/interrupt.h"
 #include "core/text.h"
 #include "grid/directory.h"
-#include "results/summary.h"
-#include "coordinator/machine_room.h"
 #include "grid/link_names.h"
+#include "results/summary.h"
 
 namespace vgrid {
 namespace {
@@ -46,7 +46,8 @@ struct Finished {
 
 std::vector<LinkId> links_to_capture(const Experiment& experiment, const std::vector<std::string>& names) {
   if (names.empty()) return {};
-  if (experiment.network == NetworkModel::flow) throw InputError("--pcap: the flow model has no packets; use --network packet");
+  if (experiment.network == NetworkModel::flow)
+    throw InputError("--pcap: the flow model has no packets; use --network packet");
   const Directory directory(experiment.grid);
   const LinkNames known(experiment.grid, directory);
   std::vector<LinkId> links;

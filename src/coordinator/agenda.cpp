@@ -253,7 +253,8 @@ std::vector<std::string> Agenda::describe_waits() const {
     }
     if (!instance.start || instance.end) continue;
     if (running_.at(static_cast<InstanceId>(i)).crashed) {
-      lines.push_back(fmt::format("{} on {} went down with its host", task.title(), instance.label(experiment_.grid)));
+      lines.push_back(
+          fmt::format("{} on {} went down with its host", task.title(), instance.label(experiment_.grid)));
       continue;
     }
     const std::string who = fmt::format("{} on {}", task.title(), instance.label(experiment_.grid));

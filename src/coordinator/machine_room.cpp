@@ -57,7 +57,8 @@ std::uint64_t cgroup_limit(const char* setting) {
     if (!line.starts_with("0::/")) continue;
     fs::path folder = "/sys/fs/cgroup";
     least = number_in(folder / setting);
-    for (const fs::path& part : fs::path(line.substr(4))) least = std::min(least, number_in((folder /= part) / setting));
+    for (const fs::path& part : fs::path(line.substr(4)))
+      least = std::min(least, number_in((folder /= part) / setting));
   }
   return least;
 }
@@ -77,8 +78,10 @@ void check_machine_room(const Experiment& experiment) {
   const std::uint64_t instances = instances_at_once(experiment);
 
   std::string shortages;
-  const auto require = [&](std::uint64_t needed, std::uint64_t limit, std::string_view name, const char* unit = "") {
-    if (needed > limit) shortages += fmt::format("\n  {0} is {1}{3}, and at least {2}{3} is needed", name, limit, needed, unit);
+  const auto require = [&](std::uint64_t needed, std::uint64_t limit, std::string_view name,
+                           const char* unit = "") {
+    if (needed > limit)
+      shortages += fmt::format("\n  {0} is {1}{3}, and at least {2}{3} is needed", name, limit, needed, unit);
   };
   // A host has its door and the socket on which its init waits, and an instance two pipes.
   require(kFixedDescriptors + 2 * hosts + 2 * instances, limit_on(RLIMIT_NOFILE).rlim_max,
@@ -94,7 +97,8 @@ void check_machine_room(const Experiment& experiment) {
     require(hosts + 1, number_in("/proc/sys/user/" + name), "user." + name);
   }
   const std::uint64_t mebibytes = (hosts * kHostMemory + instances * kProcessMemory) >> 10;
-  require(mebibytes, number_in("/proc/meminfo", "MemAvailable:") >> 10, "the free memory (MemAvailable)", " MiB");
+  require(mebibytes, number_in("/proc/meminfo", "MemAvailable:") >> 10, "the free memory (MemAvailable)",
+          " MiB");
   require(mebibytes, cgroup_limit("memory.max") >> 20, "the control group's memory.max", " MiB");
   if (shortages.empty()) return;
   throw MachineError(fmt::format("this machine cannot hold {} with {} at once:{}", counted(hosts, "host"),

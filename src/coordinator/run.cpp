@@ -7,10 +7,10 @@
 
 #include "coordinator/agenda.h"
 #include "coordinator/pacer.h"
+#include "coordinator/script_player.h"
 #include "core/interrupt.h"
 #include "core/quantity.h"
 #include "virtualizer/core_pinning.h"
-#include "coordinator/script_player.h"
 
 namespace vgrid {
 namespace {
@@ -56,7 +56,7 @@ class Run {
         console_(options.on_console ? std::make_unique<Console>(worker_) : nullptr),
         pacer_(worker_, experiment.time.pace, console_.get()),
         agenda_(experiment, hosts_, console_.get(), report),
- script_(experiment, hosts_, agenda_) {}
+        script_(experiment, hosts_, agenda_) {}
 
   void go() {
     try {
@@ -74,8 +74,8 @@ class Run {
     if (agenda_.is_over()) return false;
     const Instant limit(experiment_.time.limit);
     const Instant next = std::min(events_.next_time(), script_.next_time());
-    const bool stands_still =
-        next - std::max(worker_.last_turn, last_news_) > kStandstill && agenda_.is_idle() && events_.timers_set() == 0 && script_.only_repeats();
+    const bool stands_still = next - std::max(worker_.last_turn, last_news_) > kStandstill &&
+                              agenda_.is_idle() && events_.timers_set() == 0 && script_.only_repeats();
     if (stands_still && !pacer_.expects_input()) {
       stop(Status::deadlock, "everything waits for ever");
       return false;

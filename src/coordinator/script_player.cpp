@@ -23,8 +23,9 @@ void ScriptPlayer::play_next() {
 void ScriptPlayer::check_jitter(LinkId link) {
   const LinkSpec& spec = hosts_.network().links()[link];
   if (spec.spread() <= spec.latency) return;
-  hosts_.worker().recorder.warn(fmt::format("the jitter of link {} is cut to 0.58 of its latency, or delays would be negative",
-                                            hosts_.network().grid()[link].name));
+  hosts_.worker().recorder.warn(
+      fmt::format("the jitter of link {} is cut to 0.58 of its latency, or delays would be negative",
+                  hosts_.network().grid()[link].name));
 }
 
 }  // namespace vgrid

@@ -1,4 +1,5 @@
-// Makes the experiment's events, traces and traffic happen. Each comes before all else that is due at its time.
+// Makes the experiment's events, traces and traffic happen. Each comes before all else that is due at its
+// time.
 #pragma once
 
 #include "coordinator/agenda.h"

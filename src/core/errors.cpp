@@ -11,7 +11,8 @@ void throw_errno(std::string_view action) {
   const int error = errno;
   std::string message = "cannot " + std::string(action) + ": " + std::strerror(error);
   if (rlimit limit{}; error == EMFILE && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    message += " (this run needs more than the hard limit of " + std::to_string(limit.rlim_max) + "; raise RLIMIT_NOFILE, `ulimit -Hn`)";
+    message += " (this run needs more than the hard limit of " + std::to_string(limit.rlim_max) +
+               "; raise RLIMIT_NOFILE, `ulimit -Hn`)";
   }
   throw MachineError(message);
 }

@@ -9,9 +9,9 @@
 #include <string_view>
 
 #include "core/address.h"
-#include "core/units.h"
-#include "core/tcp_settings.h"
 #include "core/ip_packet.h"
+#include "core/tcp_settings.h"
+#include "core/units.h"
 
 namespace vgrid {
 

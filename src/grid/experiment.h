@@ -10,8 +10,8 @@
 #include "core/address.h"
 #include "core/cpu_mode.h"
 #include "core/ids.h"
-#include "core/units.h"
 #include "core/tcp_settings.h"
+#include "core/units.h"
 #include "grid/link_spec.h"
 #include "grid/script.h"
 

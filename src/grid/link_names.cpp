@@ -42,8 +42,9 @@ std::vector<LinkId> LinkNames::select(std::string_view name) const {
   if (links.size() == 1) return links;
   std::vector<std::string> names;
   for (const auto& [key, id] : declared_) names.push_back(grid_[id].name);
-  throw InputError(fmt::format("unknown link \"{}\"{} (a host's own is HOST:lan, a nested site's SITE:uplink)",
-                               name, suggestion(name, names)));
+  throw InputError(
+      fmt::format("unknown link \"{}\"{} (a host's own is HOST:lan, a nested site's SITE:uplink)", name,
+                  suggestion(name, names)));
 }
 
 }  // namespace vgrid

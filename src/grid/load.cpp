@@ -4,10 +4,10 @@
 #include "core/text.h"
 #include "grid/components/library.h"
 #include "grid/components/needs.h"
+#include "grid/read/script.h"
 #include "grid/read/specs.h"
 #include "grid/read/tasks.h"
 #include "grid/read/topology.h"
-#include "grid/read/script.h"
 
 namespace vgrid {
 namespace {

@@ -15,7 +15,8 @@ PathForecast forecast_path(const Experiment& experiment, NodeId from, NodeId to)
   const std::vector<Hop> hops = links.path(from, to);
   if (hops.empty() || !std::ranges::all_of(hops, [&](Hop hop) { return links.carries(hop.link); })) {
     const std::string ends = fmt::format("between {} and {}", grid[from].name, grid[to].name);
-    throw InputError(Routes(grid).next_link(from, to) ? "no path " + ends + " is up at time 0" : "no link lies " + ends);
+    throw InputError(Routes(grid).next_link(from, to) ? "no path " + ends + " is up at time 0"
+                                                      : "no link lies " + ends);
   }
   PathForecast path{.nodes = {from}, .mtu = links.path_mtu(from, to)};
   for (const Hop hop : hops) {
@@ -28,7 +29,8 @@ PathForecast forecast_path(const Experiment& experiment, NodeId from, NodeId to)
     path.bottleneck = hop.link;
   }
   for (const std::vector<Hop>& way : {hops, links.path(to, from)}) {
-    for (const Hop hop : way) path.ping += links[hop.link].latency + links.capacity(hop).time_for(kPingOnWire);
+    for (const Hop hop : way)
+      path.ping += links[hop.link].latency + links.capacity(hop).time_for(kPingOnWire);
   }
   const double share = static_cast<double>(path.mtu.count - kTcpHeaders.count) /
                        static_cast<double>(path.mtu.count + kFrameOverhead.count);

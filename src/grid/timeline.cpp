@@ -3,7 +3,8 @@
 namespace vgrid {
 
 Timeline::Timeline(const Script& script) : script_(script) {
-  for (std::size_t i = 0; i < script.events.size(); ++i) due_.push({script.events[i].at, Due::Source::event, i});
+  for (std::size_t i = 0; i < script.events.size(); ++i)
+    due_.push({script.events[i].at, Due::Source::event, i});
   for (std::size_t i = 0; i < script.traffic.size(); ++i) {
     const Traffic& traffic = script.traffic[i];
     due_.push({traffic.at, Due::Source::traffic, i});

@@ -24,7 +24,9 @@ class Clocks {
   void reboot(Instant at) { booted_ = at - kUptimeAfterReboot; }
   Instant booted() const { return booted_; }
   Duration uptime(Instant at) const { return at - booted_; }
-  static std::uint64_t cycles(Instant at) { return (at.time_since_epoch() + kUptimeAtStart).count() * kCyclesPerNanosecond; }
+  static std::uint64_t cycles(Instant at) {
+    return (at.time_since_epoch() + kUptimeAtStart).count() * kCyclesPerNanosecond;
+  }
   Duration date(Instant at) const { return at.time_since_epoch() + start_.time_since_epoch(); }
 
   // For clocks that do not count CPU time. They throw CallError{EINVAL} for an unknown one.

@@ -1,6 +1,7 @@
 // All that the interposer keeps for one running host. Handlers reach everything through it.
 #pragma once
 
+#include <csignal>
 #include "core/random.h"
 #include "core/transport.h"
 #include "interpose/clocks.h"
@@ -11,7 +12,6 @@
 #include "interpose/signals.h"
 #include "interpose/sockets/host_sockets.h"
 #include "interpose/worker.h"
-#include <csignal>
 
 namespace vgrid {
 

@@ -4,9 +4,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include "core/errors.h"
 #include "core/text.h"
-#include <array>
 
 namespace vgrid {
 namespace {

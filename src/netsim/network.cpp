@@ -6,8 +6,10 @@
 
 namespace vgrid {
 
-std::unique_ptr<Network> Network::make(const Experiment& experiment, EventQueue& events, const Captures& captures) {
-  if (experiment.network == NetworkModel::flow) return std::make_unique<flow::FlowNetwork>(experiment, events);
+std::unique_ptr<Network> Network::make(const Experiment& experiment, EventQueue& events,
+                                       const Captures& captures) {
+  if (experiment.network == NetworkModel::flow)
+    return std::make_unique<flow::FlowNetwork>(experiment, events);
   return std::make_unique<packet::Fabric>(experiment, events, captures);
 }
 

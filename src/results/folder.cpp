@@ -46,7 +46,8 @@ fs::path ResultsFolder::log_of(const Instance& instance, Channel channel) const 
 fs::path ResultsFolder::capture_of(LinkId link) const {
   // A link's name is free text.
   std::string name;
-  for (const char letter : grid_[link].name) name += letter == '/' ? "%2F" : letter == '%' ? "%25" : std::string(1, letter);
+  for (const char letter : grid_[link].name)
+    name += letter == '/' ? "%2F" : letter == '%' ? "%25" : std::string(1, letter);
   return path_ / "pcap" / (name + ".pcap");
 }
 

@@ -11,9 +11,9 @@
 
 #include "core/errors.h"
 #include "interpose/calls/table.h"
+#include "virtualizer/init/launch_request.h"
 #include "virtualizer/setup/host_birth.h"
 #include "virtualizer/setup/interfaces.h"
-#include "virtualizer/init/launch_request.h"
 
 namespace vgrid {
 namespace {

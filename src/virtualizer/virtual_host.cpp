@@ -18,7 +18,7 @@ HostFacts facts_of(const Experiment& experiment, HostId id) {
           .address = grid.node_of(id).address,
           .link_rate = grid[grid[id].site].lan.bandwidth,
           .tcp = spec.tcp,
-.cores = spec.cores,
+          .cores = spec.cores,
           .speed = spec.speed.against(experiment.core_flop_rate),
           .memory = spec.memory,
           .has_disk = spec.disk.has_value()};
@@ -36,7 +36,8 @@ struct DiskRequest : HostModel::Work {
 VirtualHost::VirtualHost(const Experiment& experiment, const Directory& directory, HostId id, Worker& worker,
                          Spawner& spawner, Transport& transport)
     : grid_(experiment.grid),
-      core_flop_rate_(experiment.core_flop_rate), directory_(directory),
+      core_flop_rate_(experiment.core_flop_rate),
+      directory_(directory),
       events_(worker.events),
       facts_(facts_of(experiment, id)),
       cores_(events_, facts_.owner, facts_.cores, 1 - grid_.spec_of(id).load),
@@ -74,7 +75,8 @@ void VirtualHost::send_launches() {
     control_watch_ = {};
     control_ = {};
   } else if (!is_watched) {
-    control_watch_ = guests_->worker.watcher.watch(control_.get(), POLLOUT, [this](unsigned) { send_launches(); });
+    control_watch_ =
+        guests_->worker.watcher.watch(control_.get(), POLLOUT, [this](unsigned) { send_launches(); });
   }
 }
 
@@ -91,8 +93,9 @@ void VirtualHost::crash() {
 void VirtualHost::reboot() {
   guests_->clocks.reboot(events_.now());
   cores_.restart_usage();
-  checked(send_message(guests_->borrow_from_init(launch::kWorkersEnd).get(), launch::kReboot, {}, MSG_DONTWAIT),
-          "ask " + facts_.name + " to reboot");
+  checked(
+      send_message(guests_->borrow_from_init(launch::kWorkersEnd).get(), launch::kReboot, {}, MSG_DONTWAIT),
+      "ask " + facts_.name + " to reboot");
   guests_->worker.watcher.touch();
 }
 

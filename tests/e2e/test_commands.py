@@ -72,8 +72,8 @@ def test_a_bad_file_is_refused_before_anything_starts(desk, old, new, line, word
             for flags in (
                 ["--workers", "2"],
                 ["--network", "fluid"],
-["--pcap", "none"],
-["--pcap", "wan", "--network", "flow"],
+                ["--pcap", "none"],
+                ["--pcap", "wan", "--network", "flow"],
                 ["--cpu", "fast"],
                 ["--set", "none=1"],
                 ["--pace", "2"],

@@ -99,7 +99,9 @@ def test_speed_and_load_change_the_cost_of_work(grid):
     work = "import os, time\nt = time.time()\nfor _ in range(1000): time.time()\nprint(time.time() - t)"
     jobs = {f"j{n}": {"hosts": "a1", "at": f"{10 * n} s", "run": ["python3", "-c", work]} for n in range(4)}
     events = [on_host(0, "a1", speed="0.1x"), on_host(10, "west", load="75%"), on_host(20, "all", speed="2x")]
-    result = grid.run({**two_sites(jobs), "events": [*events, on_host(30, "a1", speed="1 Gflop/s", load="0%")]})
+    result = grid.run(
+        {**two_sites(jobs), "events": [*events, on_host(30, "a1", speed="1 Gflop/s", load="0%")]}
+    )
     assert [float(result.out(job)) for job in jobs] == approx([10e-3, 40e-3, 2e-3, 5e-3], rel=0.01)
 
 

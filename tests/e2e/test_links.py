@@ -19,7 +19,8 @@ def measure(flags, **settings):
 
 @both_networks
 @pytest.mark.parametrize(
-    ("host", "link", "mtu"), [({"tcp": {"mtu": 9000}}, {}, 9000), ({"tcp": {"mtu": 9000}}, {"mtu": "576 B"}, 576)]
+    ("host", "link", "mtu"),
+    [({"tcp": {"mtu": 9000}}, {}, 9000), ({"tcp": {"mtu": 9000}}, {"mtu": "576 B"}, 576)],
 )
 def test_the_least_mtu_of_the_path_sets_the_overhead(desk, host, link, mtu):
     experiment = measure("-t 5", host=host, bandwidth="20 Mbit/s", **link)
@@ -73,7 +74,9 @@ def test_tcp_fills_a_queue_as_far_as_its_discipline_allows(desk):
     # CUBIC keeps 0.7 of a window that held the path's 40 ms and the queue's 200 ms.
     assert 0.7 * 240 - 40 - 10 < min(fifo) < max(fifo) < 200 * 1.1
     # RED begins to drop at a twelfth of the queue, and drops hard from a quarter.
-    assert 200 / 12 / 2 < statistics.mean(round_trip_under_load(desk, queue="200 ms", qdisc="red")[0]) < 200 / 4
+    assert (
+        200 / 12 / 2 < statistics.mean(round_trip_under_load(desk, queue="200 ms", qdisc="red")[0]) < 200 / 4
+    )
     # CoDel aims at 5 ms.
     assert statistics.mean(round_trip_under_load(desk, queue="200 ms", qdisc="codel")[0]) < 2 * 5
 
@@ -141,20 +144,30 @@ def test_check_predicts_what_a_run_measures(desk):
     experiment = {
         "models": {"cpu": "fixed"},
         "sites": {
-            "west": {"sites": {"annex": {"uplink": {"bandwidth": "8 Mbit/s", "latency": "1 ms"}, "hosts": "a1"}}},
+            "west": {
+                "sites": {"annex": {"uplink": {"bandwidth": "8 Mbit/s", "latency": "1 ms"}, "hosts": "a1"}}
+            },
             "east": {"hosts": "b[1-2]"},
         },
         "routers": ["north", "south"],
         "links": {
             "direct": {"between": ["west", "east"], "bandwidth": "1 Gbit/s", "latency": "9 ms"},
-            "cut": {"between": ["west", "south"], "bandwidth": "1 Gbit/s", "latency": "1 ms", "state": "down"},
+            "cut": {
+                "between": ["west", "south"],
+                "bandwidth": "1 Gbit/s",
+                "latency": "1 ms",
+                "state": "down",
+            },
             "rest": {"between": ["south", "east"], "bandwidth": "1 Gbit/s", "latency": "1 ms"},
             "up": {"between": ["west", "north"], "bandwidth": "10 Mbit/s", "latency": "3 ms", "mtu": 1000},
             "down": {"between": ["north", "east"], "bandwidth": "1 Gbit/s", "latency": "4 ms"},
         },
         "traffic": [{"from": "east", "to": "west", "rate": "5 Mbit/s"}],
         "services": IPERF,
-        "jobs": {"ping": {"hosts": "b1", "run": "ping -c 2 a1"}, "main": {**iperf_job("a1", "-t 6"), "at": "2 s"}},
+        "jobs": {
+            "ping": {"hosts": "b1", "run": "ping -c 2 a1"},
+            "main": {**iperf_job("a1", "-t 6"), "at": "2 s"},
+        },
     }
     result = desk.run(experiment)
     path = json.loads(desk.vgrid("check", "test.yaml", "--path", "b1", "a1", "--json").stdout)["path"]

@@ -12,6 +12,7 @@ from pytest import approx
 
 pytestmark = pytest.mark.both_networks
 
+
 @pytest.mark.parametrize("cpu", ["fixed", "measured"])
 def test_iperf3_fills_the_link(desk, cpu):
     result = desk.run(two_sites({"main": iperf_job("a1", "-t 5")}, IPERF, cpu))

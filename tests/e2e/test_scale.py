@@ -18,7 +18,11 @@ def crowd(hosts, run):
 
 def run_under(grid, limit, value, experiment):
     process = grid.start(
-        "run", grid.write(experiment), "-o", "out", preexec_fn=lambda: resource.setrlimit(limit, (value, value))
+        "run",
+        grid.write(experiment),
+        "-o",
+        "out",
+        preexec_fn=lambda: resource.setrlimit(limit, (value, value)),
     )
     return process.communicate()[1], process.returncode
 

@@ -35,10 +35,15 @@ def test_a_trace_is_read_however_it_was_saved(desk, content):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        ("time,value\n0,1 ms\n5,2 ms\n", 'trace.csv:3: 5 needs a unit: write "5 s", or name the column "time (s)"'),
+        (
+            "time,value\n0,1 ms\n5,2 ms\n",
+            'trace.csv:3: 5 needs a unit: write "5 s", or name the column "time (s)"',
+        ),
         ("0 s,1 ms\r\n\r\n1 s,fast\r\n", 'trace.csv:3: "fast" is not a time'),
         ("O s,1 ms\n1 s,2 ms\n", "trace.csv:1:"),
         ("0 s,1 ms\n1 s,\n", "trace.csv:2: column 2 is empty"),
+        ("0 s,\n1 s,1 ms\n", "trace.csv:1:"),
+        ("0 s,1 ms\n#N/A,2 ms\n", 'trace.csv:2: "#N/A" is not a time'),
         ("0 s,1 ms\n0 s,2 ms\n", "trace.csv:2: line 1 has another value"),
         ("s;ms\n0;1,500\n", '"1,500" is ambiguous'),
         ("s,ms\n0,1\n1,2,5\n", "trace.csv:3: more cells than columns"),
@@ -68,7 +73,9 @@ def test_a_trace_repeats(desk, content, key, repeat, answered):
 
 @pytest.mark.parametrize(("key", "content"), [("speed", "0 s,1x\n1 s,0.25x"), ("load", "s,%\n0,0\n1,75")])
 def test_hosts_follow_a_trace(desk, key, content):
-    jobs = {name: {"hosts": "a1", "at": at, "run": "ls /"} for name, at in (("first", "0 s"), ("then", "1 s"))}
+    jobs = {
+        name: {"hosts": "a1", "at": at, "run": "ls /"} for name, at in (("first", "0 s"), ("then", "1 s"))
+    }
     result = desk.run(with_trace(desk, content, key, jobs, hosts="west"))
     assert result.took("then") == approx(4 * result.took("first"), rel=0.02)
 

@@ -13,7 +13,9 @@ def test_gridftp_restarts_a_transfer_after_an_outage(grid):
     assert result.out("verify") == "data: OK\n"
     assert result.job("copy")["end"] > 82
     # In the 12 s before the outage the link carried at most 14 MB, and little of that is sent again.
-    (rest,) = re.findall(r"NBYTES=(\d+)", (result.folder / "hosts/store.west/gridftp-transfers.log").read_text())[-1:]
+    (rest,) = re.findall(
+        r"NBYTES=(\d+)", (result.folder / "hosts/store.west/gridftp-transfers.log").read_text()
+    )[-1:]
     assert 6e6 < int(rest) < 15e6
 
 

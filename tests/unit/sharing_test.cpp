@@ -52,7 +52,8 @@ TEST(Sharing, RatesStayFairThroughRandomChanges) {
         sharing.remove(flow);
         route.clear();
       } else {
-        for (std::size_t i = random.next() % 40; i < 40; i += 1 + random.next() % 25) route.push_back(&resources[i]);
+        for (std::size_t i = random.next() % 40; i < 40; i += 1 + random.next() % 25)
+          route.push_back(&resources[i]);
         sharing.add(flow, route);
       }
     }

@@ -13,9 +13,12 @@ namespace {
 class TwoHosts : public TransportUser {
  public:
   TwoHosts(const char* model, const std::string& link, std::uint64_t seed, const StreamOptions& options = {})
-      : experiment_(parse_experiment(fmt::format("{{vgrid: 1, seed: {}, models: {{network: {}}}, sites: {{a: {{hosts: p}}, b: {{hosts: q}}}}, "
-                                                 "links: {{l: {{between: [a, b], {}}}}}}}",
-                                                 seed, model, link), "/usr/a.yaml")),
+      : experiment_(parse_experiment(
+            fmt::format(
+                "{{vgrid: 1, seed: {}, models: {{network: {}}}, sites: {{a: {{hosts: p}}, b: {{hosts: q}}}}, "
+                "links: {{l: {{between: [a, b], {}}}}}}}",
+                seed, model, link),
+            "/usr/a.yaml")),
         network_(Network::make(experiment_, events)),
         options_(options) {
     network_->transport(HostId{1}).attach(this);

@@ -49,8 +49,8 @@ struct Document {
 
 Fields top_fields(const Value& filled, bool is_component) {
   const std::vector<std::string> of_runs{"name", "seed", "input", "time", "models", "calibration"};
-  std::vector<std::string> keys{"vgrid",   "vars",  "accepts", "use",      "defaults", "sites",
-                                "routers", "links", "setup",   "services", "jobs", "events", "traces", "traffic"};
+  std::vector<std::string> keys{"vgrid", "vars",  "accepts",  "use",  "defaults", "sites",  "routers",
+                                "links", "setup", "services", "jobs", "events",   "traces", "traffic"};
   keys.insert(keys.end(), of_runs.begin(), of_runs.end());
   Fields top(filled, keys, {"metrics"});
   for (const std::string& key : of_runs) {

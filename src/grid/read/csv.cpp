@@ -3,6 +3,7 @@
 #include <csv.h>
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include "core/text.h"
@@ -12,6 +13,13 @@ namespace {
 
 /// Enough to tell the separator from.
 constexpr std::size_t kSampleBytes = 1 << 16;
+
+// A spreadsheet's errors, such as #N/A, start the same way.
+bool is_comment(const CsvTable::Row& row) {
+  const std::string& first = row.cells[0];
+  return first.starts_with('#') &&
+         (row.filled() == 1 || std::isupper(static_cast<unsigned char>(first[1])) == 0);
+}
 
 CsvTable split_table(std::string_view text, char separator) {
   struct State {
@@ -26,7 +34,7 @@ CsvTable split_table(std::string_view text, char separator) {
     auto& [table, row, last_end] = *static_cast<State*>(data);
     int next = row.line + (std::exchange(last_end, end) == '\r' && end == '\n' && row.cells.empty() ? 0 : 1);
     for (const std::string& cell : row.cells) next += static_cast<int>(std::ranges::count(cell, '\n'));
-    if (row.filled() > 0 && !row.cells[0].starts_with('#')) table.rows.push_back(std::move(row));
+    if (row.filled() > 0 && !is_comment(row)) table.rows.push_back(std::move(row));
     row = {next};
   };
   csv_parser parser{};
@@ -45,10 +53,12 @@ std::size_t CsvTable::Row::filled() const { return cells.size() - std::ranges::c
 CsvTable parse_csv(std::string_view text) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   const auto rows_split_by = [&](char separator) {
-    const auto has_digit = [](const std::string& cell) { return cell.find_first_of("0123456789") != std::string::npos; };
-    return std::ranges::count_if(split_table(text.substr(0, kSampleBytes), separator).rows, [&](const auto& row) {
-      return row.filled() > 1 && std::ranges::any_of(row.cells, has_digit);
-    });
+    const auto has_digit = [](const std::string& cell) {
+      return cell.find_first_of("0123456789") != std::string::npos;
+    };
+    return std::ranges::count_if(
+        split_table(text.substr(0, kSampleBytes), separator).rows,
+        [&](const auto& row) { return row.filled() > 1 && std::ranges::any_of(row.cells, has_digit); });
   };
   // The comma comes last, as the other separators go with decimal commas.
   return split_table(text, std::ranges::max({'\t', ';', '|', ','}, {}, rows_split_by));

@@ -69,13 +69,18 @@ void read_period(const Value& value, Trace& trace) {
 class ScriptReader {
  public:
   ScriptReader(const std::vector<Fragment>& fragments, const Experiment& experiment)
-      : fragments_(fragments), experiment_(experiment), directory_(experiment.grid), links_(experiment.grid, directory_) {}
+      : fragments_(fragments),
+        experiment_(experiment),
+        directory_(experiment.grid),
+        links_(experiment.grid, directory_) {}
 
   Script read() {
     Script script;
     for (const Fragment& fragment : fragments_) {
-      for (const Value& item : fragment.top.items("events")) script.events.push_back(read_event(item, fragment));
-      for (const Value& item : fragment.top.items("traces")) script.traces.push_back(read_trace(item, fragment));
+      for (const Value& item : fragment.top.items("events"))
+        script.events.push_back(read_event(item, fragment));
+      for (const Value& item : fragment.top.items("traces"))
+        script.traces.push_back(read_trace(item, fragment));
       for (const Value& item : fragment.top.items("traffic")) script.traffic.push_back(read_traffic(item));
     }
     return script;
@@ -96,8 +101,8 @@ class ScriptReader {
     Targets targets;
     if (hosts) targets.hosts = read_hosts(*hosts, directory_);
     for (const Value& link : fields.items("link")) {
-      const std::string name =
-          full_name(link.text(), &fragment, [&](const std::string& full) { return links_.is_declared(full); });
+      const std::string name = full_name(link.text(), &fragment,
+                                         [&](const std::string& full) { return links_.is_declared(full); });
       const std::vector<LinkId> named = link.blame([&] { return links_.select(name); });
       targets.links.insert(targets.links.end(), named.begin(), named.end());
       count_targets(named.size(), item);
@@ -109,7 +114,8 @@ class ScriptReader {
 
   void count_targets(std::size_t count, const Value& item) {
     if ((targets_ += count) > limits::kTargets)
-      item.fail(fmt::format("events and traces name more than the limit of {} links and hosts", limits::kTargets));
+      item.fail(
+          fmt::format("events and traces name more than the limit of {} links and hosts", limits::kTargets));
   }
 
   Event read_event(const Value& item, const Fragment& fragment) {
@@ -133,7 +139,8 @@ class ScriptReader {
   void read_signal(const Value& item, const Fragment& fragment, Event& event) {
     const Fields fields(item, {"at", "job", "service", "signal", "hosts"});
     const bool to_service = fields.find("service").has_value();
-    if (to_service == fields.find("job").has_value()) item.fail("a signal goes to either a `job` or a `service`");
+    if (to_service == fields.find("job").has_value())
+      item.fail("a signal goes to either a `job` or a `service`");
     const Task& task = find_task(fields.require(to_service ? "service" : "job"), to_service, fragment);
     event.signal = {task.name, to_service, fields.require("signal").parsed(parse_signal)};
     const auto hosts = fields.find("hosts");
@@ -141,7 +148,8 @@ class ScriptReader {
     count_targets(event.targets.hosts.size(), item);
     std::ranges::sort(event.targets.hosts);
     const auto is_named = [&](HostId host) { return std::ranges::binary_search(event.targets.hosts, host); };
-    if (hosts && std::ranges::none_of(task.hosts, is_named)) hosts->fail(task.title() + " runs on none of these");
+    if (hosts && std::ranges::none_of(task.hosts, is_named))
+      hosts->fail(task.title() + " runs on none of these");
   }
 
   const Task& find_task(const Value& name, bool is_service, const Fragment& fragment) const {
@@ -150,7 +158,8 @@ class ScriptReader {
                                [](const Task& task) { return lower_case(task.name); });
     };
     const auto none = experiment_.tasks.end();
-    const auto task = find(full_name(name.text(), &fragment, [&](const auto& full) { return find(full) != none; }));
+    const auto task =
+        find(full_name(name.text(), &fragment, [&](const auto& full) { return find(full) != none; }));
     if (task != none && task->is_service() == is_service) return *task;
     std::vector<std::string> names;
     for (const Task& other : experiment_.tasks) {

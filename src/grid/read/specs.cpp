@@ -125,7 +125,8 @@ LinkSpec read_link_spec(const yaml::Fields& fields, LinkSpec defaults) {
   // An uplink has its LAN's queue only if it is like that LAN.
   if (link.bandwidth != defaults.bandwidth || link.latency != defaults.latency) link.queue = {};
   fields.read("queue", link.queue, parse_queue);
-  if (const Bytes packet = link.mtu.value_or(kEthernetMtu); fields.find("queue") && link.queue_size() < packet) {
+  if (const Bytes packet = link.mtu.value_or(kEthernetMtu);
+      fields.find("queue") && link.queue_size() < packet) {
     fields.require("queue").fail(
         fmt::format("must hold one packet of {}, but holds {}", to_text(packet), to_text(link.queue_size())));
   }

@@ -74,7 +74,8 @@ class GridReader {
     Census census;
     for (const Fragment& fragment : fragments) {
       census.count_sites(fragment.top.entries("sites"), 1);
-      for (const Value& router : fragment.top.items("routers")) census.count_switches(router.parsed(range_size), router);
+      for (const Value& router : fragment.top.items("routers"))
+        census.count_switches(router.parsed(range_size), router);
     }
     std::vector<HostSpec> defaults;
     for (const Fragment& fragment : fragments) {

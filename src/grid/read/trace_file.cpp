@@ -26,17 +26,20 @@ bool matches(const std::string& cell, std::smatch& parts, const std::regex& patt
 }
 
 bool is_data(const Row& row) {
-  static const std::regex quantity(R"([-+]?[.,]?\d[\d.,:]*(e[-+]?\d+)?\s*[^\s\d]{0,8}|up|down)", std::regex::icase);
+  static const std::regex quantity(R"([-+]?[.,]?\d[\d.,:]*(e[-+]?\d+)?\s*[^\s\d]{0,8}|up|down)",
+                                   std::regex::icase);
   std::smatch ignored;
-  return row.filled() > 1 &&
+  return row.cells.size() > 1 &&
          std::ranges::any_of(row.cells, [&](const auto& cell) { return matches(cell, ignored, quantity); });
 }
 
 bool has_word(const std::string& title, std::initializer_list<std::string_view> words) {
   std::string spaced = " " + lower_case(title) + " ";
-  std::ranges::replace_if(spaced, [](unsigned char letter) { return !std::isalnum(letter); }, ' ');
-  return std::ranges::any_of(
-      words, [&](std::string_view word) { return spaced.find(fmt::format(" {} ", word)) != std::string::npos; });
+  std::ranges::replace_if(
+      spaced, [](unsigned char letter) { return !std::isalnum(letter); }, ' ');
+  return std::ranges::any_of(words, [&](std::string_view word) {
+    return spaced.find(fmt::format(" {} ", word)) != std::string::npos;
+  });
 }
 
 /// What stands for the unit in "time (ms)", "rate [Mbit/s]", "loss_%" or "seconds". It may be no unit at all.
@@ -45,7 +48,8 @@ std::string unit_in(const std::string& title) {
   static const std::map<std::string, std::string> spelled{
       {"seconds", "s"}, {"milliseconds", "ms"}, {"minutes", "min"}, {"hours", "h"}, {"percent", "%"}};
   std::smatch parts;
-  const std::string unit = matches(title, parts, bracketed) ? parts[1] : title.substr(title.find_last_of(" _") + 1);
+  const std::string unit =
+      matches(title, parts, bracketed) ? parts[1] : title.substr(title.find_last_of(" _") + 1);
   return spelled.contains(lower_case(unit)) ? spelled.at(lower_case(unit)) : unit;
 }
 
@@ -67,7 +71,8 @@ class TraceReader {
       fail(1, fmt::format("more than the limit of {} rows", limits::kTracePoints));
     table_ = parse_csv(text);
     const auto first = std::ranges::find_if(table_.rows, is_data);
-    if (first == table_.rows.end()) fail(1, "no row has a time and a value with a comma, a semicolon or a tab between");
+    if (first == table_.rows.end())
+      fail(1, "no row has a time and a value with a comma, a semicolon or a tab between");
     const bool titled = first != table_.rows.begin() && first[-1].filled() > 1;
     const auto [time, value] = choose_columns(titled ? first[-1] : Row{first->line}, *first);
 
@@ -75,8 +80,10 @@ class TraceReader {
     for (auto row = first; row != table_.rows.end(); ++row) {
       if (row->filled() > std::max<std::size_t>(titled ? first[-1].cells.size() : 0, 2))
         fail(row->line, "more cells than columns; a decimal comma needs semicolons between the cells");
-      const Duration at = read_cell(*row, time, [&](const std::string& cell) { return read_time(cell, time); });
-      const Change change = read_cell(*row, value, [&](const std::string& cell) { return read_value(cell, value); });
+      const Duration at =
+          read_cell(*row, time, [&](const std::string& cell) { return read_time(cell, time); });
+      const Change change =
+          read_cell(*row, value, [&](const std::string& cell) { return read_value(cell, value); });
       const auto& [known, line] = points.try_emplace(at, change, row->line).first->second;
       if (known != change) fail(row->line, fmt::format("line {} has another value for the same time", line));
     }
@@ -96,7 +103,8 @@ class TraceReader {
     std::vector<Column> columns;
     for (std::size_t i = 0; i < std::max(titles.cells.size(), first.cells.size()); ++i) {
       const std::string title = i < titles.cells.size() ? titles.cells[i] : "";
-      if (!title.empty() || (i < first.cells.size() && !first.cells[i].empty())) columns.push_back({i, title});
+      if (!title.empty() || (i < first.cells.size() && !first.cells[i].empty()))
+        columns.push_back({i, title});
     }
     const auto named = [&](std::initializer_list<std::string_view> words) -> std::optional<std::size_t> {
       const auto fits = [&](const Column& column) { return has_word(column.title, words); };
@@ -120,7 +128,8 @@ class TraceReader {
   }
 
   template <class Reader>
-  std::invoke_result_t<Reader, std::string> read_cell(const Row& row, const Column& column, Reader reader) const {
+  std::invoke_result_t<Reader, std::string> read_cell(const Row& row, const Column& column,
+                                                      Reader reader) const {
     if (column.place >= row.cells.size() || row.cells[column.place].empty())
       fail(row.line, fmt::format("column {} is empty", column.place + 1));
     try {
@@ -137,14 +146,15 @@ class TraceReader {
     // A mark before three digits may group thousands: a comma anywhere, and a point among semicolons.
     const bool may_group = mark >= 1 && mark <= 3 && end - mark == 4 && cell[0] != '0';
     if (may_group && (cell[mark] == ',' || table_.separator == ';') && !is_decimal(cell[mark])) {
-      throw InputError(fmt::format("\"{}\" is ambiguous; write it without grouping, or with one more decimal", cell));
+      throw InputError(
+          fmt::format("\"{}\" is ambiguous; write it without grouping, or with one more decimal", cell));
     }
     if (mark != std::string::npos && cell.find_first_of(".,") == mark) cell[mark] = '.';
     if (cell.find_first_not_of("0123456789.+-eE") != std::string::npos) return cell;
     if (is_unit(column.unit, example)) return cell + " " + column.unit;
     if (cell.find_first_not_of("0.") == std::string::npos) return cell + " " + example;
-    throw InputError(fmt::format("{0} needs a unit: write \"{0} {1}\", or name the column \"{2} ({1})\"", cell, example,
-                                 column.title.empty() ? "…" : column.title));
+    throw InputError(fmt::format("{0} needs a unit: write \"{0} {1}\", or name the column \"{2} ({1})\"",
+                                 cell, example, column.title.empty() ? "NAME" : column.title));
   }
 
   /// Whether some number in the file shows that `mark` is the decimal sign.
@@ -154,14 +164,16 @@ class TraceReader {
     const std::regex proof(fmt::format(R"((0[{0}]\d+|\d+[{0}](\d\d?|\d{{4,}}))([^\d.,].*)?)", mark));
     std::smatch ignored;
     return known->second = std::ranges::any_of(table_.rows, [&](const Row& row) {
-             return std::ranges::any_of(row.cells, [&](const auto& cell) { return matches(cell, ignored, proof); });
+             return std::ranges::any_of(row.cells,
+                                        [&](const auto& cell) { return matches(cell, ignored, proof); });
            });
   }
 
   static bool is_unit(const std::string& word, std::string_view example) {
     if (example == "s" || example == "ms") return is_duration("1 " + word);
     const std::string lower = lower_case(word);
-    return lower == "%" || lower == "x" || lower.ends_with("/s") || lower.ends_with("ps") || lower.ends_with("bit");
+    return lower == "%" || lower == "x" || lower.ends_with("/s") || lower.ends_with("ps") ||
+           lower.ends_with("bit");
   }
 
   Duration read_time(const std::string& cell, const Column& column) {
@@ -173,14 +185,16 @@ class TraceReader {
     static const std::regex clock(R"((\d{1,5}):([0-5]\d):([0-5]\d)(?:[.,](\d+))?)");
     std::smatch parts;
     if (!matches(cell, parts, clock))
-      throw InputError(fmt::format("\"{}\" is not a time such as 90 s, 0:01:30 or 2030-01-01 00:01:30", cell));
+      throw InputError(
+          fmt::format("\"{}\" is not a time such as 90 s, 0:01:30 or 2030-01-01 00:01:30", cell));
     return std::stoi(parts[1]) * 1h + std::stoi(parts[2]) * 1min +
            parse_duration(fmt::format("{}.{}0 s", parts.str(3), parts.str(4)));
   }
 
   Change read_value(const std::string& cell, const Column& column) const {
-    static const std::map<std::string, const char*> examples{
-        {"bandwidth", "Mbit/s"}, {"latency", "ms"}, {"jitter", "ms"}, {"loss", "%"}, {"load", "%"}, {"speed", "x"}};
+    static const std::map<std::string, const char*> examples{{"bandwidth", "Mbit/s"}, {"latency", "ms"},
+                                                             {"jitter", "ms"},        {"loss", "%"},
+                                                             {"load", "%"},           {"speed", "x"}};
     return parse_(key_ == "state" ? cell : in_full(cell, column, examples.at(key_)));
   }
 

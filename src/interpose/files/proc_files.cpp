@@ -37,8 +37,8 @@ std::string statistics(GuestHost& host, const GuestFile&) {
   }
   return text +
          fmt::format("intr 0\nctxt 0\nbtime {}\nprocesses {}\nprocs_running {}\nprocs_blocked 0\nsoftirq 0\n",
-                     host.clocks.date(host.clocks.booted()) / 1s,
-                     host.processes.last_guest_id(), host.model.running() + 1);
+                     host.clocks.date(host.clocks.booted()) / 1s, host.processes.last_guest_id(),
+                     host.model.running() + 1);
 }
 
 std::string memory_information(GuestHost& host, const GuestFile& file) {
@@ -94,7 +94,8 @@ std::string uuid_from(RandomStream& random) {
 std::string fresh_uuid(GuestHost& host, const GuestFile&) { return uuid_from(host.random); }
 
 std::string boot_id(GuestHost& host, const GuestFile&) {
-  RandomStream random(host.worker.settings.seed + host.clocks.booted().time_since_epoch().count(), "boot of " + host.facts().name);
+  RandomStream random(host.worker.settings.seed + host.clocks.booted().time_since_epoch().count(),
+                      "boot of " + host.facts().name);
   return uuid_from(random);
 }
 

@@ -44,7 +44,8 @@ std::string stat_text(const Subject& subject, const std::string& real) {
   field(3) = subject.state().substr(0, 1);
   field(14) = std::to_string(subject.cpu_time() / kClockTick);
   field(16) = std::to_string(process ? process->children_cpu_time / kClockTick : 0);
-  field(22) = std::to_string(std::max(subject.host.clocks.uptime(process ? process->started : Instant{}), 0ns) / kClockTick);
+  field(22) = std::to_string(
+      std::max(subject.host.clocks.uptime(process ? process->started : Instant{}), 0ns) / kClockTick);
   // System time, the wait channel, the core, the policy and delays.
   for (const std::size_t number : {15, 17, 29, 30, 35, 39, 41, 42, 43, 44}) field(number) = "0";
   if (subject.hides_residence()) {

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "core/transport.h"
 #include "core/bytes.h"
+#include "core/transport.h"
 
 namespace vgrid {
 

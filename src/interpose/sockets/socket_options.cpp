@@ -7,8 +7,8 @@
 #include <climits>
 #include <cstring>
 
-#include "interpose/gate/guest_memory.h"
 #include "core/ids.h"
+#include "interpose/gate/guest_memory.h"
 
 namespace vgrid {
 namespace {

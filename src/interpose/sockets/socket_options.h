@@ -19,7 +19,8 @@ struct OptionName {
 
 class SocketOptions {
  public:
-  SocketOptions(int family, bool is_stream, TcpSettings tcp) : family_(family), is_stream_(is_stream), tcp_(tcp) {}
+  SocketOptions(int family, bool is_stream, TcpSettings tcp)
+      : family_(family), is_stream_(is_stream), tcp_(tcp) {}
 
   /// Return false or nothing for an option that vgrid does not know. `set` throws CallError for a bad value.
   bool set(OptionName option, std::string_view value);

@@ -37,7 +37,8 @@ double Path::loss() const {
 
 Duration Path::delay(Bytes size) const {
   Instant end{};
-  for (const Channel* channel : channels) end = later(end, channel->spec.latency + sending_time(*channel, size));
+  for (const Channel* channel : channels)
+    end = later(end, channel->spec.latency + sending_time(*channel, size));
   return end.time_since_epoch();
 }
 
@@ -69,7 +70,8 @@ std::shared_ptr<const Path> Channels::path(NodeId from, NodeId to) {
   std::shared_ptr<const Path>& known = paths_[{from, to}];
   if (known) return known;
   Path path{.is_loopback = from == to};
-  for (const Hop hop : network_.links().path(from, to)) path.resources.push_back(path.channels.emplace_back(&(*this)[hop]));
+  for (const Hop hop : network_.links().path(from, to))
+    path.resources.push_back(path.channels.emplace_back(&(*this)[hop]));
   return known = std::make_shared<const Path>(std::move(path));
 }
 
@@ -117,7 +119,8 @@ void Channels::follow(const std::set<LinkId>& changed) {
       Channel& channel = found->second;
       channel.rate = links.capacity(channel.hop);
       resize(channel);
-      if (std::exchange(channel.carries, links.carries(link)) == links.carries(link) || channel.carries) continue;
+      if (std::exchange(channel.carries, links.carries(link)) == links.carries(link) || channel.carries)
+        continue;
       paths_differ = true;
       channel.failed_at = channel.free_at = network_.events().now();
       channel.waiting.clear();

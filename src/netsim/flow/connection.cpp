@@ -9,7 +9,8 @@ constexpr int kSynAckRetries = 5;
 
 }  // namespace
 
-Connection::Connection(FlowNode& node, const Ends& ends, std::uint64_t incarnation, const StreamOptions& options)
+Connection::Connection(FlowNode& node, const Ends& ends, std::uint64_t incarnation,
+                       const StreamOptions& options)
     : node_(node),
       events_(node.network().events()),
       ends_(ends),
@@ -178,7 +179,8 @@ void Connection::abort() {
   if (outflow_.backlog() > 0) {
     ended_ = resetting_ = true;
     error_ = ECONNABORTED;
-    for (Timer* timer : {&silence_, &retransmission_, &persistence_, &cork_, &acknowledgement_}) timer->cancel();
+    for (Timer* timer : {&silence_, &retransmission_, &persistence_, &cork_, &acknowledgement_})
+      timer->cancel();
     return;
   }
   if (established_ || !is_caller_) transmit({Segment::Kind::reset});
@@ -189,7 +191,8 @@ void Connection::end(int error) {
   if (ended_ && !resetting_) return;
   if (!std::exchange(ended_, true)) error_ = error;
   resetting_ = false;
-  for (Timer* timer : {&silence_, &retransmission_, &persistence_, &cork_, &acknowledgement_}) timer->cancel();
+  for (Timer* timer : {&silence_, &retransmission_, &persistence_, &cork_, &acknowledgement_})
+    timer->cancel();
   outflow_.clear();
   node_.remove(ends_);
 }

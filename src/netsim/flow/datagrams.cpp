@@ -13,7 +13,8 @@ void Datagrams::send(const IpPacket& packet, NodeId from) {
   if (!to) return;
   if (*to == from) {
     EventQueue& events = network_.events();
-    events.schedule(events.now(), owner_of(from), [this, packet, from] { network_.node(from).receive(packet); });
+    events.schedule(events.now(), owner_of(from),
+                    [this, packet, from] { network_.node(from).receive(packet); });
     return;
   }
   const std::uint64_t room = (network_.path_mtu(from, packet.destination).count - sizeof(iphdr)) / 8 * 8;
@@ -28,7 +29,8 @@ void Datagrams::forward(Datagram datagram, NodeId at) {
   for (; !channel.waiting.empty() && channel.waiting.front().leaves <= now; channel.waiting.pop_front())
     channel.waiting_size.count -= channel.waiting.front().size.count;
   const Bytes size{datagram.packet.payload.size() + datagram.fragments * sizeof(iphdr)};
-  const bool fits = channel.waiting.empty() || channel.waiting_size.count + size.count <= channel.spec.queue_size().count;
+  const bool fits =
+      channel.waiting.empty() || channel.waiting_size.count + size.count <= channel.spec.queue_size().count;
   if (!channel.carries || !fits) return;
 
   const Duration sending = channel.rate.time_for({size.count + datagram.fragments * kFrameOverhead.count});

@@ -44,7 +44,8 @@ void FlowNode::receive(const Segment& segment) {
     using Verdict = TransportUser::Admission::Verdict;
     const auto admission = user_->admit(segment.ends);
     if (admission.verdict == Verdict::accept) {
-      const auto connection = std::make_shared<Connection>(*this, segment.ends, segment.incarnation, admission.options);
+      const auto connection =
+          std::make_shared<Connection>(*this, segment.ends, segment.incarnation, admission.options);
       connections_[segment.ends] = connection;
       connection->answer_peer(segment);
     }
@@ -56,16 +57,20 @@ void FlowNode::receive(const Segment& segment) {
 void FlowNode::refuse(const Segment& segment) {
   const NodeId peer = network_.node_at(segment.ends.remote.address, id_).value();
   const auto path = network_.channels().path(id_, peer);
-  network_.carry({Segment::Kind::reset, {segment.ends.remote, segment.ends.local}, segment.incarnation}, path, peer,
-                 later(network_.events().now(), path->delay(kTcpHeaders)));
+  network_.carry({Segment::Kind::reset, {segment.ends.remote, segment.ends.local}, segment.incarnation}, path,
+                 peer, later(network_.events().now(), path->delay(kTcpHeaders)));
 }
 
 void FlowNode::receive(const IpPacket& packet) {
   const bool taken = user_ && user_->deliver(packet);
   if (packet.protocol == IPPROTO_UDP && !taken) complain(packet, ICMP_DEST_UNREACH, ICMP_PORT_UNREACH);
-  if (packet.protocol != IPPROTO_ICMP || packet.payload.size() < sizeof(icmphdr) || packet.payload[0] != ICMP_ECHO)
+  if (packet.protocol != IPPROTO_ICMP || packet.payload.size() < sizeof(icmphdr) ||
+      packet.payload[0] != ICMP_ECHO)
     return;
-  IpPacket reply{.source = packet.destination, .destination = packet.source, .protocol = IPPROTO_ICMP, .payload = packet.payload};
+  IpPacket reply{.source = packet.destination,
+                 .destination = packet.source,
+                 .protocol = IPPROTO_ICMP,
+                 .payload = packet.payload};
   reply.payload[0] = ICMP_ECHOREPLY;
   send(reply);
 }
@@ -77,7 +82,8 @@ void FlowNode::complain(const IpPacket& packet, std::uint8_t type, std::uint8_t 
   send({.source = is_local ? packet.destination : network_.grid()[id_].address,
         .destination = packet.source,
         .protocol = IPPROTO_ICMP,
-        .payload = std::string(bytes_of(icmphdr{type, code})) + with_ip_header(packet).substr(0, sizeof(iphdr) + 8)});
+        .payload = std::string(bytes_of(icmphdr{type, code})) +
+                   with_ip_header(packet).substr(0, sizeof(iphdr) + 8)});
 }
 
 }  // namespace vgrid::flow

@@ -68,7 +68,9 @@ void Outflow::leave() {
   departure_.cancel();
 }
 
-void Outflow::catch_up() { drained_bits_ += rate_ * to_seconds(events_.now() - std::exchange(counted_, events_.now())); }
+void Outflow::catch_up() {
+  drained_bits_ += rate_ * to_seconds(events_.now() - std::exchange(counted_, events_.now()));
+}
 
 double Outflow::bits_on_wire(std::uint64_t size) const {
   return 8 * static_cast<double>(size + segments_in(size) * (kTcpHeaders.count + kFrameOverhead.count));
@@ -86,15 +88,16 @@ void Outflow::plan() {
   departure_.set(later(events_.now(), rest), [this, size] { Sink{sink_}(cut(size)); });
 }
 
-// The acknowledgement of a chunk can be brought forward by an eighth of a round trip, so up to that size TCP's
-// clock ticks as it would for single segments. A larger chunk does no harm if what stays behind keeps the
-// bottleneck busy until it is acknowledged.
+// The acknowledgement of a chunk can be brought forward by an eighth of a round trip, so up to that size
+// TCP's clock ticks as it would for single segments. A larger chunk does no harm if what stays behind keeps
+// the bottleneck busy until it is acknowledged.
 std::uint64_t Outflow::chunk_size() {
   std::uint64_t most = kLargestChunk;
   if (flow_.is_active()) {
     const double in_round_trip = rate_ / 8 * 2 * to_seconds(path_->delay(kTcpHeaders));
     const double harmless = std::max(in_round_trip / 8, (static_cast<double>(backlog_) - in_round_trip) / 2);
-    double segments = std::min({harmless, rate_ / 8 * to_seconds(kLongestChunk), static_cast<double>(most)}) / segment_;
+    double segments =
+        std::min({harmless, rate_ / 8 * to_seconds(kLongestChunk), static_cast<double>(most)}) / segment_;
     if (const double loss = path_->loss(); std::exchange(drawn_for_, loss) != loss)
       good_segments_ = loss > 0 ? std::floor(std::log1p(-random_.fraction()) / std::log1p(-loss)) : HUGE_VAL;
     segments = std::min(segments, good_segments_);
@@ -102,7 +105,8 @@ std::uint64_t Outflow::chunk_size() {
   }
   std::uint64_t size = 0;
   for (const Span& span : waiting_) {
-    if (size >= most || span.offset != waiting_[0].offset + size || span.repeated != waiting_[0].repeated) break;
+    if (size >= most || span.offset != waiting_[0].offset + size || span.repeated != waiting_[0].repeated)
+      break;
     size += span.size;
   }
   return std::min(size, most);
@@ -111,11 +115,13 @@ std::uint64_t Outflow::chunk_size() {
 Chunk Outflow::cut(std::uint64_t size) {
   const Instant now = events_.now();
   Chunk chunk{{waiting_[0].offset, size, std::min(waiting_[0].first_at, began_), {}, waiting_[0].repeated},
-              now - began_, !path_->is_open()};
+              now - began_,
+              !path_->is_open()};
   for (std::uint64_t left = size; left > 0;) {
     Span& span = waiting_.front();
     const std::uint64_t part = std::min(left, span.size);
-    span.first_at += scaled(span.last_at - span.first_at, static_cast<double>(part) / static_cast<double>(span.size));
+    span.first_at +=
+        scaled(span.last_at - span.first_at, static_cast<double>(part) / static_cast<double>(span.size));
     chunk.last_at = std::min(span.first_at, now);
     span.offset += part;
     span.size -= part;

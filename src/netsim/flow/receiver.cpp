@@ -60,7 +60,8 @@ void Connection::describe_receipt(Segment& segment) {
   segment.latest_number = latest_number_;
   for (const auto& [offset, bytes] : beyond_) {
     const std::uint64_t end = offset + bytes.size() + (offset + bytes.size() == peer_end_ ? 1 : 0);
-    if (segment.beyond.empty() || segment.beyond.back().second < offset) segment.beyond.emplace_back(offset, end);
+    if (segment.beyond.empty() || segment.beyond.back().second < offset)
+      segment.beyond.emplace_back(offset, end);
     segment.beyond.back().second = std::max(segment.beyond.back().second, end);
   }
   const auto as_of = std::exchange(acknowledge_as_of_, std::nullopt);

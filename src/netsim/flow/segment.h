@@ -1,4 +1,5 @@
-// What the two ends of a connection send each other. Offsets count a stream's bytes from 0, and its end as one.
+// What the two ends of a connection send each other. Offsets count a stream's bytes from 0, and its end as
+// one.
 #pragma once
 
 #include <string>

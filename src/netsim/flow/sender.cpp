@@ -43,7 +43,8 @@ std::uint64_t Connection::sendable(std::uint64_t room) const {
   // A sliver of window is used only when no acknowledgement will come to widen it.
   if (size < unsent) return whole == 0 && size == window && sent_ == acknowledged_ ? size : whole;
   // Nagle's rule, in Minshall's form: one short segment in flight at a time.
-  const bool waits = options_.cork ? now() < corked_until_ : !options_.no_delay && short_segment_end_ > acknowledged_;
+  const bool waits =
+      options_.cork ? now() < corked_until_ : !options_.no_delay && short_segment_end_ > acknowledged_;
   return waits && !finishing_ ? whole : size;
 }
 
@@ -71,7 +72,8 @@ void Connection::push_over(Instant first_at, Instant last_at) {
       peak_until_ = sent_;
     }
   }
-  if (sent_ < written_ && options_.cork && now() < corked_until_) plan(cork_, corked_until_, &Connection::push);
+  if (sent_ < written_ && options_.cork && now() < corked_until_)
+    plan(cork_, corked_until_, &Connection::push);
   if (sent_ == written_ || sent_ > acknowledged_ || peer_window_end_ > sent_) {
     probes_ = 0;
     persistence_.cancel();
@@ -138,9 +140,10 @@ void Connection::take_acknowledgement(const Segment& segment) {
   for (; !flying_.empty() && is_settled(flying_.front()); flying_.pop_front()) {
     const Flight& flight = flying_.front();
     flying_bytes_ -= flight.size;
-    const bool arrived = flight.end() <= acknowledged_ || std::ranges::any_of(segment.beyond, [&](const auto& range) {
-                           return range.first <= std::max(flight.offset, acknowledged_) && flight.end() <= range.second;
-                         });
+    const bool arrived =
+        flight.end() <= acknowledged_ || std::ranges::any_of(segment.beyond, [&](const auto& range) {
+          return range.first <= std::max(flight.offset, acknowledged_) && flight.end() <= range.second;
+        });
     const bool is_news = std::min(acknowledged_, flight.offset) >= recovery_end_;
     if (is_news && (!arrived || flight.overflowed)) narrow();
     if (!arrived && is_news) {
@@ -187,7 +190,8 @@ void Connection::widen(const Flight& flight, Instant first_ack, Instant last_ack
       round_end_ = sent_;
       congestion_.begin_round(at);
     }
-    if (congestion_.finds_path_full(window_, at, at - flight.first_at - scaled(flight.last_at - flight.first_at, part)))
+    if (congestion_.finds_path_full(window_, at,
+                                    at - flight.first_at - scaled(flight.last_at - flight.first_at, part)))
       threshold_ = window_;
     window_ = std::min(window_ + step, threshold_);
   }
@@ -197,7 +201,8 @@ void Connection::widen(const Flight& flight, Instant first_ack, Instant last_ack
 }
 
 Duration Connection::timeout() const {
-  const Duration first = round_trip_ ? *round_trip_ + std::max(tcp::kTimeoutMargin, 4 * variation_) : tcp::kFirstTimeout;
+  const Duration first =
+      round_trip_ ? *round_trip_ + std::max(tcp::kTimeoutMargin, 4 * variation_) : tcp::kFirstTimeout;
   return std::min(scaled(first, 1 << std::min(backoffs_, 10)), std::max(first, tcp::kLongestTimeout));
 }
 

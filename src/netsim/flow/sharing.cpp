@@ -31,7 +31,8 @@ void Sharing::remove(Flow& flow) {
 }
 
 void Sharing::resize(Resource& resource, double capacity) {
-  if (std::exchange(resource.capacity_, capacity) != capacity && (resource.limits_ || resource.used_ > capacity))
+  if (std::exchange(resource.capacity_, capacity) != capacity &&
+      (resource.limits_ || resource.used_ > capacity))
     mark_stale(resource);
 }
 
@@ -94,7 +95,9 @@ std::vector<Sharing::Resource*> Sharing::fill() {
       ++resource->unfixed_;
     }
   }
-  const auto share = [](const Resource* resource) { return resource->room_ / static_cast<double>(resource->unfixed_); };
+  const auto share = [](const Resource* resource) {
+    return resource->room_ / static_cast<double>(resource->unfixed_);
+  };
   for (auto& [level, rank, resource] : entries) level = share(resource);
   std::priority_queue lowest(std::greater<>(), std::move(entries));
   std::vector<Resource*> shared_with_others;

@@ -13,7 +13,8 @@ class CongestionOps : public ns3::TcpCongestionOps {
  public:
   using State = ns3::TcpSocketState;
 
-  CongestionOps(tcp::CongestionControl& control, const EventQueue& events) : control_(control), events_(events) {}
+  CongestionOps(tcp::CongestionControl& control, const EventQueue& events)
+      : control_(control), events_(events) {}
 
   std::string GetName() const override { return "vgrid"; }
   ns3::Ptr<TcpCongestionOps> Fork() override { return this; }
@@ -26,8 +27,8 @@ class CongestionOps : public ns3::TcpCongestionOps {
     if (tcp->m_cWnd < tcp->m_ssThresh) {
       tcp->m_cWnd = std::min(tcp->m_cWnd.Get() + segments * tcp->m_segmentSize, tcp->m_ssThresh.Get());
     } else {
-      tcp->m_cWnd += tcp->m_segmentSize *
-                     control_.growth(tcp->GetCwndInSegments(), segments, events_.now(), from_ns3(tcp->m_lastRtt));
+      tcp->m_cWnd += tcp->m_segmentSize * control_.growth(tcp->GetCwndInSegments(), segments, events_.now(),
+                                                          from_ns3(tcp->m_lastRtt));
     }
   }
 

@@ -35,7 +35,8 @@ ns3::Ptr<ns3::QueueDisc> make_discipline(const LinkSpec& link, std::uint64_t str
   const std::uint64_t packet = link.mtu.value_or(kEthernetMtu).count + kPppHeader;
   const std::uint64_t room = std::clamp<std::uint64_t>(link.queue_size().count, packet, INT32_MAX);
   const ns3::QueueSizeValue unlimited({ns3::BYTES, UINT32_MAX});
-  if (link.qdisc == Qdisc::codel) return ns3::CreateObjectWithAttributes<ns3::CoDelQueueDisc>("MaxSize", unlimited);
+  if (link.qdisc == Qdisc::codel)
+    return ns3::CreateObjectWithAttributes<ns3::CoDelQueueDisc>("MaxSize", unlimited);
   if (link.qdisc == Qdisc::fq_codel) {
     const auto fair = ns3::CreateObjectWithAttributes<ns3::FqCoDelQueueDisc>(
         "MaxSize", ns3::QueueSizeValue({ns3::PACKETS, static_cast<std::uint32_t>(room / packet)}));

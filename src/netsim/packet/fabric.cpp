@@ -5,7 +5,10 @@
 namespace vgrid::packet {
 
 Fabric::Fabric(const Experiment& experiment, EventQueue& events, const Captures& captures)
-    : Network(experiment, events), simulator_(events), wires_(grid().links.size()), nodes_(grid().nodes.size()) {
+    : Network(experiment, events),
+      simulator_(events),
+      wires_(grid().links.size()),
+      nodes_(grid().nodes.size()) {
   for (const auto& [link, file] : captures) taps_.try_emplace(link, file, experiment.time.start);
 }
 

@@ -16,7 +16,8 @@ std::uint32_t TcpConnection::promised_window() const {
 // The window never shrinks.
 std::uint32_t TcpConnection::open_window() const {
   const std::size_t room = inbox_.room(segment());
-  return std::max<std::uint32_t>(room - std::min<std::size_t>(room, m_tcb->m_rxBuffer->Available()), promised_window());
+  return std::max<std::uint32_t>(room - std::min<std::size_t>(room, m_tcb->m_rxBuffer->Available()),
+                                 promised_window());
 }
 
 std::uint16_t TcpConnection::AdvertisedWindowSize(bool scale) const {

@@ -39,7 +39,8 @@ void Wire::refresh() {
   }
 }
 
-// Jitter does not reorder TCP's segments. Linux learns to live with that, and this TCP would take it for loss.
+// Jitter does not reorder TCP's segments. Linux learns to live with that, and this TCP would take it for
+// loss.
 Instant Wire::arrival_of(const ns3::Packet& frame, End& from, Instant sent) const {
   if (spec().jitter == 0s) return later(sent, spec().latency);
   const Instant arrival = later(sent, spec().delay(from.random.fraction()));
@@ -55,13 +56,13 @@ bool Wire::TransmitStart(ns3::Ptr<const ns3::Packet> packet, ns3::Ptr<ns3::Point
   const Instant now = network_.events().now();
   if (tap_ && from == 0) tap_->write(now, *packet);
   if (spec().loss > 0 && ends_[from].random.fraction() < spec().loss) return true;
-  network_.events().schedule(arrival_of(*packet, ends_[from], later(now, from_ns3(sending) + ends_[from].gap)),
-                             owner_of(ends_[1 - from].node),
-                             [this, to = 1 - from, failures = failures_, copy = packet->Copy()] {
-                               if (failures != failures_) return;
-                               if (tap_ && to == 0) tap_->write(network_.events().now(), *copy);
-                               ends_[to].device->Receive(copy);
-                             });
+  network_.events().schedule(
+      arrival_of(*packet, ends_[from], later(now, from_ns3(sending) + ends_[from].gap)),
+      owner_of(ends_[1 - from].node), [this, to = 1 - from, failures = failures_, copy = packet->Copy()] {
+        if (failures != failures_) return;
+        if (tap_ && to == 0) tap_->write(network_.events().now(), *copy);
+        ends_[to].device->Receive(copy);
+      });
   return true;
 }
 

@@ -28,7 +28,8 @@ void CongestionControl::start_over() {
 
 std::uint32_t CongestionControl::growth(std::uint32_t window, std::uint32_t segments, Instant now,
                                         Duration round_trip) {
-  const double target = kind_ == Congestion::reno ? window + 1 : cubic_target(window, segments, now, round_trip);
+  const double target =
+      kind_ == Congestion::reno ? window + 1 : cubic_target(window, segments, now, round_trip);
   growth_due_ += (target - window) / window * segments;
   const double whole = std::floor(growth_due_);
   growth_due_ -= whole;

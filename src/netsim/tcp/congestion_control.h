@@ -1,6 +1,6 @@
 // How a congestion window grows and shrinks: Reno, or CUBIC as RFC 9438 gives it, with HyStart.
-// Windows are in segments. ns-3's CUBIC lacks the region in which it keeps up with Reno, and so reaches 40% of
-// the right rate on a lossy path.
+// Windows are in segments. ns-3's CUBIC lacks the region in which it keeps up with Reno, and so reaches 40%
+// of the right rate on a lossy path.
 #pragma once
 
 #include <optional>

@@ -13,7 +13,9 @@ class KeepaliveClock {
     last_heard_ = now;
     unanswered_ = 0;
   }
-  Instant due(const Keepalive& setting) const { return last_heard_ + setting.idle + unanswered_ * setting.interval; }
+  Instant due(const Keepalive& setting) const {
+    return last_heard_ + setting.idle + unanswered_ * setting.interval;
+  }
   /// A connection that `is_sending` finds out by its retransmissions.
   Verdict check(const Keepalive& setting, Instant now, bool is_sending) {
     if (now < due(setting)) return Verdict::wait;

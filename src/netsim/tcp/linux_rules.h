@@ -21,7 +21,8 @@ constexpr Duration kCorkLimit = 200ms;
 constexpr Duration kFinTimeout = 60s;
 /// Segments that are acknowledged one by one at the start and after a pause, to speed slow start up.
 constexpr int kQuickAcks = 16;
-/// How much a connection may have in its own host's queue. So it waits for that link, and loses nothing there.
+/// How much a connection may have in its own host's queue. So it waits for that link, and loses nothing
+/// there.
 constexpr Duration kOwnQueue = 1ms;
 
 /// Loopback leaves room for the longest SACK option, as it cannot fragment.

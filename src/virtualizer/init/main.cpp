@@ -116,7 +116,8 @@ void clear_memory() {
 int main() {
   prctl(PR_SET_NAME, "init");
   std::signal(SIGCHLD, SIG_IGN);
-  for (const int held : {vgrid::launch::kWorkersEnd, vgrid::launch::kInterfaceSocket}) fcntl(held, F_SETFD, FD_CLOEXEC);
+  for (const int held : {vgrid::launch::kWorkersEnd, vgrid::launch::kInterfaceSocket})
+    fcntl(held, F_SETFD, FD_CLOEXEC);
   try {
     while (const auto message = vgrid::receive_message(vgrid::launch::kSocket)) {
       if (message->text == vgrid::launch::kReboot) {
