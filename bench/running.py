@@ -18,5 +18,7 @@ def run(experiment: dict[str, Any] | Path, *flags: str) -> tuple[Any, dict[str, 
         else:
             file.write_text(json.dumps({"vgrid": 1, **experiment}))
         subprocess.run([ROOT / "build/vgrid", "run", file, "--quiet", "-o", results, *flags], check=True)
-        outputs = {log.parent.name: log.read_text() for log in results.glob("logs/*/*.out")}
+        outputs = {
+            job.name: "".join(log.read_text() for log in sorted(job.glob("*.out"))) for job in results.glob("logs/*")
+        }
         return json.loads((results / "summary.json").read_text()), outputs

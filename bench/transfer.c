@@ -1,7 +1,8 @@
 // Usage: transfer [SERVER BYTES]. Sends bytes over TCP, or takes them. The receiver prints its clock and its
-// count each second, and at the end.
+// count each second, and at the end. The sender prints how many segments it repeated.
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -36,5 +37,11 @@ int main(int words, char** word) {
     size = write(own, block, left < (long)sizeof block ? (size_t)left : sizeof block);
     if (size < 0) return 1;
   }
+  struct tcp_info about;
+  socklen_t size = sizeof about;
+  if (shutdown(own, SHUT_WR) < 0) return 1;
+  if (read(own, block, 1) != 0) return 1;
+  if (getsockopt(own, IPPROTO_TCP, TCP_INFO, &about, &size) < 0) return 1;
+  printf("%u\n", about.tcpi_total_retrans);
   return 0;
 }

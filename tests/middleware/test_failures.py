@@ -27,7 +27,8 @@ def test_without_restart_the_transfer_fails(desk):
 def test_slurm_requeues_the_job_of_a_crashed_node(grid):
     result = grid.example("crash")
     assert re.fullmatch(
-        r"start 0 on node1.west at 00:00:..\nstart 1 on node2.east at 00:(0[6-9]|1[0-4]):..\ndone on node2.east\n",
+        r"start 0 on node1.west at 00:00:..\n"
+        r"start 1 on node2.east at 00:(0[6-9]|1[0-4]):..\ndone on node2.east\n",
         result.out("submit"),
     )
     assert result.out("later") == "node1.west\nnode2.east\n"
@@ -36,7 +37,8 @@ def test_slurm_requeues_the_job_of_a_crashed_node(grid):
 def test_components_come_back_after_a_reboot(grid):
     script = (
         "grid-proxy-init -q && ssh b1 id -un && globus-url-copy gsiftp://b1.east/etc/hostname - && "
-        "globus-job-run b1.east /bin/hostname && hostname | xrdcp -s - root://b1//data/f && xrdcp -s root://b1//data/f -"
+        "globus-job-run b1.east /bin/hostname && "
+        "hostname | xrdcp -s - root://b1//data/f && xrdcp -s root://b1//data/f -"
     )
     experiment = two_sites({"main": {"hosts": "a1", "at": "5 min", "user": "grid", "run": script}})
     experiment["use"] = {

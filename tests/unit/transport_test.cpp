@@ -30,6 +30,16 @@ class TwoHosts : public TransportUser {
         {{grid.node_of(HostId{0}).address, 9}, {grid.node_of(HostId{1}).address, port}}, options_);
   }
 
+  void lose_all_for(Duration span) {
+    const auto set_loss = [this](double loss) {
+      const Targets link{{static_cast<LinkId>(experiment_.grid.links.size() - 1)}};
+      const Change change{.loss = loss};
+      network_->apply({&link, &change});
+    };
+    set_loss(1);
+    events.schedule(events.now() + span, Owner::coordinator, [set_loss] { set_loss(0); });
+  }
+
   /// Calls `act` after each event, until it returns true or nothing is left to happen.
   template <class Act>
   bool run_until(Act act) {
@@ -143,6 +153,20 @@ TEST_P(Tcp, DataForAClosedPeerIsAnsweredWithAReset) {
   caller->send("late");
   ASSERT_TRUE(hosts.run_until([&] { return caller->error() != 0; }));
   EXPECT_EQ(caller->error(), EPIPE);
+}
+
+TEST_P(Tcp, ALostTailIsFoundByAProbeBeforeTheTimeout) {
+  TwoHosts hosts(GetParam(), kLink, 1);
+  const auto caller = hosts.connect(1);
+  ASSERT_TRUE(hosts.run_until([&] { return hosts.served != nullptr; }));
+  caller->send("time the path");
+  ASSERT_TRUE(hosts.run_until([&] { return caller->statistics().unacknowledged.count == 0; }));
+  const Instant start = hosts.events.now();
+  hosts.lose_all_for(5ms);
+  caller->send(std::string(3 * std::size_t{1448}, 'x'));
+  ASSERT_TRUE(hosts.run_until([&] { return hosts.served->received().size() > 3 * std::size_t{1448}; }));
+  // Two round trips and 2 ms until the probe, one for its answer, and the repair's way there.
+  EXPECT_NEAR(to_seconds(hosts.events.now() - start), 3.5 * 0.0201 + 0.002, 0.002);
 }
 
 TEST_P(Tcp, SlowStartDoublesFromTenSegments) {

@@ -75,6 +75,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Duration timeout() const;
   void watch_flights();
   void check_flights();
+  Instant tail_probe_due() const;
+  Instant timeout_due() const;
   void probe_window();
 
   void take_chunk(const Segment& segment);
@@ -124,6 +126,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   /// Losses of what was sent before this are part of one that has been answered.
   std::uint64_t recovery_end_ = 0;
   bool timed_out_ = false;
+  /// The end of the last tail probe. There is one at a time.
+  std::uint64_t probed_until_ = 0;
   std::uint64_t round_end_ = 0;
   std::uint64_t peak_flight_ = 0;
   std::uint64_t peak_until_ = 0;

@@ -89,13 +89,13 @@ void Outflow::plan() {
 }
 
 // The acknowledgement of a chunk can be brought forward by an eighth of a round trip, so up to that size
-// TCP's clock ticks as it would for single segments. A larger chunk does no harm if what stays behind keeps
-// the bottleneck busy until it is acknowledged.
+// TCP's clock ticks as it would for single segments. A larger chunk does no harm if the rest of the flight
+// keeps the bottleneck busy until it is acknowledged.
 std::uint64_t Outflow::chunk_size() {
   std::uint64_t most = kLargestChunk;
   if (flow_.is_active()) {
     const double in_round_trip = rate_ / 8 * 2 * to_seconds(path_->delay(kTcpHeaders));
-    const double harmless = std::max(in_round_trip / 8, (static_cast<double>(backlog_) - in_round_trip) / 2);
+    const double harmless = std::max({2.0 * segment_, in_round_trip / 8, (static_cast<double>(flight_) - in_round_trip) / 2});
     double segments =
         std::min({harmless, rate_ / 8 * to_seconds(kLongestChunk), static_cast<double>(most)}) / segment_;
     if (const double loss = path_->loss(); std::exchange(drawn_for_, loss) != loss)

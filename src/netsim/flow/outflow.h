@@ -37,6 +37,8 @@ class Outflow {
   ~Outflow() { leave(); }
 
   void add(const Span& span);
+  /// All that the sender has in the network, its backlog included.
+  void note_flight(std::uint64_t bytes) { flight_ = bytes; }
   void clear();
   std::uint64_t backlog() const { return backlog_; }
 
@@ -61,6 +63,7 @@ class Outflow {
 
   std::deque<Span> waiting_;
   std::uint64_t backlog_ = 0;
+  std::uint64_t flight_ = 0;
   /// Set while there is a backlog.
   std::shared_ptr<const Path> path_;
   Channels::Listeners::iterator listener_;

@@ -72,6 +72,7 @@ void Connection::push_over(Instant first_at, Instant last_at) {
       peak_until_ = sent_;
     }
   }
+  outflow_.note_flight(in_network());
   if (sent_ < written_ && options_.cork && now() < corked_until_)
     plan(cork_, corked_until_, &Connection::push);
   if (sent_ == written_ || sent_ > acknowledged_ || peer_window_end_ > sent_) {
@@ -206,15 +207,29 @@ Duration Connection::timeout() const {
   return std::min(scaled(first, 1 << std::min(backoffs_, 10)), std::max(first, tcp::kLongestTimeout));
 }
 
+Instant Connection::timeout_due() const { return std::max(flying_.front().left_at, last_progress_) + timeout(); }
+
+Instant Connection::tail_probe_due() const {
+  if (!round_trip_ || acknowledged_ < std::max(recovery_end_, probed_until_) || outflow_.backlog() > 0) return kNever;
+  return std::max(flying_.back().left_at, last_progress_) + tcp::tail_probe_delay(*round_trip_, flying_bytes_ <= segment_);
+}
+
 // The timer is left to run early, as most chunks are acknowledged long before it.
 void Connection::watch_flights() {
   if (flying_.empty()) return;
-  const Instant due = std::max(flying_.front().left_at, last_progress_) + timeout();
+  const Instant due = std::min(timeout_due(), tail_probe_due());
   if (due < retransmission_.time()) plan(retransmission_, due, &Connection::check_flights);
 }
 
 void Connection::check_flights() {
-  if (flying_.empty() || now() < std::max(flying_.front().left_at, last_progress_) + timeout()) {
+  if (flying_.empty()) return;
+  if (now() < timeout_due()) {
+    if (now() >= tail_probe_due()) {
+      probed_until_ = sent_;
+      const std::uint64_t size = std::min<std::uint64_t>(flying_.back().size, segment_);
+      outflow_.add({flying_.back().end() - size, size, now(), now(), true});
+      ++retransmissions_;
+    }
     watch_flights();
     return;
   }

@@ -26,7 +26,7 @@ TcpConnection::TcpConnection(TcpStack& stack, const Ends& ends)
       ends_(ends),
       end_point_(to_ns3(ends.local.address), ends.local.port),
       silence_(events_, owner_of(stack.node().id()), true),
-      push_again_(events_, owner_of(stack.node().id())) {
+      push_again_(events_, owner_of(stack.node().id())), tail_(events_, owner_of(stack.node().id())) {
   end_point_.SetPeer(to_ns3(ends.remote.address), ends.remote.port);
   keepalive_.heard(now());
 }
@@ -206,6 +206,7 @@ void TcpConnection::end(int error) {
   CancelAllTimers();
   silence_.cancel();
   push_again_.cancel();
+  tail_.cancel();
   m_endPoint = nullptr;
   m_state = CLOSED;
   stack_.remove(ends_);

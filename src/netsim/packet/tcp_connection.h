@@ -80,6 +80,8 @@ class TcpConnection : public ns3::TcpSocketBase {
 
   void push();
   void send_probe();
+  void watch_tail();
+  void probe_tail();
   /// Null for loopback, and while there is no route.
   const Wire* first_hop() const;
   bool own_queue_is_full() const;
@@ -127,6 +129,9 @@ class TcpConnection : public ns3::TcpSocketBase {
   /// When each of this connection's packets in the host's own queue will have left it.
   std::deque<Instant> departures_;
   Timer push_again_;
+  Timer tail_;
+  /// The end of the last tail probe. There is one at a time.
+  Sequence probed_until_;
 
   tcp::ReceiveBuffer inbox_;
   std::optional<Sequence> peer_fin_;

@@ -57,6 +57,8 @@ void TcpConnection::push() {
     push_again_.set(corked_until_, [this] { push(); });
   }
 
+  watch_tail();
+
   // ns-3 stops the retransmission timer at a zero window and never restarts it. It also probes a zero
   // window only when a segment arrives, not when there is something new to send.
   if (UnAckDataCount() > 0 && m_rWnd > 0U && !m_retxEvent.IsRunning()) {
@@ -67,6 +69,26 @@ void TcpConnection::push() {
   } else if (m_txBuffer->Size() > 0 && !m_persistEvent.IsRunning()) {
     m_persistEvent = ns3::Simulator::Schedule(m_persistTimeout, &TcpConnection::PersistTimeout, this);
   }
+}
+
+// The timer is left to run early, as most segments are acknowledged long before it.
+void TcpConnection::watch_tail() {
+  if (UnAckDataCount() == 0 || m_tcb->m_congState != State::CA_OPEN || m_rtt->GetNSamples() == 0 || m_rWnd == 0U) return;
+  if (probed_until_ > m_txBuffer->HeadSequence()) return;
+  const Instant due = std::max(last_sent_, last_progress_) +
+                      tcp::tail_probe_delay(from_ns3(m_rtt->GetEstimate()), UnAckDataCount() <= segment());
+  if (due <= now()) {
+    probe_tail();
+  } else if (due < tail_.time()) {
+    tail_.set(due, [this] { watch_tail(); });
+  }
+}
+
+void TcpConnection::probe_tail() {
+  probed_until_ = m_tcb->m_highTxMark;
+  if (m_txBuffer->GetSacked() > 0 || timed_.empty()) return;
+  const Sequence start = timed_.size() > 1 ? timed_[timed_.size() - 2].end : m_txBuffer->HeadSequence();
+  SendDataPacket(start, probed_until_ - start, true);
 }
 
 const Wire* TcpConnection::first_hop() const { return stack_.node().egress(ends_.remote.address).wire; }

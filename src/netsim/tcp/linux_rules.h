@@ -30,6 +30,12 @@ constexpr std::uint32_t segment_size(Bytes mtu) {
   return mtu.count - kTcpHeaders.count - (mtu == kLoopbackMtu ? 28 : 0);
 }
 
+/// How long a sender waits for an acknowledgement before it repeats its last segment, so that the loss of a
+/// burst's end shows (RFC 8985). A single segment's acknowledgement may be delayed.
+constexpr Duration tail_probe_delay(Duration round_trip, bool single_segment) {
+  return 2 * round_trip + (single_segment ? kTimeoutMargin : 2ms);
+}
+
 /// `widest` is the largest congestion window so far, in bytes.
 inline std::size_t send_capacity(const StreamOptions& options, std::size_t widest) {
   if (options.send_buffer) return options.send_buffer->count;
