@@ -57,11 +57,12 @@ std::optional<Waiting> Stage::run(Instant time, int most_steps) {
     }
     if (processor.position() != start_.position || processor.stack_top() != start_.values[rsp]) continue;
     if (calls.take_napped() != nap_) throw Halt();
-    const std::vector<ShadowMemory::Change> changes = memory_.changes();
     const bool has_more_times = find_stored_times(processor);
-    if (find_counters(changes) || has_more_times) return std::nullopt;
-    // In the first round, what was left in registers is used without its marks, and the clock jumps.
-    if (++rounds > 1 && is_as_at_start(processor, changes)) {
+    // In the first round the clock jumps, and what was worked out from its last reading looks like a counter.
+    if (++rounds == 1 && !has_more_times) continue;
+    const std::vector<ShadowMemory::Change> changes = memory_.changes();
+    if ((rounds > 1 && find_counters(changes)) || has_more_times) return std::nullopt;
+    if (is_as_at_start(processor, changes)) {
       return Waiting{memory_.inputs(true),
                      memory_.inputs(false),
                      processor.inputs_without(UINT8_MAX),
