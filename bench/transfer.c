@@ -1,5 +1,5 @@
 // Usage: transfer [SERVER BYTES]. Sends bytes over TCP, or takes them. The receiver prints its clock and its
-// count each second, and at the end. The sender prints how many segments it repeated.
+// count ten times a second, and at the end. The sender prints how many segments it repeated.
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -19,9 +19,10 @@ static int take(int door) {
     count += size;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    if (size == 0 || now.tv_sec > reported) printf("%ld.%09ld %ld\n", now.tv_sec % 86400, now.tv_nsec, count);
+    const time_t tenths = 10 * now.tv_sec + now.tv_nsec / 100000000;
+    if (size == 0 || tenths > reported) printf("%ld.%09ld %ld\n", now.tv_sec % 86400, now.tv_nsec, count);
     fflush(stdout);
-    reported = now.tv_sec;
+    reported = tenths;
   }
   return 0;
 }

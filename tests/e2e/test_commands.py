@@ -107,9 +107,16 @@ def test_check_describes_the_grid(desk):
     )
 
 
-@pytest.mark.parametrize("example", sorted(path.name for path in (ROOT / "configs").glob("*.yaml")))
+@pytest.mark.parametrize(
+    "example", sorted({path.name for path in (ROOT / "configs").glob("*.yaml")} - {"htcondor.yaml"})
+)
 def test_every_example_is_valid(desk, example):
     assert desk.vgrid("check", ROOT / "configs" / example).returncode == 0
+
+
+def test_the_htcondor_example_names_what_its_root_lacks(desk):
+    process = desk.vgrid("check", ROOT / "configs/htcondor.yaml", "--set", f"root={desk.folder}")
+    assert process.returncode == 2 and "condor" in process.stderr.splitlines()[-1]
 
 
 def test_doctor(grid):
