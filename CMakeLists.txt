@@ -16,10 +16,16 @@ include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
 
-# One library for each part of the architecture, made of all the sources in its folder.
+# One library for each part of the architecture, made of all the sources in its folder but those of the parts inside it.
 function(vgrid_part name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  file(GLOB inner_parts */CMakeLists.txt)
+  foreach(part ${inner_parts})
+    cmake_path(GET part PARENT_PATH folder)
+    file(GLOB_RECURSE inner_sources ${folder}/*.cpp)
+    list(REMOVE_ITEM sources ${inner_sources})
+  endforeach()
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
   # Most of a file's time goes on the standard headers, for the compiler and more so for clang-tidy.

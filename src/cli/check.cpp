@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
+#include "cli/worker_map.h"
 #include "core/errors.h"
 #include "core/quantity.h"
 #include "core/text.h"
@@ -95,7 +96,8 @@ void describe(const Experiment& experiment) {
   print_some(lines);
 }
 
-void print_json(const Experiment& experiment, const std::optional<PathForecast>& path) {
+void print_json(const Experiment& experiment, const std::optional<PathForecast>& path,
+                const std::optional<WorkerMap>& map) {
   const Counts counts(experiment);
   using Json = nlohmann::ordered_json;
   Json about{{"name", experiment.name},
@@ -117,21 +119,27 @@ void print_json(const Experiment& experiment, const std::optional<PathForecast>&
                      {"mtu", path->mtu.count},
                      {"loss", path->loss}};
   }
+  if (map) map->add_to(about);
   fmt::print("{}\n", about.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
 }  // namespace
 
-int check_command(const ExperimentArguments& arguments, const std::vector<std::string>& ends, bool as_json) {
+int check_command(const ExperimentArguments& arguments, const WorkerArguments& workers,
+                  const std::vector<std::string>& ends, bool as_json) {
   const Experiment experiment = arguments.load();
   const auto path = ends.empty() ? std::nullopt : std::optional(find_path(experiment, ends));
+  std::optional<WorkerMap> map;
+  if (workers.count || workers.hostfile)
+    map.emplace(experiment, crew::roster_of(workers.count, workers.hostfile));
   if (as_json) {
-    print_json(experiment, path);
+    print_json(experiment, path, map);
   } else if (path) {
     print_path(experiment.grid, *path);
   } else {
     describe(experiment);
   }
+  if (map && !as_json) map->print();
   return kSucceeded;
 }
 

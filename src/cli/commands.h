@@ -29,8 +29,14 @@ struct ExperimentArguments {
   Experiment load() const;
 };
 
+struct WorkerArguments {
+  std::optional<std::int64_t> count;
+  std::optional<std::string> hostfile;
+};
+
 struct RunArguments {
   ExperimentArguments experiment;
+  WorkerArguments workers;
   std::optional<std::string> output;
   std::vector<std::string> captured_links;
   bool trace_calls = false;
@@ -42,7 +48,8 @@ int run_command(const RunArguments& arguments);
 int exec_command(const RunArguments& arguments, const std::string& host,
                  const std::vector<std::string>& command);
 /// `ends` is empty, or names the two ends of a path.
-int check_command(const ExperimentArguments& arguments, const std::vector<std::string>& ends, bool as_json);
+int check_command(const ExperimentArguments& arguments, const WorkerArguments& workers,
+                  const std::vector<std::string>& ends, bool as_json);
 int import_command(const std::string& file, std::optional<std::int64_t> hosts_per_site);
 int doctor_command();
 

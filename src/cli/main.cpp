@@ -8,6 +8,7 @@
 #include "core/errors.h"
 #include "core/interrupt.h"
 #include "core/text.h"
+#include "core/version.h"
 
 namespace vgrid {
 namespace {
@@ -17,6 +18,12 @@ void add_file(CLI::App& command, ExperimentArguments& arguments) {
   command.add_option("--set", arguments.assignments, "Give a variable another value")
       ->type_name("VAR=VALUE")
       ->allow_extra_args(false);
+}
+
+void add_workers(CLI::App& command, WorkerArguments& arguments) {
+  command.add_option("--workers", arguments.count, "Spread the grid over this many workers")->type_name("N");
+  command.add_option("--hostfile", arguments.hostfile, "The machines for the workers, each as NAME slots=N")
+      ->type_name("FILE");
 }
 
 CLI::App& add_running_command(CLI::App& app, const char* name, const char* description,
@@ -40,7 +47,7 @@ CLI::App& add_running_command(CLI::App& app, const char* name, const char* descr
 
 int obey(int count, char** words) {
   CLI::App app("Runs unmodified programs on a virtual grid, in virtual time.", "vgrid");
-  app.set_version_flag("--version", "vgrid " VGRID_VERSION);
+  app.set_version_flag("--version", "vgrid " + version());
   app.require_subcommand(1);
   RunArguments arguments;
   std::string host;
@@ -50,9 +57,11 @@ int obey(int count, char** words) {
   bool list_calls = false;
 
   CLI::App& run = add_running_command(app, "run", "Run an experiment", arguments);
+  add_workers(run, arguments.workers);
   run.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and failures");
   CLI::App& check = *app.add_subcommand("check", "Validate an experiment and describe its grid");
   add_file(check, arguments.experiment);
+  add_workers(check, arguments.workers);
   check.add_option("--path", path, "Show the route between two hosts")
       ->expected(2)
       ->allow_extra_args(false)
@@ -84,7 +93,7 @@ int obey(int count, char** words) {
     return app.exit(error) == 0 ? kSucceeded : kBadInput;
   }
   if (run) return run_command(arguments);
-  if (check) return check_command(arguments.experiment, path, as_json);
+  if (check) return check_command(arguments.experiment, arguments.workers, path, as_json);
   if (exec || shell) return exec_command(arguments, host, command);
   if (importing) return import_command(arguments.experiment.file, hosts_per_site);
   if (!list_calls) return doctor_command();

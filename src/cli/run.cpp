@@ -7,7 +7,9 @@
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "coordinator/crew/spread_run.h"
 #include "coordinator/machine_room.h"
+#include "coordinator/partitioner.h"
 #include "coordinator/setup_steps.h"
 #include "core/errors.h"
 #include "core/interrupt.h"
@@ -59,20 +61,27 @@ std::vector<LinkId> links_to_capture(const Experiment& experiment, const std::ve
   return links;
 }
 
+/// The workers of a run that has several, or whose one is elsewhere.
+struct Spread {
+  crew::Crew& crew;
+  Partition partition;
+};
+
 /// Runs the experiment, writes its results and reports a failure.
-Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool on_console) {
+Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool on_console,
+                   const Spread* spread = nullptr) {
   note_interrupts();
   const std::vector<LinkId> captured = links_to_capture(experiment, arguments.captured_links);
-  check_machine_room(experiment);
+  if (!spread) check_machine_room(experiment);
   calibrate(experiment);
   Finished run;
   RunOptions options{.on_console = on_console};
-  options.steps = run_setup_steps(experiment, [&](const Task& step) {
+  options.folders.steps = run_setup_steps(experiment, [&](const Task& step) {
     if (!arguments.quiet && isatty(2))
       fmt::print(stderr, "vgrid: running {}, which later runs reuse\n", step.title());
   });
   if (!on_console || arguments.output || arguments.trace_calls || !captured.empty())
-    options.results = run.folder.emplace(experiment, arguments.output).path();
+    options.folders.results = run.folder.emplace(experiment, arguments.output).path();
   const ResultsFolder* folder = run.folder ? &*run.folder : nullptr;
 
   for (const LinkId link : captured) options.captures[link] = folder->capture_of(link);
@@ -87,9 +96,19 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
     options.progress = [&](const RunProgress& now) { progress.show(now); };
   if (arguments.trace_calls)
     options.trace = [&](HostId host, Instant at, const std::string& line) { recorder.trace(host, at, line); };
-  run.report = run_experiment(experiment, recorder, options);
+  const auto keep = [&](const RunReport& report) {
+    if (folder) write_summary(*folder, experiment, report, recorder);
+  };
+  try {
+    run.report = spread
+                     ? crew::run_spread(spread->crew, experiment, spread->partition, recorder, options, keep)
+                     : run_experiment(experiment, recorder, options);
+  } catch (const std::exception&) {
+    if (folder) folder->discard();
+    throw;
+  }
   progress.clear();
-  if (folder) write_summary(*folder, experiment, run.report, recorder);
+  keep(run.report);
   return run;
 }
 
@@ -131,13 +150,24 @@ void drop_jobs(Experiment& experiment) {
 }  // namespace
 
 int run_command(const RunArguments& arguments) {
+  const crew::Roster roster = crew::actual_roster(arguments.workers.count, arguments.workers.hostfile);
+  if (roster.rank > 0) crew::become_member();
+  std::optional<crew::Crew> crew;
+  // The other ranks of a batch job are waiting, and must be dismissed if the file is bad.
+  if (roster.rank) crew.emplace(roster);
   Experiment experiment = arguments.experiment.load();
   if (std::ranges::all_of(experiment.tasks, &Task::is_service)) {
     throw InputError(
         fmt::format("{}:1: jobs: there is none to run, and services run only until the last job ends",
                     arguments.experiment.file));
   }
-  const Finished run = carry_out(experiment, arguments, false);
+  std::optional<Spread> spread;
+  if (roster.needs_mpi()) {
+    Partition partition = partition_grid(experiment, roster.workers);
+    note_interrupts();
+    spread.emplace(Spread{crew ? *crew : crew.emplace(roster), std::move(partition)});
+  }
+  const Finished run = carry_out(experiment, arguments, false, spread ? &*spread : nullptr);
   if (!arguments.quiet) {
     fmt::print("{}\n{}: {:.6f} s of virtual time in {:.2f} s. Results are in {}\n",
                job_table(experiment, run.report), to_text(run.report.status), to_seconds(run.report.end),

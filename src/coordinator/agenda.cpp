@@ -29,40 +29,41 @@ Agenda::Agenda(const Experiment& experiment, Hosts& hosts, Console* console, Run
       worker_(hosts.worker()),
       console_(console),
       report_(report),
-      tasks_(experiment.tasks.size()) {
-  std::size_t instances = 0;
-  for (std::size_t i = 0; i < tasks_.size(); ++i) {
-    const Task& task = experiment.tasks[i];
-    tasks_[i].first_instance = instances;
-    tasks_[i].unmet = task.hosts.size() * task.count;
-    tasks_[i].awaited_tasks = task.after.size();
-    instances += tasks_[i].unmet;
-    if (!task.is_service()) jobs_ += tasks_[i].unmet;
-    for (const std::size_t before : task.after) tasks_[before].followers.push_back(i);
-    if (task.after.empty()) plan_start(i, Instant{});
+      ledger_(experiment, report.instances,
+              [this](std::size_t task, Instant earliest) { plan_start(task, earliest); }) {
+  for (std::size_t task = 0; task < experiment.tasks.size(); ++task) {
+    if (experiment.tasks[task].after.empty()) plan_start(task, Instant{});
   }
 }
 
 EventQueue::Key Agenda::plan(Instant time, Owner owner, std::function<void()> action) {
+  const EventQueue::Key key = worker_.events.next_key(time, owner);
+  plan_at(key, owner, std::move(action));
+  return key;
+}
+
+void Agenda::plan_at(const EventQueue::Key& key, Owner owner, std::function<void()> action) {
   ++pending_;
-  return worker_.events.schedule(time, owner, [this, action = std::move(action)] {
+  worker_.events.insert(key, owner, [this, action = std::move(action)] {
     --pending_;
     last_change_ = worker_.events.now();
     action();
   });
 }
 
+// A start's place in the order must not depend on which notice came last.
 void Agenda::plan_start(std::size_t task, Instant earliest) {
   const Task& spec = experiment_.tasks[task];
   for (std::size_t rank = 0; rank < spec.hosts.size() * spec.count; ++rank) {
-    const auto id = static_cast<InstanceId>(tasks_[task].first_instance + rank);
-    plan(std::max(earliest, spec.at), owner_of(experiment_.grid[(*this)[id].host].node),
-         [this, id] { start(id); });
+    const auto id = static_cast<InstanceId>(index(ledger_.first_instance(task)) + rank);
+    const HostId host = (*this)[id].host;
+    if (!is_here(host)) continue;
+    plan_at({std::max(earliest, spec.at), Owner::agenda, index(id)}, owner_of(experiment_.grid[host].node),
+            [this, id] { start(id); });
   }
 }
 
 void Agenda::start(InstanceId id) {
-  if (report_.status != Status::ok) return;
   Instance& instance = (*this)[id];
   HostState& state = host_states_[instance.host];
   if (instance.task->is_service() && (state.down || !state.booting.empty())) {
@@ -150,20 +151,23 @@ void Agenda::become_ready(InstanceId id) {
   running_[id].is_ready = true;
   if (!instance.ready) {
     instance.ready = worker_.events.now();
-    meet(instance);
+    give_notice(id);
   }
   if (host_states_[instance.host].booting.empty()) return;
   plan(later(worker_.events.now(), experiment_.time.control_delay), hosts_[instance.host].facts().owner,
        [this, host = instance.host] { boot_on(host); });
 }
 
-void Agenda::meet(const Instance& instance) {
-  const std::size_t task = task_of(instance);
-  if (--tasks_[task].unmet > 0) return;
-  for (const std::size_t follower : tasks_[task].followers) {
-    if (--tasks_[follower].awaited_tasks == 0)
-      plan_start(follower, later(worker_.events.now(), experiment_.time.control_delay));
-  }
+void Agenda::give_notice(InstanceId id, std::optional<std::string> failure) {
+  const Notice notice{worker_.events.now(), id, std::move(failure)};
+  if (on_notice) on_notice(notice);
+  hear(notice);
+}
+
+void Agenda::hear(const Notice& notice) {
+  const bool had_failed = ledger_.failure() != nullptr;
+  ledger_.enter(notice);
+  if (!had_failed && ledger_.failure()) report_.waiting = describe_waits();
 }
 
 void Agenda::end(InstanceId id) {
@@ -190,7 +194,7 @@ void Agenda::on_first_exit(InstanceId id, int wait_status) {
     fail(id,
          describe_exit(wait_status) + (task.expect == 0 ? "" : fmt::format(", not with {}", *task.expect)));
   } else {
-    count_job_done(instance);
+    give_notice(id);
   }
 }
 
@@ -203,13 +207,6 @@ void Agenda::end_service(InstanceId id, const std::string& how) {
   if (!running_[id].signalled) fail(id, "died: " + how);
 }
 
-void Agenda::count_job_done(const Instance& instance) {
-  meet(instance);
-  if (++jobs_ended_ < jobs_ || report_.status != Status::ok) return;
-  report_.end = worker_.events.now();
-  over_ = true;
-}
-
 void Agenda::on_timeout(InstanceId id) {
   const Instance& instance = (*this)[id];
   running_[id].timeout.reset();
@@ -219,15 +216,22 @@ void Agenda::on_timeout(InstanceId id) {
 }
 
 void Agenda::fail(InstanceId id, const std::string& what) {
-  if (report_.status != Status::ok || over_) return;
   const Instance& instance = (*this)[id];
-  conclude(Status::failed,
-           fmt::format("{} on {} {}", instance.task->title(), instance.label(experiment_.grid), what));
-  report_.culprit = id;
-  plan(later(report_.end, experiment_.time.control_delay), Owner::coordinator, [this] { over_ = true; });
+  give_notice(id, fmt::format("{} on {} {}", instance.task->title(), instance.label(experiment_.grid), what));
 }
 
-void Agenda::conclude(Status status, const std::string& reason) {
+void Agenda::conclude() {
+  report_.end = ledger_.end();
+  if (const Notice* failure = ledger_.failure()) {
+    report_.status = Status::failed;
+    report_.reason = failure->failure.value();
+    report_.culprit = failure->instance;
+  } else {
+    report_.waiting.clear();
+  }
+}
+
+void Agenda::break_off(Status status, const std::string& reason) {
   report_.status = status;
   report_.reason = reason;
   report_.end = worker_.events.now();
@@ -240,12 +244,13 @@ std::vector<std::string> Agenda::describe_waits() const {
   for (std::size_t i = 0; i < report_.instances.size(); ++i) {
     const Instance& instance = report_.instances[i];
     const Task& task = *instance.task;
+    if (!is_here(instance.host)) continue;
     std::vector<std::string>& lines = task.is_service() ? services : jobs;
     if (!instance.start && instance.rank == 0) {
       std::vector<std::string> awaited;
       for (const std::size_t before : task.after) {
         const Task& other = experiment_.tasks[before];
-        if (tasks_[before].unmet > 0)
+        if (!ledger_.is_met(before))
           awaited.push_back(other.title() + (other.is_service() ? " to be ready" : " to end"));
       }
       if (awaited.empty()) awaited.emplace_back("its start time");

@@ -1,9 +1,10 @@
-// The jobs and services of a run: when each starts, and what its end or readiness leads to.
-// Whatever one of them sets off comes `control_delay` later, as it would from another worker.
+// The jobs and services on one worker's hosts: it starts them, and gives notice of how they fare.
+// Whatever one of them sets off, the end of the run too, comes `control_delay` later on every worker.
 #pragma once
 
 #include "coordinator/console.h"
 #include "coordinator/hosts.h"
+#include "coordinator/ledger.h"
 
 namespace vgrid {
 
@@ -11,12 +12,17 @@ class Agenda {
  public:
   Agenda(const Experiment& experiment, Hosts& hosts, Console* console, RunReport& report);
 
-  bool is_over() const { return over_; }
+  const Ledger& ledger() const { return ledger_; }
+  /// Nothing happens from this time on. `kNever` until the run's outcome is known.
+  Instant closing_time() const { return later(ledger_.end(), experiment_.time.control_delay); }
   /// Whether no start or timeout is still to come.
   bool is_idle() const { return pending_ == 0; }
   Instant last_change() const { return last_change_; }
-  std::size_t jobs() const { return jobs_; }
-  std::size_t jobs_ended() const { return jobs_ended_; }
+
+  /// Takes the notices of this worker's instances, for the other workers.
+  std::function<void(const Notice&)> on_notice;
+  /// Takes one of theirs.
+  void hear(const Notice& notice);
 
   // These are in agenda_failures.cpp.
   void crash(HostId id);
@@ -24,19 +30,14 @@ class Agenda {
   void reboot(HostId id);
   void signal(const TaskSignal& signal, const std::vector<HostId>& hosts);
 
-  /// Puts an end other than success into the report, with who waits for what.
-  void conclude(RunReport::Status status, const std::string& reason);
+  /// Puts the ledger's outcome into the report.
+  void conclude();
+  /// Puts another end there, with who waits for what.
+  void break_off(RunReport::Status status, const std::string& reason);
   /// Completes the report and the logs.
   void close();
 
  private:
-  struct TaskState {
-    std::size_t first_instance = 0;
-    /// Instances that have not yet ended well, or become ready.
-    std::size_t unmet = 0;
-    std::size_t awaited_tasks = 0;
-    std::vector<std::size_t> followers;
-  };
   struct Running {
     std::shared_ptr<Lineage> lineage;
     std::array<std::unique_ptr<OutputPipe>, 2> outputs;
@@ -59,8 +60,9 @@ class Agenda {
   };
 
   Instance& operator[](InstanceId id) { return report_.instances[index(id)]; }
-  std::size_t task_of(const Instance& instance) const { return instance.task - experiment_.tasks.data(); }
+  bool is_here(HostId host) const { return hosts_.network().is_here(experiment_.grid[host].node); }
   EventQueue::Key plan(Instant time, Owner owner, std::function<void()> action);
+  void plan_at(const EventQueue::Key& key, Owner owner, std::function<void()> action);
 
   void plan_start(std::size_t task, Instant earliest);
   void start(InstanceId id);
@@ -76,8 +78,7 @@ class Agenda {
   void end(InstanceId id);
   void end_by_crash(InstanceId id, const std::string& what);
   void end_service(InstanceId id, const std::string& how);
-  void count_job_done(const Instance& instance);
-  void meet(const Instance& instance);
+  void give_notice(InstanceId id, std::optional<std::string> failure = {});
   void fail(InstanceId id, const std::string& what);
   std::vector<std::string> describe_waits() const;
 
@@ -86,15 +87,12 @@ class Agenda {
   Worker& worker_;
   Console* console_;
   RunReport& report_;
-  std::vector<TaskState> tasks_;
+  Ledger ledger_;
   std::map<InstanceId, Running> running_;
   std::map<HostId, HostState> host_states_;
   std::map<std::pair<HostId, std::uint16_t>, std::vector<InstanceId>> awaiting_port_;
-  std::size_t jobs_ = 0;
-  std::size_t jobs_ended_ = 0;
   std::size_t pending_ = 0;
   Instant last_change_{};
-  bool over_ = false;
 };
 
 }  // namespace vgrid

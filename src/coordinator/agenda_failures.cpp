@@ -27,7 +27,7 @@ void Agenda::end_by_crash(InstanceId id, const std::string& what) {
   if ((*this)[id].task->expect) {
     fail(id, what);
   } else {
-    count_job_done((*this)[id]);
+    give_notice(id);
   }
 }
 
@@ -70,8 +70,10 @@ void Agenda::signal(const TaskSignal& signal, const std::vector<HostId>& hosts) 
       hosts_[host].guests().kill(*running.lineage, signal.number);
     }
   }
-  if (sent) return;
-  worker_.recorder.warn(fmt::format("{} had no process at {:g} s, when it was to get a signal", signal.task,
+  const std::size_t here = std::ranges::count_if(hosts, [this](HostId host) { return is_here(host); });
+  if (sent || here == 0) return;
+  worker_.recorder.warn(fmt::format("{} had no process{} at {:g} s, when it was to get a signal", signal.task,
+                                    here < hosts.size() ? " on some of its hosts" : "",
                                     to_seconds(worker_.events.now())));
 }
 

@@ -10,10 +10,11 @@ Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions&
     : experiment_(experiment),
       options_(options),
       directory_(experiment.grid),
-      spawner_(experiment, options.results, options.steps),
+      spawner_(experiment, options.folders),
       worker_(events_, recorder,
-              {experiment.cpu, experiment.seed, experiment.time.start, spawner_.keeps_ids()}),
-      network_(Network::make(experiment, events_, options.captures)) {}
+              {experiment.cpu, experiment.seed, experiment.time.start, spawner_.keeps_ids(),
+               !options.share.is_all(), options.machine_speed}),
+      network_(Network::make(experiment, events_, options.captures, options.share)) {}
 
 // Guests die first, so that none sees its listener go. Stand-ins point into their hosts and the network.
 Hosts::~Hosts() {

@@ -38,11 +38,11 @@ bool Pacer::await(Instant time) {
     anchor_.reset();
   } else {
     if (!anchor_) anchor_ = {Clock::now(), events.now()};
-    if (allowed() - events.now() > scaled(kLongestLag, *rate) && allowed() > time) {
+    if (allowed() - time > scaled(kLongestLag, *rate)) {
       if (pace_)
         worker_.recorder.warn(
             "this machine cannot keep the run's pace; virtual time is right, but runs slower");
-      anchor_ = {Clock::now(), events.now()};
+      anchor_ = {Clock::now(), time};
     }
     wait = std::clamp(scaled(time - allowed(), 1 / *rate), 0ns, kLongestWait);
   }

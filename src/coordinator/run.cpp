@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "coordinator/agenda.h"
 #include "coordinator/pacer.h"
+#include "coordinator/rounds.h"
 #include "coordinator/script_player.h"
 #include "core/interrupt.h"
 #include "core/quantity.h"
@@ -56,57 +56,89 @@ class Run {
         console_(options.on_console ? std::make_unique<Console>(worker_) : nullptr),
         pacer_(worker_, experiment.time.pace, console_.get()),
         agenda_(experiment, hosts_, console_.get(), report),
-        script_(experiment, hosts_, agenda_) {}
+        script_(experiment, hosts_, agenda_) {
+    if (options.peers) rounds_.emplace(experiment, *options.peers, hosts_, agenda_);
+  }
 
   void go() {
     try {
-      while (advance()) show_progress();
+      while (rounds_ ? take_round() : take_step()) show_progress();
     } catch (const Interrupted&) {
-      stop(Status::interrupted, "interrupted");
+      agenda_.break_off(Status::interrupted, "interrupted");
     }
     agenda_.close();
   }
 
  private:
-  /// Returns whether the run goes on.
-  bool advance() {
+  Instant next_time() const { return std::min(events_.next_time(), script_.next_time()); }
+
+  Outlook outlook() const {
+    return {next_time(), std::max(worker_.last_turn, last_news_),
+            agenda_.is_idle() && events_.timers_set() == 0 && script_.only_repeats()};
+  }
+
+  // These two return whether the run goes on.
+  bool take_step() {
     throw_if_interrupted();
-    if (agenda_.is_over()) return false;
-    const Instant limit(experiment_.time.limit);
-    const Instant next = std::min(events_.next_time(), script_.next_time());
-    const bool stands_still = next - std::max(worker_.last_turn, last_news_) > kStandstill &&
-                              agenda_.is_idle() && events_.timers_set() == 0 && script_.only_repeats();
-    if (stands_still && !pacer_.expects_input()) {
-      stop(Status::deadlock, "everything waits for ever");
-      return false;
-    }
-    if (!pacer_.await(std::min(next, limit))) return true;
-    if (next > limit) {
-      events_.skip_to(limit);
-      stop(Status::timeout, "the time limit of " + to_text(experiment_.time.limit) + " was reached");
-      return false;
-    }
-    if (next == script_.next_time()) {
-      events_.skip_to(next);
-      if (!script_.only_repeats()) last_news_ = next;
-      script_.play_next();
-    } else {
-      worker_.step();
+    const Outlook own = outlook();
+    if (ends_at_once(own)) return false;
+    if (!pacer_.await(std::min(own.next, limit_))) return true;
+    if (ends_at_limit(own)) return false;
+    run_next();
+    return true;
+  }
+
+  bool take_round() {
+    const Outlook all = rounds_->meet(outlook());
+    if (ends_at_once(all)) return false;
+    for (; !pacer_.await(std::min(all.next, limit_)); show_progress()) throw_if_interrupted();
+    if (ends_at_limit(all)) return false;
+    for (Instant next;
+         (next = next_time()) < std::min(rounds_->horizon(), agenda_.closing_time()) && next <= limit_;) {
+      throw_if_interrupted();
+      if (pacer_.await(next)) run_next();
+      show_progress();
     }
     return true;
   }
 
-  void stop(Status status, const std::string& reason) {
-    // A failure that is still on its way to the coordinator came first.
-    if (report_.status != Status::ok && status != Status::interrupted) return;
-    agenda_.conclude(status, reason);
-    if (status == Status::deadlock) report_.end = std::max(worker_.last_turn, agenda_.last_change());
+  bool ends_at_once(const Outlook& outlook) {
+    if (const Instant closing = agenda_.closing_time(); closing != kNever) {
+      if (outlook.next < closing && outlook.next <= limit_) return false;
+      agenda_.conclude();
+      return true;
+    }
+    if (!outlook.is_quiet || outlook.next - outlook.last_activity <= kStandstill || pacer_.expects_input())
+      return false;
+    agenda_.break_off(Status::deadlock, "everything waits for ever");
+    report_.end = std::max(worker_.last_turn, agenda_.last_change());
+    return true;
+  }
+
+  bool ends_at_limit(const Outlook& outlook) {
+    if (outlook.next <= limit_) return false;
+    events_.skip_to(limit_);
+    agenda_.break_off(Status::timeout,
+                      "the time limit of " + to_text(experiment_.time.limit) + " was reached");
+    return true;
+  }
+
+  void run_next() {
+    if (const Instant due = script_.next_time(); due <= events_.next_time()) {
+      events_.skip_to(due);
+      if (!script_.only_repeats()) last_news_ = due;
+      script_.play_next();
+    } else {
+      worker_.step();
+    }
   }
 
   void show_progress() {
     if (!options_.progress || RealClock::now() < next_progress_) return;
     next_progress_ = RealClock::now() + 200ms;
-    options_.progress({events_.now(), RealClock::now() - started_, agenda_.jobs_ended(), agenda_.jobs()});
+    const Ledger& ledger = agenda_.ledger();
+    options_.progress(
+        {events_.now(), RealClock::now() - started_, ledger.jobs_ended(), ledger.jobs(), report_.instances});
   }
 
   const Experiment& experiment_;
@@ -121,11 +153,24 @@ class Run {
   Pacer pacer_;
   Agenda agenda_;
   ScriptPlayer script_;
+  std::optional<Rounds> rounds_;
+  Instant limit_{experiment_.time.limit};
   /// When the script last did something for the first time.
   Instant last_news_{};
 };
 
 }  // namespace
+
+bool uses_shared_folder(const Experiment& experiment) {
+  const auto names_it = [](const std::string& text) {
+    return text.find("/grid/shared") != std::string::npos;
+  };
+  const auto either_does = [&](const auto& entry) { return names_it(entry.first) || names_it(entry.second); };
+  return std::ranges::any_of(experiment.tasks, [&](const Task& task) {
+    return std::ranges::any_of(task.arguments, names_it) ||
+           std::ranges::any_of(task.environment, either_does) || std::ranges::any_of(task.files, either_does);
+  });
+}
 
 void calibrate(Experiment& experiment) {
   if (experiment.core_flop_rate || !names_a_flop_rate(experiment)) return;
@@ -143,7 +188,8 @@ RunReport run_experiment(const Experiment& experiment, Recorder& recorder, const
     const PinnedCore core;
     if (core.is_shared() && experiment.cpu == CpuMode::measured) {
       recorder.warn(
-          "other runs have taken every core, so this one shares one and its measured times are noisier");
+          "other runs or workers have taken every core, so this one shares one and its measured times are "
+          "noisier");
     }
     Run(experiment, recorder, options, report).go();
   } catch (const Interrupted&) {

@@ -5,6 +5,7 @@
 
 #include "grid/run_report.h"
 #include "netsim/network.h"
+#include "virtualizer/run_folders.h"
 
 namespace vgrid {
 
@@ -13,13 +14,19 @@ struct RunProgress {
   Duration wall_time;
   std::size_t jobs_ended;
   std::size_t jobs;
+  const std::vector<Instance>& instances;
+};
+
+/// The other workers of a run.
+class Peers {
+ public:
+  virtual ~Peers() = default;
+  /// Gives each worker its letter, and returns theirs. A worker's own place is empty both ways.
+  virtual std::vector<std::string> exchange(std::vector<std::string> letters) = 0;
 };
 
 struct RunOptions {
-  /// The folder that keeps /grid/work and /grid/shared.
-  std::optional<std::filesystem::path> results;
-  /// What hosts see under /grid/setup.
-  StepFolders steps;
+  RunFolders folders;
   Captures captures;
   /// Called a few times each real second.
   std::function<void(const RunProgress&)> progress;
@@ -27,7 +34,15 @@ struct RunOptions {
   std::function<void(HostId, Instant, const std::string&)> trace;
   /// The experiment's last job gets vgrid's own stdin, stdout and stderr.
   bool on_console = false;
+
+  // For one of several workers.
+  Share share;
+  Peers* peers = nullptr;
+  double machine_speed = 1;
 };
+
+/// Whether a command, variable or file of the experiment names /grid/shared.
+bool uses_shared_folder(const Experiment& experiment);
 
 /// Measures this machine's core if the experiment needs its flop rate and does not give it.
 void calibrate(Experiment& experiment);

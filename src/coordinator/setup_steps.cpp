@@ -127,9 +127,9 @@ class StepCache {
     if (folders_.contains(step.name)) return folders_[step.name];
     RunOptions options;
     for (const std::size_t before : step.after)
-      options.steps[steps_[before].name] = folder_of(steps_[before]);
+      options.folders.steps[steps_[before].name] = folder_of(steps_[before]);
     const Experiment experiment = experiment_of(step);
-    const fs::path folder = cache_ / key_of(experiment, options.steps);
+    const fs::path folder = cache_ / key_of(experiment, options.folders.steps);
     if (!fs::exists(folder)) make(step, experiment, options, folder);
     return folders_[step.name] = folder;
   }
@@ -145,7 +145,7 @@ class StepCache {
     fs::remove_all(scratch);
     experiment.input = scratch / "input";
     fs::create_directories(experiment.input);
-    options.results = scratch;
+    options.folders.results = scratch;
     run_step(step, experiment, options);
     fs::rename(scratch / "hosts" / experiment.grid.name_of(HostId{0}), folder);
     fs::remove_all(scratch);

@@ -1,1 +1,10 @@
 vgrid_part(core fmt::fmt)
+
+file(GLOB_RECURSE everything CONFIGURE_DEPENDS ../*.cpp ../*.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${everything})
+foreach(source ${everything})
+  file(SHA256 ${source} part)
+  string(SHA256 sum "${sum}${part}")
+endforeach()
+string(SUBSTRING ${sum} 0 10 sum)
+set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS VGRID_VERSION="${PROJECT_VERSION}+${sum}")

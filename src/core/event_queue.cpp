@@ -1,15 +1,26 @@
 #include "core/event_queue.h"
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
 namespace vgrid {
 
 EventQueue::Key EventQueue::schedule(Instant time, Owner owner, Action action) {
-  if (index(owner_) >= made_.size()) made_.resize(index(owner_) + 1);
-  const Key key{std::max(time, now_), owner_, made_[index(owner_)]++};
-  events_.emplace(key, Event{owner, std::move(action)});
+  const Key key = next_key(time, owner_);
+  insert(key, owner, std::move(action));
   return key;
+}
+
+EventQueue::Key EventQueue::next_key(Instant time, Owner maker) {
+  if (index(maker) >= made_.size()) made_.resize(index(maker) + 1);
+  return {std::max(time, now_), maker, made_[index(maker)]++};
+}
+
+void EventQueue::insert(const Key& key, Owner owner, Action action) {
+  if (key.time < now_)
+    throw std::logic_error("an event came too late for its time, which is a fault in vgrid");
+  events_.emplace(key, Event{owner, std::move(action)});
 }
 
 void EventQueue::run_next() {

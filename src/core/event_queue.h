@@ -13,10 +13,11 @@
 
 namespace vgrid {
 
-/// Whom an event belongs to: the coordinator, or a node of the network.
-enum class Owner : std::uint32_t { coordinator };
+/// Whom an event belongs to: the coordinator, or a node of the network. The agenda only makes events, and
+/// numbers them itself.
+enum class Owner : std::uint32_t { coordinator, agenda };
 
-constexpr Owner owner_of(NodeId node) { return static_cast<Owner>(index(node) + 1); }
+constexpr Owner owner_of(NodeId node) { return static_cast<Owner>(index(node) + 2); }
 
 class EventQueue {
  public:
@@ -39,6 +40,9 @@ class EventQueue {
 
   /// Runs `action` as `owner` at `time`, or at once if that has passed.
   Key schedule(Instant time, Owner owner, Action action);
+  /// The same in two steps, so that an event has one place in the order whichever worker runs it.
+  Key next_key(Instant time, Owner maker);
+  void insert(const Key& key, Owner owner, Action action);
   void cancel(const Key& key) { events_.erase(key); }
 
   void run_next();

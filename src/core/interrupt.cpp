@@ -21,6 +21,8 @@ void note_interrupts() {
   if (hang_up.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
 }
 
+bool is_interrupted() { return interrupted != 0; }
+
 void throw_if_interrupted() {
   if (interrupted) throw Interrupted();
 }

@@ -1,10 +1,17 @@
 #include "core/machine.h"
 
 #include <sys/sysinfo.h>
+#include <sys/utsname.h>
 
 #include <ctime>
 
 namespace vgrid {
+
+std::string machine_name() {
+  utsname system{};
+  uname(&system);
+  return system.nodename;
+}
 
 Bytes machine_memory() {
   struct sysinfo about {};

@@ -5,7 +5,3 @@ target_compile_definitions(grid PRIVATE
   VGRID_INSTALLED_LIBRARY="${to_library}" VGRID_SOURCE_LIBRARY="${PROJECT_SOURCE_DIR}/configs/components")
 
 add_subdirectory(import)
-get_target_property(sources grid SOURCES)
-get_target_property(importer_sources importer SOURCES)
-list(REMOVE_ITEM sources ${importer_sources})
-set_target_properties(grid PROPERTIES SOURCES "${sources}")

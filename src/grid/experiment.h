@@ -78,6 +78,8 @@ struct Site {
   std::vector<HostGroup> groups;
   std::vector<HostId> hosts;
   std::vector<SiteId> children;
+  /// The worker that it is pinned to, by its own key or by a parent's.
+  std::optional<std::size_t> worker;
 };
 
 struct Grid {

@@ -10,7 +10,8 @@ constexpr double kLeastShare = 0.01;
 
 }  // namespace
 
-LinkStates::LinkStates(const Grid& grid) : grid_(grid), routes_(grid), node_down_(grid.nodes.size()) {
+LinkStates::LinkStates(const Grid& grid)
+    : grid_(grid), routes_(grid), node_down_(grid.nodes.size()), failures_(grid.links.size()) {
   specs_.reserve(grid.links.size());
   for (const Link& link : grid.links) {
     const auto id = next_id<LinkId>(specs_);
@@ -51,6 +52,7 @@ Bytes LinkStates::path_mtu(NodeId from, NodeId to) {
 }
 
 void LinkStates::reroute(LinkId id) {
+  if (!carries(id)) ++failures_[index(id)];
   routes_.set_latency(id, carries(id) ? std::optional((*this)[id].latency) : std::nullopt);
 }
 

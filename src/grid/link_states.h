@@ -25,6 +25,8 @@ class LinkStates {
   const LinkSpec& operator[](LinkId id) const { return specs_[index(id)]; }
   /// Whether the link is up, and no host at its ends is down.
   bool carries(LinkId id) const;
+  /// Grows when the link fails.
+  std::uint32_t failures(LinkId id) const { return failures_[index(id)]; }
   BitRate capacity(Hop hop) const;
 
   /// Nothing where there is no route. A host's only link is its route even while it is down.
@@ -48,6 +50,7 @@ class LinkStates {
   Routes routes_;
   std::vector<LinkSpec> specs_;
   std::vector<bool> node_down_;
+  std::vector<std::uint32_t> failures_;
   /// In the order of the script.
   std::set<const Traffic*> traffic_;
   /// In bits per second.

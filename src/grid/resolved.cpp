@@ -125,6 +125,7 @@ class Writer {
       out_ << "uplink" << Flow << BeginMap;
       write_link_spec(site.uplink);
     }
+    if (site.worker) out_ << "worker" << *site.worker;
     if (!site.groups.empty()) {
       out_ << "hosts" << BeginMap;
       for (const HostGroup& group : site.groups) write_group(group);

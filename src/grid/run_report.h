@@ -29,6 +29,18 @@ struct Instance {
 /// In the order of their InstanceIds.
 std::vector<Instance> instances_of(const Experiment& experiment);
 
+/// One of several workers.
+struct WorkerReport {
+  std::string machine;
+  std::size_t hosts = 0;
+  /// Of the machine's core, against the launching machine's.
+  double speed = 1;
+  /// Real time, from the first round on.
+  Duration running{};
+  Duration waiting{};
+  std::uint64_t rounds = 0;
+};
+
 struct RunReport {
   enum class Status { ok, failed, timeout, deadlock, interrupted };
   Status status = Status::ok;
@@ -42,6 +54,9 @@ struct RunReport {
   Instant end{};
   Duration wall_time{};
   std::vector<Instance> instances;
+  /// Empty for a run in one process.
+  std::vector<WorkerReport> workers;
+  Duration lookahead{};
 };
 
 const char* to_text(RunReport::Status status);

@@ -300,9 +300,9 @@ void Scheduler::activity() {
 void Scheduler::settle() {
   host_.signals.settle();
   host_.worker.watcher.dispatch();
-  auto& lock_waiters = host_.worker.lock_waiters;
   if (!std::exchange(unlocked_, false)) return;
-  for (const auto& [number, wake] : std::exchange(lock_waiters, {})) wake();
+  host_.worker.retry_locks();
+  if (host_.worker.on_unlock) host_.worker.on_unlock();
 }
 
 // The time until another thread of the host has its next turn, as far as timers tell.

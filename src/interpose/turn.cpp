@@ -339,7 +339,8 @@ bool Turn::must_be_switched() const {
   const Duration computed = thread_.real_since_call;
   if (computed < kForcedSwitch) return false;
   return host_.scheduler.is_contested(thread_) || process_.timers.least_slack(true) != Duration::max() ||
-         (computed >= kForcedSwitchForOtherHosts && host_.worker.events.next_time() != kNever);
+         (computed >= kForcedSwitchForOtherHosts &&
+          (host_.worker.settings.has_peers || host_.worker.events.next_time() != kNever));
 }
 
 SpinVerdict Turn::look_for_spin(Duration computed) {

@@ -21,6 +21,9 @@ struct Worker {
     Date start;
     /// In an ordinary user's run the kernel knows one user id, and vgrid keeps the guests'.
     bool keeps_ids;
+    bool has_peers;
+    /// Of this machine's core, against the one that `speed` refers to.
+    double machine_speed;
   };
 
   /// Call on the core that the guests will use.
@@ -33,6 +36,10 @@ struct Worker {
   void step() {
     events.run_next();
     watcher.dispatch_if_touched();
+  }
+
+  void retry_locks() {
+    for (const auto& [number, wake] : std::exchange(lock_waiters, {})) wake();
   }
 
   EventQueue& events;
@@ -48,6 +55,8 @@ struct Worker {
   Fifos fifos;
   /// Threads that wait for a file lock, by arrival. Hosts can share locks through /grid/shared.
   std::map<std::uint64_t, std::function<void()>> lock_waiters;
+  /// Called when a lock may have become free.
+  std::function<void()> on_unlock;
   std::uint64_t waits_begun = 0;
   Instant last_turn{};
 };

@@ -7,10 +7,10 @@
 namespace vgrid {
 
 std::unique_ptr<Network> Network::make(const Experiment& experiment, EventQueue& events,
-                                       const Captures& captures) {
+                                       const Captures& captures, const Share& share) {
   if (experiment.network == NetworkModel::flow)
-    return std::make_unique<flow::FlowNetwork>(experiment, events);
-  return std::make_unique<packet::Fabric>(experiment, events, captures);
+    return std::make_unique<flow::FlowNetwork>(experiment, events, share);
+  return std::make_unique<packet::Fabric>(experiment, events, captures, share);
 }
 
 void Network::apply(const Timeline::Step& step) {

@@ -7,6 +7,7 @@
 #include "core/transport.h"
 #include "grid/directory.h"
 #include "grid/link_states.h"
+#include "netsim/border.h"
 
 namespace vgrid {
 
@@ -18,16 +19,24 @@ class Network {
   /// Of the model that the experiment names. ns-3 has global state, so a process can have one packet network
   /// at a time.
   static std::unique_ptr<Network> make(const Experiment& experiment, EventQueue& events,
-                                       const Captures& captures = {});
+                                       const Captures& captures = {}, const Share& share = {});
   virtual ~Network() = default;
 
   virtual Transport& transport(HostId host) = 0;
   void apply(const Timeline::Step& step);
+  /// Takes the bytes of another worker's Parcel, at its time.
+  virtual void receive(std::string bytes) = 0;
 
   const Grid& grid() const { return links_.grid(); }
   std::uint64_t seed() const { return seed_; }
   EventQueue& events() const { return events_; }
   LinkStates& links() { return links_; }
+  Border& border() { return border_; }
+  bool is_here(NodeId node) const { return border_.share().has(node); }
+  /// Runs `action` on a node of this worker, at the place in the order that a Parcel would have.
+  void pass(NodeId from, NodeId to, Instant arrival, EventQueue::Action action) {
+    events_.insert(events_.next_key(arrival, owner_of(from)), owner_of(to), std::move(action));
+  }
   /// The node that `from` means by an address.
   std::optional<NodeId> node_at(Ipv4 address, NodeId from) const {
     return address.is_loopback() ? from : directory_.at(address);
@@ -35,8 +44,12 @@ class Network {
   Bytes path_mtu(NodeId from, Ipv4 destination);
 
  protected:
-  Network(const Experiment& experiment, EventQueue& events)
-      : seed_(experiment.seed), events_(events), directory_(experiment.grid), links_(experiment.grid) {}
+  Network(const Experiment& experiment, EventQueue& events, const Share& share)
+      : seed_(experiment.seed),
+        events_(events),
+        directory_(experiment.grid),
+        links_(experiment.grid),
+        border_(events, share) {}
 
   virtual void follow(const std::set<LinkId>& changed) = 0;
   /// Ends a node's connections without a word to anyone.
@@ -47,6 +60,7 @@ class Network {
   EventQueue& events_;
   Directory directory_;
   LinkStates links_;
+  Border border_;
 };
 
 }  // namespace vgrid

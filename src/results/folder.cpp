@@ -38,6 +38,11 @@ ResultsFolder::ResultsFolder(const Experiment& experiment, const std::optional<f
   write_file(path_ / "resolved.yaml", resolved_yaml(experiment));
 }
 
+void ResultsFolder::discard() const {
+  std::error_code ignored;
+  for (const fs::path& entry : {path_ / "resolved.yaml", path_ / "logs", path_}) fs::remove(entry, ignored);
+}
+
 fs::path ResultsFolder::log_of(const Instance& instance, Channel channel) const {
   return path_ / "logs" / instance.task->name /
          (instance.label(grid_) + (channel == Channel::out ? ".out" : ".err"));

@@ -11,6 +11,9 @@ class ResultsFolder {
   /// InputError for a folder that is not empty.
   ResultsFolder(const Experiment& experiment, const std::optional<std::filesystem::path>& wanted);
 
+  /// For a run that was refused before it began.
+  void discard() const;
+
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path log_of(const Instance& instance, Channel channel) const;
   std::filesystem::path calls_of(HostId host) const;

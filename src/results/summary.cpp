@@ -113,6 +113,15 @@ void write_summary(const ResultsFolder& folder, const Experiment& experiment, co
   for (const Instance& instance : report.instances) {
     summary[instance.task->is_service() ? "services" : "jobs"].push_back(to_json(instance, experiment.grid));
   }
+  if (!report.workers.empty()) summary["lookahead_seconds"] = to_seconds(report.lookahead);
+  for (const WorkerReport& worker : report.workers) {
+    summary["workers"].push_back({{"machine", worker.machine},
+                                  {"hosts", worker.hosts},
+                                  {"speed", worker.speed},
+                                  {"rounds", worker.rounds},
+                                  {"wall_seconds", to_seconds(worker.running)},
+                                  {"wait_seconds", to_seconds(worker.waiting)}});
+  }
   write_file(folder.path() / "summary.json",
              summary.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }

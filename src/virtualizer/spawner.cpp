@@ -40,9 +40,8 @@ Message expect_ready(const Fd& socket) {
 
 }  // namespace
 
-Spawner::Spawner(const Experiment& experiment, const std::optional<std::filesystem::path>& results,
-                 const StepFolders& steps)
-    : keeps_ids_(!can_map_all_ids()), view_(experiment, results, steps, keeps_ids_) {
+Spawner::Spawner(const Experiment& experiment, const RunFolders& folders)
+    : keeps_ids_(!can_map_all_ids()), view_(experiment, folders, keeps_ids_) {
   FdPair channel = socket_pair(SOCK_SEQPACKET);
   pid_ = checked(fork(), "start a process");
   if (pid_ == 0) {

@@ -9,9 +9,7 @@ namespace vgrid {
 
 class Spawner {
  public:
-  /// Call before any thread is started.
-  Spawner(const Experiment& experiment, const std::optional<std::filesystem::path>& results,
-          const StepFolders& steps);
+  Spawner(const Experiment& experiment, const RunFolders& folders);
   Spawner(const Spawner&) = delete;
   ~Spawner();
 

@@ -9,7 +9,7 @@
 namespace vgrid {
 namespace {
 
-HostFacts facts_of(const Experiment& experiment, HostId id) {
+HostFacts facts_of(const Experiment& experiment, HostId id, double machine_speed) {
   const Grid& grid = experiment.grid;
   const HostSpec& spec = grid.spec_of(id);
   return {.id = id,
@@ -19,7 +19,7 @@ HostFacts facts_of(const Experiment& experiment, HostId id) {
           .link_rate = grid[grid[id].site].lan.bandwidth,
           .tcp = spec.tcp,
           .cores = spec.cores,
-          .speed = spec.speed.against(experiment.core_flop_rate),
+          .speed = spec.speed.against(experiment.core_flop_rate) / machine_speed,
           .memory = spec.memory,
           .has_disk = spec.disk.has_value()};
 }
@@ -39,7 +39,7 @@ VirtualHost::VirtualHost(const Experiment& experiment, const Directory& director
       core_flop_rate_(experiment.core_flop_rate),
       directory_(directory),
       events_(worker.events),
-      facts_(facts_of(experiment, id)),
+      facts_(facts_of(experiment, id, worker.settings.machine_speed)),
       cores_(events_, facts_.owner, facts_.cores, 1 - grid_.spec_of(id).load),
       disk_(events_, facts_.owner, 1) {
   GuestHost::Init init = spawner.make_host(id);
@@ -81,7 +81,8 @@ void VirtualHost::send_launches() {
 }
 
 void VirtualHost::change(const Change& change) {
-  if (change.speed) facts_.speed = change.speed->against(core_flop_rate_);
+  if (change.speed)
+    facts_.speed = change.speed->against(core_flop_rate_) / guests_->worker.settings.machine_speed;
   if (change.load) cores_.set_available(1 - *change.load);
 }
 

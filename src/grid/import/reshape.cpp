@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "grid/import/partition.h"
+#include "grid/disjoint_sets.h"
 
 namespace vgrid::importer {
 namespace {
@@ -16,7 +16,7 @@ void erase_loops(Sketch& sketch) {
 }
 
 void contract_idle_edges(Sketch& sketch) {
-  Partition merged(sketch.vertices.size());
+  DisjointSets merged(sketch.vertices.size());
   for (const Edge& edge : sketch.edges) {
     std::size_t kept = merged.leader(edge.a);
     std::size_t lost = merged.leader(edge.b);
@@ -76,7 +76,7 @@ void simplify(Sketch& sketch) {
 }
 
 void join_parts(Sketch& sketch, Notes& notes) {
-  Partition partition(sketch.vertices.size());
+  DisjointSets partition(sketch.vertices.size());
   for (const Edge& edge : sketch.edges) partition.unite(edge.a, edge.b);
   struct Part {
     std::size_t anchor;

@@ -34,7 +34,7 @@ void check_label(const std::string& name, const Value& where) {
 }
 
 Fields site_fields(const Value& value) {
-  return {value, {"hosts", "sites", "lan", "uplink", "defaults"}, {"worker", "attach"}};
+  return {value, {"hosts", "sites", "lan", "uplink", "defaults", "worker"}, {"attach"}};
 }
 
 /// Refuses a grid that is too large before any of it is made.
@@ -140,6 +140,11 @@ class GridReader {
     const LinkSpec uplink = link_under(fields, "uplink", lan);
     grid_.sites.push_back({node, parent, lan, uplink, {}, {}, {}});
     site_values_.push_back(value);
+    if (const auto worker = fields.find("worker")) {
+      grid_.sites.back().worker = worker->integer(0, limits::kWorkers - 1);
+    } else if (parent) {
+      grid_.sites.back().worker = grid_[*parent].worker;
+    }
     if (parent) {
       grid_.sites[index(*parent)].children.push_back(id);
       grid_.links.push_back(

@@ -25,6 +25,12 @@ Channel::Channel(Network& network, Hop direction)
       random(network.seed(), (hop.from_a ? "loss from a " : "loss from b ") + network.grid()[hop.link].name),
       meter(network.events(), Owner::coordinator) {}
 
+std::vector<Hop> Path::hops() const {
+  std::vector<Hop> hops(channels.size());
+  std::ranges::transform(channels, hops.begin(), &Channel::hop);
+  return hops;
+}
+
 bool Path::is_open() const {
   return channels.empty() ? is_loopback : std::ranges::all_of(channels, &Channel::carries);
 }
@@ -69,18 +75,33 @@ Channel& Channels::operator[](Hop hop) { return channels_.try_emplace(hop, netwo
 std::shared_ptr<const Path> Channels::path(NodeId from, NodeId to) {
   std::shared_ptr<const Path>& known = paths_[{from, to}];
   if (known) return known;
-  Path path{.is_loopback = from == to};
-  for (const Hop hop : network_.links().path(from, to))
-    path.resources.push_back(path.channels.emplace_back(&(*this)[hop]));
+  Path path = path_over(network_.links().path(from, to));
+  path.is_loopback = from == to;
   return known = std::make_shared<const Path>(std::move(path));
 }
 
+Path Channels::path_over(const std::vector<Hop>& hops) {
+  Path path;
+  for (const Hop hop : hops) path.resources.push_back(path.channels.emplace_back(&(*this)[hop]));
+  return path;
+}
+
 void Channels::add(Sharing::Flow& flow, const Path& path) {
+  join(flow, path);
+  if (observer) observer->began(flow, path);
+}
+
+void Channels::remove(Sharing::Flow& flow) {
+  leave(flow);
+  if (observer) observer->ended(flow);
+}
+
+void Channels::join(Sharing::Flow& flow, const Path& path) {
   sharing_.add(flow, path.resources);
   settle_soon();
 }
 
-void Channels::remove(Sharing::Flow& flow) {
+void Channels::leave(Sharing::Flow& flow) {
   sharing_.remove(flow);
   settle_soon();
 }
@@ -103,9 +124,14 @@ void Channels::charge(Channel& channel, Duration sending) {
 void Channels::read_meter(Channel& channel) {
   const Duration busy = std::min(channel.unmetered, kMeterPeriod);
   channel.unmetered -= busy;
-  channel.datagram_share = std::min(to_seconds(busy) / to_seconds(kMeterPeriod), kMostForDatagrams);
-  resize(channel);
+  set_datagram_share(channel, std::min(to_seconds(busy) / to_seconds(kMeterPeriod), kMostForDatagrams));
+  if (observer) observer->metered(channel);
   if (busy > 0s) charge(channel, 0s);
+}
+
+void Channels::set_datagram_share(Channel& channel, double share) {
+  channel.datagram_share = share;
+  resize(channel);
 }
 
 void Channels::follow(const std::set<LinkId>& changed) {
@@ -115,7 +141,11 @@ void Channels::follow(const std::set<LinkId>& changed) {
   for (const LinkId link : changed) {
     for (const bool from_a : {false, true}) {
       const auto found = channels_.find({link, from_a});
-      if (found == channels_.end()) continue;
+      if (found == channels_.end()) {
+        // Another worker may have sent something over it.
+        if (!links.carries(link)) (*this)[{link, from_a}].failed_at = network_.events().now();
+        continue;
+      }
       Channel& channel = found->second;
       channel.rate = links.capacity(channel.hop);
       resize(channel);

@@ -44,6 +44,7 @@ struct Path {
   std::vector<Sharing::Resource*> resources;
   bool is_loopback = false;
 
+  std::vector<Hop> hops() const;
   bool is_open() const;
   double loss() const;
   /// From the start of sending a packet with `size` bytes in IP to its arrival, with no queues or jitter.
@@ -60,19 +61,33 @@ class Channels {
   /// Flows that must hear when a link fails or routes change.
   using Listeners = std::list<std::function<void()>>;
 
+  /// Is told what this worker does to the channels.
+  struct Observer {
+    virtual ~Observer() = default;
+    virtual void began(const Sharing::Flow& flow, const Path& path) = 0;
+    virtual void ended(const Sharing::Flow& flow) = 0;
+    virtual void metered(const Channel& channel) = 0;
+  };
+
   explicit Channels(Network& network) : network_(network), settling_(network.events(), Owner::coordinator) {}
 
   Channel& operator[](Hop hop);
   std::shared_ptr<const Path> path(NodeId from, NodeId to);
+  Path path_over(const std::vector<Hop>& hops);
 
   // As in Sharing. Rates follow within the same instant.
   void add(Sharing::Flow& flow, const Path& path);
   void remove(Sharing::Flow& flow);
+  // The same for another worker's flow.
+  void join(Sharing::Flow& flow, const Path& path);
+  void leave(Sharing::Flow& flow);
   /// A datagram takes this long to send, and TCP goes without that time.
   void charge(Channel& channel, Duration sending);
+  void set_datagram_share(Channel& channel, double share);
 
   void follow(const std::set<LinkId>& changed);
   Listeners listeners;
+  Observer* observer = nullptr;
 
  private:
   void resize(Channel& channel);

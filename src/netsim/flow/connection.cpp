@@ -64,7 +64,7 @@ void Connection::transmit(Segment segment) {
   const Instant unhurried = later(now(), delay);
   last_arrival_ = std::max(unhurried - std::min(segment.lead, delay / 4), last_arrival_);
   segment.lead = std::max(last_data_.value_or(now()) + delay - last_arrival_, 0ns);
-  node_.network().carry(std::move(segment), std::move(path), peer_, last_arrival_);
+  node_.network().carry(std::move(segment), std::move(path), node_.id(), peer_, last_arrival_);
 }
 
 void Connection::call_peer() {

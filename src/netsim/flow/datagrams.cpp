@@ -42,10 +42,18 @@ void Datagrams::forward(Datagram datagram, NodeId at) {
   if (link.loss > 0 && channel.random.fraction() >= std::pow(1 - link.loss, datagram.fragments)) return;
   const Duration delay = link.jitter > 0s ? link.delay(channel.random.fraction()) : link.latency;
   const NodeId next = network_.links().end_of(*hop);
-  network_.events().schedule(later(channel.free_at, delay), owner_of(next),
-                             [this, &channel, now, next, datagram = std::move(datagram)]() mutable {
-                               if (channel.failed_at < now) arrive(std::move(datagram), next);
-                             });
+  const Instant arrival = later(channel.free_at, delay);
+  DatagramMail mail{std::move(datagram), *hop, now};
+  if (network_.is_here(next)) {
+    network_.pass(at, next, arrival, [this, mail = std::move(mail)]() mutable { land(std::move(mail)); });
+  } else {
+    network_.border().post(at, next, arrival, pack_mail(std::move(mail)));
+  }
+}
+
+void Datagrams::land(DatagramMail mail) {
+  if (network_.channels()[mail.hop].failed_at < mail.sent)
+    arrive(std::move(mail.datagram), network_.links().end_of(mail.hop));
 }
 
 void Datagrams::arrive(Datagram datagram, NodeId at) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "netsim/flow/channels.h"
+#include "netsim/flow/mail.h"
 
 namespace vgrid::flow {
 
@@ -14,15 +15,10 @@ class Datagrams {
   void send(const IpPacket& packet, NodeId from);
   /// As in Transport.
   Duration backlog(NodeId from, Ipv4 destination, Bytes allowance);
+  /// The datagram has crossed the hop, unless that failed meanwhile.
+  void land(DatagramMail mail);
 
  private:
-  /// Its fragments travel together.
-  struct Datagram {
-    IpPacket packet;
-    NodeId to;
-    std::uint64_t fragments;
-  };
-
   void forward(Datagram datagram, NodeId at);
   void arrive(Datagram datagram, NodeId at);
 

@@ -4,8 +4,10 @@
 
 namespace vgrid::flow {
 
-FlowNetwork::FlowNetwork(const Experiment& experiment, EventQueue& events)
-    : Network(experiment, events), nodes_(grid().nodes.size()) {}
+FlowNetwork::FlowNetwork(const Experiment& experiment, EventQueue& events, const Share& share)
+    : Network(experiment, events, share), nodes_(grid().nodes.size()) {
+  if (!share.is_all()) channels_.observer = &mirror_;
+}
 
 FlowNetwork::~FlowNetwork() = default;
 
@@ -17,12 +19,31 @@ FlowNode& FlowNetwork::node(NodeId id) {
   return *node;
 }
 
-void FlowNetwork::carry(Segment segment, std::shared_ptr<const Path> path, NodeId to, Instant arrival) {
+void FlowNetwork::carry(Segment segment, std::shared_ptr<const Path> path, NodeId from, NodeId to,
+                        Instant arrival) {
   if (!path->is_open()) return;
-  events().schedule(arrival, owner_of(to),
-                    [this, to, sent = events().now(), path = std::move(path), segment = std::move(segment)] {
-                      if (!path->was_cut(sent)) node(to).receive(segment);
-                    });
+  const Instant sent = events().now();
+  if (!is_here(to)) {
+    border().post(from, to, arrival, pack_mail(SegmentMail{std::move(segment), path->hops(), sent}));
+    return;
+  }
+  pass(from, to, arrival, [this, to, sent, path = std::move(path), segment = std::move(segment)] {
+    if (!path->was_cut(sent)) node(to).receive(segment);
+  });
+}
+
+void FlowNetwork::receive(std::string bytes) {
+  Mail mail = unpack_mail(std::move(bytes));
+  if (const auto* carried = std::get_if<SegmentMail>(&mail)) {
+    if (!channels_.path_over(carried->hops).was_cut(carried->sent))
+      node(links().end_of(carried->hops.back())).receive(carried->segment);
+  } else if (auto* datagram = std::get_if<DatagramMail>(&mail)) {
+    datagrams_.land(std::move(*datagram));
+  } else if (const auto* reading = std::get_if<MeterMail>(&mail)) {
+    channels_.set_datagram_share(channels_[reading->hop], reading->datagram_share);
+  } else {
+    mirror_.take(std::get<FlowMail>(mail));
+  }
 }
 
 void FlowNetwork::silence(NodeId id) {

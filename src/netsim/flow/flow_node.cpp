@@ -58,7 +58,7 @@ void FlowNode::refuse(const Segment& segment) {
   const NodeId peer = network_.node_at(segment.ends.remote.address, id_).value();
   const auto path = network_.channels().path(id_, peer);
   network_.carry({Segment::Kind::reset, {segment.ends.remote, segment.ends.local}, segment.incarnation}, path,
-                 peer, later(network_.events().now(), path->delay(kTcpHeaders)));
+                 id_, peer, later(network_.events().now(), path->delay(kTcpHeaders)));
 }
 
 void FlowNode::receive(const IpPacket& packet) {

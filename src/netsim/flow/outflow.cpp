@@ -95,7 +95,8 @@ std::uint64_t Outflow::chunk_size() {
   std::uint64_t most = kLargestChunk;
   if (flow_.is_active()) {
     const double in_round_trip = rate_ / 8 * 2 * to_seconds(path_->delay(kTcpHeaders));
-    const double harmless = std::max({2.0 * segment_, in_round_trip / 8, (static_cast<double>(flight_) - in_round_trip) / 2});
+    const double harmless =
+        std::max({2.0 * segment_, in_round_trip / 8, (static_cast<double>(flight_) - in_round_trip) / 2});
     double segments =
         std::min({harmless, rate_ / 8 * to_seconds(kLongestChunk), static_cast<double>(most)}) / segment_;
     if (const double loss = path_->loss(); std::exchange(drawn_for_, loss) != loss)

@@ -207,11 +207,15 @@ Duration Connection::timeout() const {
   return std::min(scaled(first, 1 << std::min(backoffs_, 10)), std::max(first, tcp::kLongestTimeout));
 }
 
-Instant Connection::timeout_due() const { return std::max(flying_.front().left_at, last_progress_) + timeout(); }
+Instant Connection::timeout_due() const {
+  return std::max(flying_.front().left_at, last_progress_) + timeout();
+}
 
 Instant Connection::tail_probe_due() const {
-  if (!round_trip_ || acknowledged_ < std::max(recovery_end_, probed_until_) || outflow_.backlog() > 0) return kNever;
-  return std::max(flying_.back().left_at, last_progress_) + tcp::tail_probe_delay(*round_trip_, flying_bytes_ <= segment_);
+  if (!round_trip_ || acknowledged_ < std::max(recovery_end_, probed_until_) || outflow_.backlog() > 0)
+    return kNever;
+  return std::max(flying_.back().left_at, last_progress_) +
+         tcp::tail_probe_delay(*round_trip_, flying_bytes_ <= segment_);
 }
 
 // The timer is left to run early, as most chunks are acknowledged long before it.

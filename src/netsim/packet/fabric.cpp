@@ -1,15 +1,18 @@
 #include "netsim/packet/fabric.h"
 
+#include "core/bytes.h"
 #include "netsim/packet/ip_node.h"
 
 namespace vgrid::packet {
 
-Fabric::Fabric(const Experiment& experiment, EventQueue& events, const Captures& captures)
-    : Network(experiment, events),
+Fabric::Fabric(const Experiment& experiment, EventQueue& events, const Captures& captures, const Share& share)
+    : Network(experiment, events, share),
       simulator_(events),
       wires_(grid().links.size()),
       nodes_(grid().nodes.size()) {
-  for (const auto& [link, file] : captures) taps_.try_emplace(link, file, experiment.time.start);
+  for (const auto& [link, file] : captures) {
+    if (is_here(grid()[link].a)) taps_.try_emplace(link, file, experiment.time.start);
+  }
 }
 
 Fabric::~Fabric() = default;
@@ -25,14 +28,24 @@ IpNode& Fabric::node(NodeId id) {
 Wire* Fabric::wire_towards(NodeId from, Ipv4 destination) {
   const auto to = node_at(destination, from);
   const auto hop = to ? links().next_hop(from, *to) : std::nullopt;
-  if (!hop) return nullptr;
-  ns3::Ptr<Wire>& wire = wires_[index(hop->link)];
+  return hop ? &wire(hop->link) : nullptr;
+}
+
+Wire& Fabric::wire(LinkId id) {
+  ns3::Ptr<Wire>& wire = wires_[index(id)];
   if (!wire) {
-    const auto tap = taps_.find(hop->link);
-    wire = ns3::CreateObject<Wire>(*this, hop->link, tap == taps_.end() ? nullptr : &tap->second);
-    for (const NodeId end : {grid()[hop->link].a, grid()[hop->link].b}) node(end).plug_in(wire);
+    const auto tap = taps_.find(id);
+    wire = ns3::CreateObject<Wire>(*this, id, tap == taps_.end() ? nullptr : &tap->second);
+    for (const NodeId end : {grid()[id].a, grid()[id].b}) node(end).plug_in(wire);
   }
-  return PeekPointer(wire);
+  return *wire;
+}
+
+void Fabric::receive(std::string bytes) {
+  const auto passage = header_at<Wire::Passage>(bytes, 0);
+  wire(passage.link)
+      .arrive(passage, ns3::Create<ns3::Packet>(reinterpret_cast<const std::uint8_t*>(&bytes[sizeof passage]),
+                                                bytes.size() - sizeof passage));
 }
 
 void Fabric::follow(const std::set<LinkId>& changed) {

@@ -15,15 +15,17 @@ class IpNode;
 
 class Fabric : public Network {
  public:
-  Fabric(const Experiment& experiment, EventQueue& events, const Captures& captures);
+  Fabric(const Experiment& experiment, EventQueue& events, const Captures& captures, const Share& share);
   ~Fabric() override;
 
   Transport& transport(HostId host) override;
+  void receive(std::string bytes) override;
   /// The link by which `from` sends to `destination`; null if there is none.
   Wire* wire_towards(NodeId from, Ipv4 destination);
 
  private:
   IpNode& node(NodeId id);
+  Wire& wire(LinkId id);
   void follow(const std::set<LinkId>& changed) override;
   void silence(NodeId id) override;
 

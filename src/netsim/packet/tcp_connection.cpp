@@ -26,7 +26,8 @@ TcpConnection::TcpConnection(TcpStack& stack, const Ends& ends)
       ends_(ends),
       end_point_(to_ns3(ends.local.address), ends.local.port),
       silence_(events_, owner_of(stack.node().id()), true),
-      push_again_(events_, owner_of(stack.node().id())), tail_(events_, owner_of(stack.node().id())) {
+      push_again_(events_, owner_of(stack.node().id())),
+      tail_(events_, owner_of(stack.node().id())) {
   end_point_.SetPeer(to_ns3(ends.remote.address), ends.remote.port);
   keepalive_.heard(now());
 }

@@ -73,7 +73,9 @@ void TcpConnection::push() {
 
 // The timer is left to run early, as most segments are acknowledged long before it.
 void TcpConnection::watch_tail() {
-  if (UnAckDataCount() == 0 || m_tcb->m_congState != State::CA_OPEN || m_rtt->GetNSamples() == 0 || m_rWnd == 0U) return;
+  if (UnAckDataCount() == 0 || m_tcb->m_congState != State::CA_OPEN || m_rtt->GetNSamples() == 0 ||
+      m_rWnd == 0U)
+    return;
   if (probed_until_ > m_txBuffer->HeadSequence()) return;
   const Instant due = std::max(last_sent_, last_progress_) +
                       tcp::tail_probe_delay(from_ns3(m_rtt->GetEstimate()), UnAckDataCount() <= segment());

@@ -2,6 +2,7 @@
 
 #include <netinet/ip.h>
 
+#include "core/bytes.h"
 #include "netsim/packet/simulator.h"
 
 namespace vgrid::packet {
@@ -29,7 +30,6 @@ Wire::Wire(Network& network, LinkId id, Tap* tap)
 
 void Wire::refresh() {
   const bool carries = network_.links().carries(id_);
-  if (!carries) ++failures_;
   for (End& end : ends_) {
     end.rate = network_.links().capacity({id_, &end == ends_.data()});
     end.gap = end.rate.time_for({kFrameOverhead.count - kPppHeader});
@@ -56,14 +56,25 @@ bool Wire::TransmitStart(ns3::Ptr<const ns3::Packet> packet, ns3::Ptr<ns3::Point
   const Instant now = network_.events().now();
   if (tap_ && from == 0) tap_->write(now, *packet);
   if (spec().loss > 0 && ends_[from].random.fraction() < spec().loss) return true;
-  network_.events().schedule(
-      arrival_of(*packet, ends_[from], later(now, from_ns3(sending) + ends_[from].gap)),
-      owner_of(ends_[1 - from].node), [this, to = 1 - from, failures = failures_, copy = packet->Copy()] {
-        if (failures != failures_) return;
-        if (tap_ && to == 0) tap_->write(network_.events().now(), *copy);
-        ends_[to].device->Receive(copy);
-      });
+  const Instant arrival = arrival_of(*packet, ends_[from], later(now, from_ns3(sending) + ends_[from].gap));
+  const Passage passage{id_, 1 - from, network_.links().failures(id_)};
+  const NodeId to = ends_[passage.to_end].node;
+  if (network_.is_here(to)) {
+    network_.pass(ends_[from].node, to, arrival,
+                  [this, passage, copy = packet->Copy()] { arrive(passage, copy); });
+  } else {
+    std::string bytes(bytes_of(passage));
+    bytes.resize(sizeof passage + packet->GetSize());
+    packet->CopyData(reinterpret_cast<std::uint8_t*>(&bytes[sizeof passage]), packet->GetSize());
+    network_.border().post(ends_[from].node, to, arrival, std::move(bytes));
+  }
   return true;
+}
+
+void Wire::arrive(const Passage& passage, const ns3::Ptr<ns3::Packet>& frame) {
+  if (passage.failures != network_.links().failures(id_)) return;
+  if (tap_ && passage.to_end == 0) tap_->write(network_.events().now(), *frame);
+  ends_[passage.to_end].device->Receive(frame);
 }
 
 void Wire::DoDispose() {

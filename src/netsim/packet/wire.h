@@ -15,6 +15,14 @@ namespace vgrid::packet {
 
 class Wire : public ns3::PointToPointChannel {
  public:
+  /// A frame's way over the link.
+  struct Passage {
+    LinkId link;
+    std::uint32_t to_end;
+    /// The link's, when the frame left. What is on its way when the link fails never arrives.
+    std::uint32_t failures;
+  };
+
   /// A `tap` sees the packets at the link's first end.
   Wire(Network& network, LinkId id, Tap* tap);
 
@@ -31,6 +39,7 @@ class Wire : public ns3::PointToPointChannel {
 
   bool TransmitStart(ns3::Ptr<const ns3::Packet> packet, ns3::Ptr<ns3::PointToPointNetDevice> source,
                      ns3::Time sending) override;
+  void arrive(const Passage& passage, const ns3::Ptr<ns3::Packet>& frame);
 
  private:
   struct End {
@@ -51,8 +60,6 @@ class Wire : public ns3::PointToPointChannel {
   LinkId id_;
   Tap* tap_;
   Bytes mtu_;
-  /// What is on its way when the link fails never arrives.
-  std::uint32_t failures_ = 0;
   std::array<End, 2> ends_;
 };
 

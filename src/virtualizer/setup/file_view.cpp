@@ -46,11 +46,11 @@ void copy_in_order(const fs::path& source, const fs::path& target) {
 
 }  // namespace
 
-FileView::FileView(const Experiment& experiment, std::optional<fs::path> results, StepFolders steps,
-                   bool keeps_ids)
+FileView::FileView(const Experiment& experiment, const RunFolders& folders, bool keeps_ids)
     : experiment_(experiment),
-      kept_(results ? fs::canonical(*results) : fs::path(kStage) / "kept"),
-      steps_(std::move(steps)),
+      kept_(folders.results ? fs::canonical(*folders.results) : fs::path(kStage) / "kept"),
+      steps_(folders.steps),
+      has_shared_(folders.has_shared),
       keeps_ids_(keeps_ids) {
   for (const Site& site : experiment.grid.sites) {
     for (const HostGroup& group : site.groups)
@@ -63,7 +63,7 @@ void FileView::prepare_run() const {
   mount_new("tmpfs", kStage, MS_NOATIME, "mode=755");
   for (const auto& [root, skeleton] : skeletons_) skeleton.build();
   for (const auto& [name, folder] : steps_) copy_in_order(folder, step_files() / name);
-  make_folder(kept_ / "shared", kOpenToAll);
+  if (has_shared_) make_folder(kept_ / "shared", kOpenToAll);
   make_folder(input_mask());
   for (const fs::path& results : find_results(experiment_.input, kept_))
     make_whiteout(input_mask() / results.lexically_relative(experiment_.input));
@@ -142,7 +142,7 @@ void FileView::make_fresh_folders(const Skeleton& skeleton) const {
 
 void FileView::mount_grid(HostId host) const {
   bind(kept_ / "hosts" / experiment_.grid.name_of(host), in_view("/grid/work"));
-  bind(kept_ / "shared", in_view("/grid/shared"));
+  if (has_shared_) bind(kept_ / "shared", in_view("/grid/shared"));
   if (!steps_.empty()) bind_read_only(step_files(), in_view("/grid/setup"));
   const fs::path input = in_view("/grid/input");
   if (try_overlay({input_mask(), experiment_.input}, input)) return;

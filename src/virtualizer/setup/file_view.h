@@ -3,15 +3,14 @@
 
 #include <optional>
 
-#include "grid/experiment.h"
+#include "virtualizer/run_folders.h"
 #include "virtualizer/setup/skeleton.h"
 
 namespace vgrid::setup {
 
 class FileView {
  public:
-  /// With no `results`, /grid/work and /grid/shared last only as long as the run.
-  FileView(const Experiment& experiment, std::optional<fs::path> results, StepFolders steps, bool keeps_ids);
+  FileView(const Experiment& experiment, const RunFolders& folders, bool keeps_ids);
 
   const Skeleton& skeleton(HostId host) const { return skeletons_.at(experiment_.grid.spec_of(host).root); }
 
@@ -31,6 +30,7 @@ class FileView {
   const Experiment& experiment_;
   fs::path kept_;
   StepFolders steps_;
+  bool has_shared_;
   bool keeps_ids_;
   MountTable mounts_;
   /// One for each root that hosts have.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "grid/import/partition.h"
+#include "grid/disjoint_sets.h"
 
 namespace vgrid::importer {
 namespace {
@@ -105,7 +105,7 @@ void Drawing::add_together(const std::vector<const Strand*>& strands,
   }
 
   // The lowest number leads, so that a place has the number of a strand's end if it holds one.
-  Partition places(numbers);
+  DisjointSets places(numbers);
   for (const auto& [one, other] : touching) {
     const std::pair<std::size_t, std::size_t> leaders =
         std::minmax({places.leader(one), places.leader(other)});

@@ -7,7 +7,7 @@
 #include <numbers>
 #include <set>
 
-#include "grid/import/partition.h"
+#include "grid/disjoint_sets.h"
 #include "grid/import/simgrid/routing.h"
 #include "grid/import/simgrid/untangle.h"
 #include "grid/limits.h"
@@ -197,7 +197,7 @@ class Wirer {
   Sketch sketch_;
   /// The platform's, and then one for each route that differs from its way back.
   std::vector<Platform::Link> links_;
-  Partition twins_;
+  DisjointSets twins_;
   std::map<std::size_t, std::size_t> times_drawn_;
 };
 

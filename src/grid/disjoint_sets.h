@@ -4,11 +4,11 @@
 #include <numeric>
 #include <vector>
 
-namespace vgrid::importer {
+namespace vgrid {
 
-class Partition {
+class DisjointSets {
  public:
-  explicit Partition(std::size_t size) : parents_(size) { std::iota(parents_.begin(), parents_.end(), 0); }
+  explicit DisjointSets(std::size_t size) : parents_(size) { std::iota(parents_.begin(), parents_.end(), 0); }
 
   std::size_t leader(std::size_t member) {
     while (parents_[member] != member) member = parents_[member] = parents_[parents_[member]];
@@ -22,4 +22,4 @@ class Partition {
   std::vector<std::size_t> parents_;
 };
 
-}  // namespace vgrid::importer
+}  // namespace vgrid

@@ -1,0 +1,19 @@
+// Spreads a grid over workers.
+//
+// The grid is broken at its longest links, the busiest piece first, and the pieces are dealt out by load. It
+// is broken further for as long as the better balance is worth the shorter lookahead. A host's load is the
+// number of programs that it starts.
+#pragma once
+
+#include "grid/experiment.h"
+#include "grid/partition.h"
+
+namespace vgrid {
+
+/// Throws InputError if the sites' pins cannot be kept.
+Partition partition_grid(const Experiment& experiment, std::size_t workers);
+
+/// By node.
+std::vector<std::uint64_t> node_loads(const Experiment& experiment);
+
+}  // namespace vgrid

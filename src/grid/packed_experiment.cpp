@@ -1,0 +1,34 @@
+#include "grid/packed_experiment.h"
+
+#include "core/packing.h"
+
+namespace vgrid {
+
+VGRID_FIELDS(TcpSettings, congestion, buffer_limit)
+VGRID_FIELDS(LinkSpec, bandwidth, latency, jitter, loss, queue, qdisc, mtu, up)
+VGRID_FIELDS(Speed, factor, flop_rate)
+VGRID_FIELDS(Targets, links, hosts)
+VGRID_FIELDS(Change, bandwidth, latency, jitter, loss, speed, load, up)
+VGRID_FIELDS(TaskSignal, task, to_service, number)
+VGRID_FIELDS(Event, at, targets, change, signal)
+VGRID_FIELDS(Trace::Point, at, change)
+VGRID_FIELDS(Trace, targets, key, file, points, period)
+VGRID_FIELDS(Traffic, from, to, rate, at, until)
+VGRID_FIELDS(Script, events, traces, traffic)
+VGRID_FIELDS(DiskSpec, read, write, latency)
+VGRID_FIELDS(HostSpec, cores, speed, load, memory, disk, timezone, tcp, mtu, root)
+VGRID_FIELDS(Node, kind, name, address, host)
+VGRID_FIELDS(Link, kind, name, a, b, spec)
+VGRID_FIELDS(Host, node, site, group)
+VGRID_FIELDS(HostGroup, pattern, spec, fixed_address)
+VGRID_FIELDS(Site, node, parent, lan, uplink, groups, hosts, children, worker)
+VGRID_FIELDS(Grid, nodes, links, sites, hosts)
+VGRID_FIELDS(Task, kind, name, hosts, count, arguments, after, at, files, environment, user, timeout, expect,
+             ready_port, ready_log, needs, provisions)
+VGRID_FIELDS(TimeSpec, limit, start, starts_now, pace, control_delay)
+VGRID_FIELDS(Experiment, name, seed, input, time, cpu, network, core_flop_rate, grid, tasks, setup, script)
+
+std::string pack_experiment(const Experiment& experiment) { return pack(experiment); }
+Experiment unpack_experiment(std::string bytes) { return unpack<Experiment>(std::move(bytes)); }
+
+}  // namespace vgrid

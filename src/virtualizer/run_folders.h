@@ -1,0 +1,16 @@
+// The folders of the machine that are behind /grid.
+#pragma once
+
+#include "grid/experiment.h"
+
+namespace vgrid {
+
+struct RunFolders {
+  /// Keeps /grid/work and /grid/shared. With none, they last only as long as the run.
+  std::optional<std::filesystem::path> results;
+  StepFolders steps;
+  /// False on a machine that does not see the run's own results folder. Its hosts have no /grid/shared.
+  bool has_shared = true;
+};
+
+}  // namespace vgrid
