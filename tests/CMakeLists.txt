@@ -19,3 +19,8 @@ guest(busy guests/busy.c)
 guest(spin guests/spin.c)
 guest(oddities guests/oddities.c)
 guest(polls guests/polls.c)
+
+add_executable(phold ../bench/phold.c)
+target_link_libraries(phold PRIVATE m)
+set_target_properties(phold PROPERTIES RUNTIME_OUTPUT_DIRECTORY guests)
+add_library(slow-machine MODULE machines/slow_machine.c)

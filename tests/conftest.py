@@ -158,6 +158,20 @@ def workshop():
         yield Path(name)
 
 
+@pytest.fixture
+def room(workshop):
+    """Machines that have vgrid, but none of the test's other files."""
+    from machines.machine_room import MachineRoom
+
+    if os.geteuid() != 0:
+        pytest.skip("sshd needs root")
+    with tempfile.TemporaryDirectory(dir=workshop) as yard:
+        os.chmod(yard, 0o755)
+        machines = MachineRoom(Path(yard), [workshop / "bin", workshop / "share"])
+        yield machines
+        machines.close()
+
+
 def pytest_generate_tests(metafunc):
     flow = ["flow"] if metafunc.definition.get_closest_marker("both_networks") else []
     if "grid" in metafunc.fixturenames:

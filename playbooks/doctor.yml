@@ -1,0 +1,6 @@
+---
+- name: Check that each machine can run vgrid
+  hosts: vgrid
+  gather_facts: false
+  roles:
+    - vgrid_doctor

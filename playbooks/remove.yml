@@ -1,0 +1,6 @@
+---
+- name: Remove vgrid
+  hosts: vgrid
+  gather_facts: false
+  roles:
+    - vgrid_remove

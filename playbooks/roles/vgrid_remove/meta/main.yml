@@ -1,0 +1,3 @@
+---
+dependencies:
+  - role: vgrid_settings

@@ -1,0 +1,177 @@
+"""Several workers on one machine give the answers of one."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from conftest import PATIENCE, Result, two_sites
+from measuring import GOODPUT, IPERF, iperf_job, steady_rate
+from pytest import approx
+
+KEPT = ("status", "reason", "virtual_seconds", "fingerprint", "repeatable", "jobs", "services")
+
+
+def assert_same(grid, experiment, *flags, expect=0, counts=(2, 4)):
+    alone = grid.run(experiment, *flags, expect=expect)
+    for count in counts:
+        spread = grid.run(experiment, *flags, "--workers", count, expect=expect)
+        assert sum(worker["hosts"] > 0 for worker in spread.summary["workers"]) > 1
+        assert {key: spread.summary[key] for key in KEPT} == {key: alone.summary[key] for key in KEPT}
+        assert subprocess.run(["diff", "-r", alone.folder / "logs", spread.folder / "logs"]).returncode == 0
+    return spread
+
+
+def pinned(experiment):
+    for number, site in enumerate(experiment["sites"].values()):
+        site["worker"] = number
+    return experiment
+
+
+def star(sites, hosts, **link):
+    spoke = {"bandwidth": "100 Mbit/s", "latency": "2 ms", **link}
+    return {
+        "models": {"cpu": "fixed"},
+        "sites": {f"s{i}": {"hosts": f"n[1-{hosts}]"} for i in range(1, sites + 1)},
+        "routers": ["hub"],
+        "links": {f"to{i}": {"between": [f"s{i}", "hub"], **spoke} for i in range(1, sites + 1)},
+    }
+
+
+def test_phold_is_the_same_through_loss_jitter_and_changes(grid):
+    grid.add("phold")
+    events = [
+        {"at": "1.02 s", "link": "to1", "set": {"latency": "300 us"}},
+        {"at": "1.04 s", "link": "to2", "set": {"state": "down"}},
+        {"at": "1.0405 s", "link": "to2", "set": {"state": "up"}},
+        {"at": "1.06 s", "hosts": "n1.s3", "set": {"state": "down"}},
+    ]
+    experiment = {
+        **star(4, 3, loss="0.5%", jitter="100 us", qdisc="red"),
+        "jobs": {"main": {"hosts": "all", "run": "/grid/input/phold 4 3 8 0 0.1", "expect": "any"}},
+        "events": events,
+        "traffic": [{"from": "s1", "to": "s4", "rate": "60 Mbit/s", "at": "1.03 s"}],
+    }
+    result = assert_same(grid, experiment)
+    assert all(int(line.split()[0]) > 10 for line in result.out().splitlines())
+    assert result.summary["lookahead_seconds"] == approx(300e-6 - 100e-6 * 3**0.5, abs=1e-9)
+
+
+def test_events_of_one_instant_keep_their_order(desk):
+    """All clients' packets reach the hub in the same nanosecond."""
+    job = {"hosts": ["s2", "s3", "s4"], "run": "ping -c 20 -l 20 -s 1400 n1.s1"}
+    assert_same(desk, {**star(4, 2, queue="30 kB"), "jobs": {"main": {**job, "expect": "any"}}})
+
+
+def test_tcp_and_dependencies_cross_workers(desk):
+    jobs = {"first": iperf_job("a1", "-n 1M"), "second": {"hosts": "b2", "after": "first", "run": "date"}}
+    # It still prints when the last job ends on another worker.
+    services = {**IPERF, "chatter": {"hosts": "a2", "after": "first", "run": ["ping", "-i", "0.0002", "a1"]}}
+    result = assert_same(desk, two_sites(jobs, services, loss="1%"))
+    assert result.job("second")["start"] == approx(result.job("first")["end"] + 1e-3, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("command", "more", "status"),
+    [
+        ("sleep 1; exit 3", {}, "failed"),
+        ("sleep 1h", {"time": {"limit": "2 s"}}, "timeout"),
+        ("mkfifo /tmp/f; cat /tmp/f", {}, "deadlock"),
+    ],
+)
+def test_a_run_ends_badly_in_the_same_way(desk, command, more, status):
+    jobs = {
+        "main": {"hosts": "b1", "run": command},
+        "other": {"hosts": "a1", "run": "ping -c 300 -i 0.005 a2; mkfifo /tmp/f; cat /tmp/f"},
+    }
+    result = assert_same(desk, {**two_sites(jobs), **more}, expect=1, counts=[2])
+    assert result.summary["status"] == status
+    assert any(line.startswith("job other on a1.west") for line in result.summary["waiting"])
+
+
+def test_idle_time_takes_one_round(desk):
+    result = desk.run(two_sites({"main": {"hosts": "all", "run": "sleep 5d"}}), "--workers", 2)
+    assert result.summary["virtual_seconds"] == approx(5 * 86400, abs=0.01)
+    assert result.summary["workers"][0]["rounds"] < 20
+
+
+@pytest.mark.both_networks
+def test_senders_on_two_workers_share_a_third_ones_link(desk):
+    services = {"iperf": {"hosts": "s3", "run": "iperf3 -s", "ready": {"port": 5201}}}
+    jobs = {
+        f"from{i}": {"hosts": f"n1.s{i}", "after": "iperf", "run": f"iperf3 -J -t 4 -c n{i}.s3"}
+        for i in (1, 2)
+    }
+    experiment = pinned({**star(3, 2, bandwidth="20 Mbit/s"), "services": services, "jobs": jobs})
+    result = desk.run(experiment, "--workers", 3)
+    rates = [json.loads(result.out(job))["end"]["sum_received"]["bits_per_second"] for job in jobs]
+    assert sum(rates) == approx(GOODPUT / 5, rel=0.03)
+    assert min(rates) > GOODPUT / 5 / 4
+
+
+def test_a_local_flow_gives_way_to_another_workers_flow_and_datagrams(desk):
+    jobs = {
+        "local": {"hosts": "b2", "after": "iperf", "run": "iperf3 -J -R -t 4 -c b1"},
+        "remote": {"hosts": "b2", "after": "iperf", "run": "iperf3 -J -R -t 4 -c a1"},
+        "udp": {"hosts": "b2", "after": "iperf", "run": "iperf3 -J -R -t 5 -u -b 4M -l 1448 -c a2"},
+    }
+    experiment = pinned(two_sites(jobs, {"iperf": {**IPERF["iperf"], "hosts": ["a1", "a2", "b1"]}}))
+    experiment["sites"]["east"]["lan"] = {"bandwidth": "20 Mbit/s"}
+    result = desk.run(experiment, "--workers", 2, "--network", "flow")
+    left = (20e6 - 4e6 * 1514 / 1448) * 1448 / 1538
+    assert [steady_rate(result, job, 2) for job in ("local", "remote")] == approx([left / 2] * 2, rel=0.03)
+
+
+def test_a_lock_in_grid_shared_passes_between_workers(desk):
+    jobs = {
+        "holder": {"hosts": "a1", "run": "flock /grid/shared/lock sleep 10; sleep 1h"},
+        "main": {"hosts": "b1", "at": "1 s", "run": "flock /grid/shared/lock true"},
+    }
+    result = desk.run(two_sites(jobs), "--workers", 2)
+    assert result.job()["end"] == approx(10, abs=0.005)
+    assert result.summary["not_repeatable_because"] == ["/grid/shared on several workers"]
+
+
+def test_pace_holds_for_a_worker_that_has_had_nothing_to_do(desk):
+    jobs = {"early": {"hosts": "a1", "run": "true"}, "main": {"hosts": "b1", "at": "10 s", "run": "true"}}
+    assert desk.run(two_sites(jobs), "--workers", 2, "--pace", "10x").summary["wall_seconds"] >= 1
+
+
+def family(pid):
+    children = [int(child) for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()]
+    return [pid, *(member for child in children for member in family(child))]
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+@pytest.mark.parametrize(
+    ("victim", "number", "status"),
+    [("vgrid", signal.SIGINT, 130), ("vgrid", signal.SIGKILL, -9), ("worker", signal.SIGTERM, 3), ("worker", signal.SIGKILL, 3)],
+)
+def test_a_signal_leaves_the_results_so_far_and_no_process(desk, victim, number, status):
+    file = desk.write(two_sites({"main": {"hosts": ["a1", "b1"], "run": "echo up; exec sleep 1d"}}))
+    process = desk.start("run", file, "--workers", 2, "--pace", "1x", "-o", "out")
+    logs = [desk.folder / f"out/logs/main/{host}.out" for host in ("a1.west", "b1.east")]
+    deadline = time.monotonic() + PATIENCE
+    while not all(log.exists() and log.read_text() for log in logs):
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.05)
+    everyone = family(process.pid)
+    (worker, *_) = (pid for pid in everyone if b"OMPI_COMM_WORLD_RANK=2\0" in Path(f"/proc/{pid}/environ").read_bytes())
+    os.kill(process.pid if victim == "vgrid" else worker, number)
+    result = Result(subprocess.CompletedProcess([], 0, *process.communicate(timeout=PATIENCE)), desk.folder / "out")
+    assert process.returncode == status, result.stderr
+    assert result.out() == "up\n" * 2
+    if victim == "worker":
+        assert f"worker 1 on {os.uname().nodename}" in result.summary["reason"]
+    while any(map(is_alive, everyone)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
