@@ -10,6 +10,8 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 # Designated initialisers leave out the fields that keep their defaults.
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+# Each host is born in a fork, which would bind the same symbols again.
+add_link_options(LINKER:-z,now)
 include_directories(src)
 
 include(GNUInstallDirs)

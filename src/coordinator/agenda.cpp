@@ -54,13 +54,23 @@ void Agenda::plan_at(const EventQueue::Key& key, Owner owner, std::function<void
 // A start's place in the order must not depend on which notice came last.
 void Agenda::plan_start(std::size_t task, Instant earliest) {
   const Task& spec = experiment_.tasks[task];
+  bool is_first = true;
   for (std::size_t rank = 0; rank < spec.hosts.size() * spec.count; ++rank) {
     const auto id = static_cast<InstanceId>(index(ledger_.first_instance(task)) + rank);
     const HostId host = (*this)[id].host;
     if (!is_here(host)) continue;
     plan_at({std::max(earliest, spec.at), Owner::agenda, index(id)}, owner_of(experiment_.grid[host].node),
-            [this, id] { start(id); });
+            [this, id, &spec, is_first = std::exchange(is_first, false)] {
+              if (is_first) expect_hosts(spec);
+              start(id);
+            });
   }
+}
+
+void Agenda::expect_hosts(const Task& task) {
+  std::vector<HostId> hosts = task.hosts;
+  std::erase_if(hosts, [this](HostId host) { return !is_here(host) || host_states_[host].down; });
+  hosts_.expect(std::move(hosts));
 }
 
 void Agenda::start(InstanceId id) {

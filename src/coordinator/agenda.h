@@ -65,6 +65,7 @@ class Agenda {
   void plan_at(const EventQueue::Key& key, Owner owner, std::function<void()> action);
 
   void plan_start(std::size_t task, Instant earliest);
+  void expect_hosts(const Task& task);
   void start(InstanceId id);
   void launch(InstanceId id);
   void boot_on(HostId id);

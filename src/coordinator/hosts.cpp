@@ -6,11 +6,12 @@
 
 namespace vgrid {
 
-Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions& options)
+Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions& options,
+             const PinnedCore& core)
     : experiment_(experiment),
       options_(options),
       directory_(experiment.grid),
-      spawner_(experiment, options.folders),
+      spawner_(experiment, options.folders, core),
       worker_(events_, recorder,
               {experiment.cpu, experiment.seed, experiment.time.start, spawner_.keeps_ids(),
                !options.share.is_all(), options.machine_speed}),
@@ -36,6 +37,11 @@ VirtualHost& Hosts::operator[](HostId id) {
     };
   }
   return entry->second;
+}
+
+void Hosts::expect(std::vector<HostId> hosts) {
+  std::erase_if(hosts, [this](HostId id) { return hosts_.contains(id); });
+  spawner_.expect(hosts);
 }
 
 VirtualHost* Hosts::find(HostId id) {

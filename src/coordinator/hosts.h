@@ -8,13 +8,15 @@ namespace vgrid {
 
 class Hosts {
  public:
-  Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions& options);
+  Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions& options, const PinnedCore& core);
   Hosts(const Hosts&) = delete;
   ~Hosts();
 
   Worker& worker() { return worker_; }
   Network& network() { return *network_; }
   VirtualHost& operator[](HostId id);
+  /// Those of these that do not exist are about to be made.
+  void expect(std::vector<HostId> hosts);
   /// Null for a host that has run nothing.
   VirtualHost* find(HostId id);
   /// A new speed or load, which a host that is made later has too.

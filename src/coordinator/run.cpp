@@ -46,11 +46,12 @@ bool names_a_flop_rate(const Experiment& experiment) {
 
 class Run {
  public:
-  Run(const Experiment& experiment, Recorder& recorder, const RunOptions& options, RunReport& report)
+  Run(const Experiment& experiment, Recorder& recorder, const RunOptions& options, const PinnedCore& core,
+      RunReport& report)
       : experiment_(experiment),
         options_(options),
         report_(report),
-        hosts_(experiment, recorder, options),
+        hosts_(experiment, recorder, options, core),
         worker_(hosts_.worker()),
         events_(worker_.events),
         console_(options.on_console ? std::make_unique<Console>(worker_) : nullptr),
@@ -191,7 +192,7 @@ RunReport run_experiment(const Experiment& experiment, Recorder& recorder, const
           "other runs or workers have taken every core, so this one shares one and its measured times are "
           "noisier");
     }
-    Run(experiment, recorder, options, report).go();
+    Run(experiment, recorder, options, core, report).go();
   } catch (const Interrupted&) {
     report.status = Status::interrupted;
     report.reason = "interrupted";

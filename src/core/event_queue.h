@@ -14,10 +14,10 @@
 namespace vgrid {
 
 /// Whom an event belongs to: the coordinator, or a node of the network. The agenda only makes events, and
-/// numbers them itself.
-enum class Owner : std::uint32_t { coordinator, agenda };
+/// numbers them itself. They come last, so one host gets going while spare cores make the next.
+enum class Owner : std::uint32_t { coordinator, agenda = UINT32_MAX };
 
-constexpr Owner owner_of(NodeId node) { return static_cast<Owner>(index(node) + 2); }
+constexpr Owner owner_of(NodeId node) { return static_cast<Owner>(index(node) + 1); }
 
 class EventQueue {
  public:

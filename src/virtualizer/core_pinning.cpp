@@ -16,12 +16,13 @@
 namespace vgrid {
 namespace {
 
+std::string claim_name(int core) { return "vgrid-core-" + std::to_string(core); }
+
 // A name in the abstract socket namespace is no file, and is free again however its holder ends.
 Fd claim(int core) {
   Fd holder(checked(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket"));
   sockaddr_un address{AF_UNIX};
-  const std::size_t size =
-      ("vgrid-core-" + std::to_string(core)).copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  const std::size_t size = claim_name(core).copy(&address.sun_path[1], sizeof address.sun_path - 1);
   const bool bound = bind(holder.get(), reinterpret_cast<sockaddr*>(&address),
                           offsetof(sockaddr_un, sun_path) + 1 + size) == 0;
   return bound ? std::move(holder) : Fd();
@@ -45,20 +46,34 @@ void ask_for_short_slices() {
 
 }  // namespace
 
-PinnedCore::PinnedCore() {
-  cpu_set_t cores;
-  checked(sched_getaffinity(0, sizeof cores, &cores), "list the machine's cores");
-  // The kernel has put this process where there was room.
-  const int current = sched_getcpu();
-  int chosen = current;
+// The kernel has put this process where there was room.
+PinnedCore::PinnedCore() : core_(sched_getcpu()) {
+  checked(sched_getaffinity(0, sizeof allowed_, &allowed_), "list the machine's cores");
   for (int step = 0; step < CPU_SETSIZE && !claim_; ++step) {
-    const int core = (current + step) % CPU_SETSIZE;
-    if (CPU_ISSET(core, &cores) && (claim_ = claim(core))) chosen = core;
+    const int core = (core_ + step) % CPU_SETSIZE;
+    if (CPU_ISSET(core, &allowed_) && (claim_ = claim(core))) core_ = core;
   }
-  CPU_ZERO(&cores);
-  CPU_SET(chosen, &cores);
-  checked(sched_setaffinity(0, sizeof cores, &cores), "pin vgrid to a core");
+  pin(0);
   ask_for_short_slices();
+}
+
+void PinnedCore::pin(pid_t process) const {
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  CPU_SET(core_, &cores);
+  checked(sched_setaffinity(process, sizeof cores, &cores), "pin a process to a core");
+}
+
+// To try a claim would keep a run that starts just then from getting it.
+void PinnedCore::lend_spare_cores(pid_t process) const {
+  const std::string sockets = read_file("/proc/net/unix").value_or("");
+  cpu_set_t cores = allowed_;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (core != core_ && CPU_ISSET(core, &cores) &&
+        sockets.find("@" + claim_name(core) + "\n") != std::string::npos)
+      CPU_CLR(core, &cores);
+  }
+  sched_setaffinity(process, sizeof cores, &cores);
 }
 
 double measure_flop_rate() {

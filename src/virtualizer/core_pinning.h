@@ -1,6 +1,8 @@
 // A worker and its guests share one physical core: a call that crosses cores costs eight times as much.
 #pragma once
 
+#include <sched.h>
+
 #include "core/fd.h"
 
 namespace vgrid {
@@ -11,8 +13,13 @@ class PinnedCore {
   /// shares one.
   PinnedCore();
   bool is_shared() const { return !claim_; }
+  /// Lets a process, and what it starts, also use the cores that no run has now.
+  void lend_spare_cores(pid_t process) const;
+  void pin(pid_t process) const;
 
  private:
+  cpu_set_t allowed_{};
+  int core_;
   Fd claim_;
 };
 

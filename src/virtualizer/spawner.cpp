@@ -40,8 +40,8 @@ Message expect_ready(const Fd& socket) {
 
 }  // namespace
 
-Spawner::Spawner(const Experiment& experiment, const RunFolders& folders)
-    : keeps_ids_(!can_map_all_ids()), view_(experiment, folders, keeps_ids_) {
+Spawner::Spawner(const Experiment& experiment, const RunFolders& folders, const PinnedCore& core)
+    : core_(core), keeps_ids_(!can_map_all_ids()), view_(experiment, folders, keeps_ids_) {
   FdPair channel = socket_pair(SOCK_SEQPACKET);
   pid_ = checked(fork(), "start a process");
   if (pid_ == 0) {
@@ -112,20 +112,42 @@ void Spawner::serve(const Experiment& experiment, int socket) const {
   _exit(0);
 }
 
-GuestHost::Init Spawner::make_host(HostId host) {
+void Spawner::expect(const std::vector<HostId>& hosts) {
+  constexpr std::size_t kFewestToShareOut = 8;
+  if (hosts.size() < kFewestToShareOut) return;
+  expected_.assign(hosts.begin(), hosts.end());
+  core_.lend_spare_cores(pid_);
+}
+
+void Spawner::begin_birth(HostId host) {
+  if (births_.contains(host)) return;
   FdPair control = socket_pair(SOCK_SEQPACKET);
   const int theirs = control.second.get();
   send_message(socket_.get(), std::to_string(index(host)), {&theirs, 1});
-  control.second = {};
-  const Tracee init(std::stoi(expect_ready(socket_).text.substr(std::size("ready"))));
-  expect_ready(control.first);
+  births_[host].control = std::move(control.first);
+  unanswered_.push_back(host);
+}
+
+GuestHost::Init Spawner::make_host(HostId host) {
+  constexpr std::size_t kMostBirths = 8;
+  std::erase(expected_, host);
+  begin_birth(host);
+  for (; !expected_.empty() && births_.size() < kMostBirths; expected_.pop_front())
+    begin_birth(expected_.front());
+  for (; births_[host].pid == 0; unanswered_.pop_front())
+    births_[unanswered_.front()].pid = std::stoi(expect_ready(socket_).text.substr(std::size("ready")));
+  const auto [control, pid] = std::move(births_.extract(host).mapped());
+  if (births_.empty()) core_.pin(pid_);
+  const Tracee init(pid);
+  expect_ready(control);
+  core_.pin(pid);
   init.seize();
   inits_.push_back(init.tid());
-  const int ours = control.first.get();
+  const int ours = control.get();
   send_message(ours, "go", {&ours, 1});
   if (init.wait().kind != Stop::Kind::signal) {
     inits_.pop_back();
-    expect_ready(control.first);
+    expect_ready(control);
   }
   Fd listener = borrow_fd(open_pidfd(init.tid()).get(), setup::kListener);
   if (!listener) throw_errno("take a host's seccomp listener");
@@ -140,6 +162,7 @@ void Spawner::end_all() {
     if (siginfo_t ignored{}; waitid(P_PID, init, &ignored, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0)
       kill(init, SIGKILL);
   }
+  births_.clear();
   socket_ = {};
   while (waitpid(-1, nullptr, __WALL) > 0 || errno == EINTR) {
   }

@@ -2,14 +2,17 @@
 // network namespaces. The worker stays outside them.
 #pragma once
 
+#include <deque>
+
 #include "interpose/guest_host.h"
+#include "virtualizer/core_pinning.h"
 #include "virtualizer/setup/file_view.h"
 
 namespace vgrid {
 
 class Spawner {
  public:
-  Spawner(const Experiment& experiment, const RunFolders& folders);
+  Spawner(const Experiment& experiment, const RunFolders& folders, const PinnedCore& core);
   Spawner(const Spawner&) = delete;
   ~Spawner();
 
@@ -17,19 +20,32 @@ class Spawner {
   bool keeps_ids() const { return keeps_ids_; }
   const setup::Skeleton& skeleton(HostId host) const { return view_.skeleton(host); }
 
+  /// These are about to be made, in this order. Spare cores then make a few ahead.
+  void expect(const std::vector<HostId>& hosts);
   GuestHost::Init make_host(HostId host);
   /// Kills every process of every host, and waits until all are gone.
   void end_all();
 
  private:
+  struct Birth {
+    Fd control;
+    pid_t pid = 0;
+  };
+
+  void begin_birth(HostId host);
   [[noreturn]] void serve(const Experiment& experiment, int socket) const;
   void map_ids() const;
 
+  const PinnedCore& core_;
   bool keeps_ids_;
   setup::FileView view_;
   pid_t pid_ = 0;
   Fd socket_;
   std::vector<pid_t> inits_;
+  std::deque<HostId> expected_;
+  std::map<HostId, Birth> births_;
+  /// Those whose pid is still to come.
+  std::deque<HostId> unanswered_;
 };
 
 }  // namespace vgrid

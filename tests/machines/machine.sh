@@ -22,8 +22,8 @@ cp "/run/outside$yard/host-key.pub" /etc/ssh/ssh_host_ed25519_key.pub
 install -D -m 600 "/run/outside$yard/key.pub" /root/.ssh/authorized_keys
 printf '%s\n' 'PidFile none' 'PasswordAuthentication no' 'UsePAM no' 'Subsystem sftp internal-sftp' > /etc/ssh/sshd_config
 umount --lazy /run/outside
-# Neither a playbook nor a daemon can change the real machine's system files or settings.
-for folder in /usr /etc /var/lib /var/cache /proc/sys; do
+# Neither a playbook nor a daemon can change the real machine's system files.
+for folder in /usr /etc /var/lib /var/cache; do
   mount --rbind "$folder" "$folder"
   mount -o remount,bind,ro "$folder"
 done

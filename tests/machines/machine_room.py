@@ -62,7 +62,7 @@ class MachineRoom:
     def start(self, name, *command, cwd="/", **variables):
         variables = {"OMPI_MCA_plm_rsh_agent": f"ssh -F {self.yard}/ssh_config", **variables}
         return subprocess.Popen(
-            ["nsenter", "-t", str(self.pids[name]), "-numip", "env", "-C", cwd, *map(str, command)],
+            ["nsenter", "-t", str(self.pids[name]), "-n", "-u", "-m", "-i", "-p", "env", "-C", cwd, *map(str, command)],
             env={**os.environ, "XDG_CACHE_HOME": str(self.yard / "cache"), "LC_ALL": "C.UTF-8", **variables},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -99,6 +99,8 @@ void FileView::mirror(const Skeleton& skeleton, const fs::path& folder, int& ove
   if (mounts_.is_special(source) || access(source.c_str(), X_OK) < 0) return;
   if (mounts_.has_mounts_under(source) && !skeleton.replaces(folder)) {
     mirror_entries(skeleton, folder, overlays);
+  } else if (std::error_code ignored; fs::is_empty(source, ignored)) {
+    fs::permissions(in_view(folder), fs::status(source).permissions() | fs::perms::owner_all);
   } else if (!try_overlay(skeleton.layers_for(folder), in_view(folder),
                           host_stage() / std::to_string(overlays++))) {
     if (folder == "/etc") throw_errno("mount an overlay file system");

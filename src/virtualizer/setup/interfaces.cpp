@@ -10,6 +10,7 @@
 #include <netinet/in.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 #include <memory>
@@ -115,9 +116,15 @@ Fd enter_new_network(Ipv4 address, Bytes mtu) {
   return inquirer;
 }
 
-// This setting belongs to the namespace. A kernel without IPv6 does not have it.
+// This setting belongs to the namespace. A kernel without IPv6 does not have it. Through a /proc that all
+// hosts have used, finding it would take a look at each one's.
 void keep_ipv6_off_new_interfaces() {
-  const Fd setting(open("/proc/sys/net/ipv6/conf/default/disable_ipv6", O_WRONLY | O_CLOEXEC));
+  const Fd maker(fsopen("proc", FSOPEN_CLOEXEC));
+  const Fd own(
+      fsconfig(maker.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) < 0
+          ? open("/proc", O_PATH | O_CLOEXEC)
+          : fsmount(maker.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC));
+  const Fd setting(openat(own.get(), "sys/net/ipv6/conf/default/disable_ipv6", O_WRONLY | O_CLOEXEC));
   if (setting) write_all(setting.get(), "1", "the IPv6 setting of a host's namespace");
 }
 

@@ -14,20 +14,29 @@
 
 namespace vgrid::setup {
 
+namespace {
+
+// One call where the parent exists. A host needs a hundred of these, and a grid may have thousands of hosts.
+void have_folder(const fs::path& path) {
+  if (mkdir(path.c_str(), 0777) < 0 && errno != EEXIST) fs::create_directories(path);
+}
+
+}  // namespace
+
 void make_folder(const fs::path& path, mode_t mode) {
-  fs::create_directories(path);
+  have_folder(path);
   checked(chmod(path.c_str(), mode), "set the mode of " + path.string());
 }
 
 void mount_new(const char* type, const fs::path& target, unsigned long flags, const std::string& options) {
-  fs::create_directories(target);
+  have_folder(target);
   checked(mount(type, target.c_str(), type, flags, options.c_str()),
           fmt::format("mount {} for a host", type));
 }
 
 void bind(const fs::path& source, const fs::path& target) {
   if (fs::is_directory(source)) {
-    fs::create_directories(target);
+    have_folder(target);
   } else if (!fs::exists(target)) {
     write_file(target, "");
   }
@@ -56,7 +65,7 @@ bool try_overlay(const std::vector<fs::path>& layers, const fs::path& target, co
     make_folder(scratch / "work");
     options += fmt::format(",upperdir={0}/upper,workdir={0}/work", scratch.string());
   }
-  fs::create_directories(target);
+  have_folder(target);
   return mount("overlay", target.c_str(), "overlay", MS_NOATIME, options.c_str()) == 0;
 }
 

@@ -35,7 +35,7 @@
     name: "{{ vgrid_install_build.stdout_lines + vgrid_packages }}"
     install_recommends: false
     update_cache: true
-  become: true
+  become: "{{ vgrid_needs_sudo }}"
   when: vgrid_install_states.rc != 0 or vgrid_install_states.stdout_lines | unique != ["installed"]
 
 - name: Look at the prefix
@@ -44,6 +44,7 @@
     file_type: any
     hidden: true
     get_checksum: true
+  become: "{{ vgrid_needs_sudo }}"
   register: vgrid_install_present
 
 - name: Check that the prefix holds nothing else
@@ -60,7 +61,7 @@
   register: vgrid_install_built
 
 - name: Replace what is installed
-  become: true
+  become: "{{ vgrid_needs_sudo }}"
   when: >-
     vgrid_install_built.stat.checksum not in vgrid_install_present.files | map(attribute="checksum", default="")
     or vgrid_install_present.matched < 3
@@ -69,6 +70,7 @@
       ansible.builtin.file:
         path: "{{ vgrid_prefix }}"
         state: absent
+      when: vgrid_install_present.matched > 0
 
     - name: Copy the build
       ansible.builtin.copy:

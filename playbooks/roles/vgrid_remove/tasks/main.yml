@@ -10,7 +10,7 @@
   ansible.builtin.file:
     path: "{{ vgrid_prefix }}"
     state: absent
-  become: true
+  become: "{{ vgrid_needs_sudo }}"
   when: vgrid_remove_mark.stat.exists
 
 - name: Withdraw the first machine's key
