@@ -121,7 +121,8 @@ def test_a_lost_machine_ends_the_run_and_leaves_no_guest(room, desk, how):
     }
     process, folder = start(room, desk, desk.write(three_sites(jobs, time={"pace": "1x"})))
     log = folder / "logs/main/b1.b.out"
-    wait_until(lambda: log.exists() and "icmp_seq=2" in log.read_text())
+    wait_until(lambda: process.poll() is not None or (log.exists() and "icmp_seq=2" in log.read_text()))
+    assert process.poll() is None, process.stderr.read()
     if how == "killed":
         (worker,) = (pid for pid in room.processes("m2", "vgrid-worker") if room.sh("m2", f"ls /proc/{pid}/task").count("\n") > 1)
         room.sh("m2", f"kill -KILL {worker}")

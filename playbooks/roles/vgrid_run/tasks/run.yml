@@ -6,12 +6,32 @@
     prefix: run-
   register: vgrid_run_folder
 
+- name: Name an archive on the controlling machine
+  ansible.builtin.tempfile:
+    suffix: .tar
+  delegate_to: localhost
+  register: vgrid_run_input
+
+# Ansible's copy takes a second for each file.
 - name: Copy the experiment's folder
-  ansible.builtin.copy:
-    src: "{{ vgrid_run_file | dirname }}/"
-    dest: "{{ vgrid_run_folder.path }}/input/"
-    mode: preserve
-    directory_mode: "0755"
+  block:
+    - name: Pack it  # noqa: command-instead-of-module
+      ansible.builtin.command:
+        argv: [tar, --create, --format=posix, --transform, "s|^[.]|input|S",
+               --file, "{{ vgrid_run_input.path }}", --directory, "{{ vgrid_run_file | dirname }}", .]
+      delegate_to: localhost
+      changed_when: true
+
+    - name: Unpack it
+      ansible.builtin.unarchive:
+        src: "{{ vgrid_run_input.path }}"
+        dest: "{{ vgrid_run_folder.path }}"
+  always:
+    - name: Remove that archive
+      ansible.builtin.file:
+        path: "{{ vgrid_run_input.path }}"
+        state: absent
+      delegate_to: localhost
 
 - name: Run the experiment
   ansible.builtin.command:
