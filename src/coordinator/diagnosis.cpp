@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "coordinator/crew/launch.h"
 #include "coordinator/run.h"
 #include "coordinator/silence.h"
 #include "core/errors.h"
@@ -62,6 +63,7 @@ std::vector<Finding> diagnose_machine() {
       {fmt::format("descriptors for a large grid (the hard limit is {})", descriptors.rlim_max),
        descriptors.rlim_max >= 16384, false,
        "A running host takes about 10, and each socket 1 or 2. Raise nofile in /etc/security/limits.conf."},
+      {"Open MPI, for several workers", crew::has_mpirun(), false, "Install the package openmpi-bin."},
       {"trapping cpuid", succeeds_in_child([] { return syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0) == 0; }),
        false,
        "This processor cannot hide RDRAND, so a program that uses it does not repeat under `cpu: fixed`."},

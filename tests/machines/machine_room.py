@@ -60,6 +60,8 @@ class MachineRoom:
             holder.wait()
 
     def start(self, name, *command, cwd="/", **variables):
+        if name == "desk":
+            variables["TMPDIR"] = str(self.yard)
         variables = {"OMPI_MCA_plm_rsh_agent": f"ssh -F {self.yard}/ssh_config", **variables}
         return subprocess.Popen(
             ["nsenter", "-t", str(self.pids[name]), "-n", "-u", "-m", "-i", "-p", "env", "-C", cwd, *map(str, command)],

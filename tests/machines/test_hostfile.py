@@ -42,7 +42,7 @@ def test_input_goes_out_and_one_results_folder_comes_back(room, desk):
     (desk.folder / "deep er/data").write_bytes(bytes(range(256)) * 50_000)
     (desk.folder / "link").symlink_to("./deep er/data")
     (desk.folder / "machines").write_text("".join(f"{name}\n" for name in NAMES))
-    script = "stat -c '%n %a %s %Y' /grid/input/*/* /grid/input/link; ls /grid/input; env; cp /grid/input/link copy; ping -c 2 a1"
+    script = "stat -c '%n %a %s %Y' '/grid/input/deep er/data' /grid/input/link; ls /grid/input; env; cp /grid/input/link copy; ping -c 2 a1"
     file = desk.write(three_sites({"main": {"hosts": "all", "run": script}}))
     alone = desk.run(desk.folder / file, "--pcap", "bc", "--trace-calls")
     spread = run(room, desk, file, "--pcap", "bc", "--trace-calls")

@@ -62,10 +62,4 @@ void Unpacker::add(std::string_view piece) {
     throw MachineError(fmt::format("cannot copy files to {}: {}", folder_.string(), tar_.words()));
 }
 
-void remove_folder(const std::filesystem::path& folder) {
-  Subprocess({"chmod", "-R", "u+rwX", "--", folder}, {}).wait();
-  std::error_code ignored;
-  std::filesystem::remove_all(folder, ignored);
-}
-
 }  // namespace vgrid::crew

@@ -27,7 +27,4 @@ class Unpacker {
   Subprocess tar_;
 };
 
-/// Also where its folders are read-only.
-void remove_folder(const std::filesystem::path& folder);
-
 }  // namespace vgrid::crew

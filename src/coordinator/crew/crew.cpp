@@ -16,7 +16,7 @@ namespace {
 
 // Times are counted in these, so that they stand still while vgrid is suspended.
 constexpr Duration kMoment = 100ms;
-constexpr Duration kLongestLaunch = 120s;
+constexpr Duration kLongestLaunch = 60s;
 
 }  // namespace
 
@@ -28,7 +28,7 @@ std::string unique_name() {
 Crew::Crew(const Roster& roster) : roster_(roster), members_(roster.workers + first_rank()) {
   const std::string name = unique_name();
   const Fd listener = Line::listen_as(name);
-  launcher_ = launch_members(roster, name);
+  launcher_ = launch_members(roster, name, scratch_.path());
   await_line(listener);
   try {
     greet();

@@ -4,6 +4,7 @@
 
 #include "coordinator/crew/launch.h"
 #include "coordinator/crew/line.h"
+#include "coordinator/crew/scratch_folder.h"
 
 namespace vgrid::crew {
 
@@ -49,6 +50,7 @@ class Crew {
 
   Roster roster_;
   std::vector<Member> members_;
+  ScratchFolder scratch_{"vgrid-mpi"};
   std::unique_ptr<Subprocess> launcher_;
   std::optional<Line> line_;
   Duration silence_{};

@@ -16,7 +16,8 @@ constexpr const char* kMember = "vgrid-worker";
 
 bool has_mpirun() { return access(VGRID_MPIRUN, X_OK) == 0; }
 
-std::unique_ptr<Subprocess> launch_members(const Roster& roster, const std::string& line_name) {
+std::unique_ptr<Subprocess> launch_members(const Roster& roster, const std::string& line_name,
+                                           const std::filesystem::path& scratch) {
   const std::string member = sibling_program(kMember);
   const Subprocess::Options options;
   if (roster.rank) return std::make_unique<Subprocess>(std::vector{member, line_name}, options);
@@ -33,6 +34,8 @@ std::unique_ptr<Subprocess> launch_members(const Roster& roster, const std::stri
     words.insert(words.end(), {"--host", fmt::format("{}:{}", machine, count), "-np", std::to_string(count),
                                "--wdir", "/", member, line_name});
   };
+  // In the usual folder, an mpirun that ends can remove what one that starts is making.
+  set("orte_local_tmpdir_base", scratch.c_str());
   if (roster.machines.empty()) {
     set("btl", "self,vader");
     set("oob_tcp_if_include", "lo");

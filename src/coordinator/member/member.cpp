@@ -24,10 +24,6 @@ Member::Member(Post& post, Survey survey)
   }
 }
 
-Member::~Member() {
-  if (scratch_) remove_folder(*scratch_);
-}
-
 void Member::serve() {
   post_.tell_head(Topic::findings, write(look_around()));
   RunReport report;
@@ -58,11 +54,7 @@ Findings Member::look_around() {
   try {
     check_share();
     if (survey_.calibrates) findings.flop_rate = measure_flop_rate();
-    if (survey_.leads && !findings.sees_steps) {
-      std::string name = fs::temp_directory_path() / "vgrid-worker-XXXXXX";
-      if (!mkdtemp(name.data())) throw_errno("make the folder " + name);
-      findings.scratch = scratch_.emplace(name);
-    }
+    if (survey_.leads && !findings.sees_steps) findings.scratch = scratch_.emplace("vgrid-worker").path();
   } catch (const std::exception& error) {
     findings.problem = error.what();
     findings.is_input_problem = dynamic_cast<const InputError*>(&error) != nullptr;
@@ -91,7 +83,7 @@ Orders Member::await_orders() {
   for (std::optional<Unpacker> unpacker;;) {
     Letter letter = post_.await_head();
     if (letter.topic == Topic::orders) return read<Orders>(std::move(letter.bytes));
-    if (!unpacker && !letter.bytes.empty()) unpacker.emplace(scratch_.value());
+    if (!unpacker && !letter.bytes.empty()) unpacker.emplace(scratch_.value().path());
     if (unpacker) unpacker->add(letter.bytes);
     post_.tell_head(Topic::more_input);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordinator/crew/records.h"
+#include "coordinator/crew/scratch_folder.h"
 #include "coordinator/member/post.h"
 
 namespace vgrid::crew {
@@ -9,9 +10,6 @@ namespace vgrid::crew {
 class Member : public Peers {
  public:
   Member(Post& post, Survey survey);
-  Member(const Member&) = delete;
-  /// Removes the machine's copies.
-  ~Member() override;
 
   /// Ends by throwing Dismissed.
   [[noreturn]] void serve();
@@ -31,7 +29,7 @@ class Member : public Peers {
   Post& post_;
   Survey survey_;
   Experiment experiment_;
-  std::optional<std::filesystem::path> scratch_;
+  std::optional<ScratchFolder> scratch_;
   RecordBuffer records_;
   /// What the head knows of this worker's instances.
   std::vector<InstanceState> told_;
