@@ -24,9 +24,11 @@ std::unique_ptr<Subprocess> launch_members(const Roster& roster, const std::stri
   if (!has_mpirun())
     throw MachineError("several workers need Open MPI. As root, run: apt-get install openmpi-bin");
 
+  // In a folder that they share, an mpirun that ends can remove what one that starts is making.
+  std::vector<std::string> words{"/usr/bin/env", "TMPDIR=" + scratch.string(), VGRID_MPIRUN};
   // Without recovery, mpirun would kill the others when one dies, before they have handed in their results.
-  std::vector<std::string> words{VGRID_MPIRUN, "--allow-run-as-root", "--oversubscribe", "--bind-to",
-                                 "none",       "--enable-recovery"};
+  words.insert(words.end(),
+               {"--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--enable-recovery"});
   const auto set = [&](const char* name, const char* value) {
     words.insert(words.end(), {"--mca", name, value});
   };
@@ -34,8 +36,6 @@ std::unique_ptr<Subprocess> launch_members(const Roster& roster, const std::stri
     words.insert(words.end(), {"--host", fmt::format("{}:{}", machine, count), "-np", std::to_string(count),
                                "--wdir", "/", member, line_name});
   };
-  // In the usual folder, an mpirun that ends can remove what one that starts is making.
-  set("orte_local_tmpdir_base", scratch.c_str());
   if (roster.machines.empty()) {
     set("btl", "self,vader");
     set("oob_tcp_if_include", "lo");
