@@ -17,12 +17,13 @@ class Grid5000:
     def __init__(self, platform: Path | None) -> None:
         if not platform:
             raise SystemExit("the part g5k needs --platform")
-        command = [ROOT / "build/vgrid", "import", platform]
+        command = [str(ROOT / "build/vgrid"), "import", str(platform)]
         self.grid = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-        # A run that ends at once still lists its jobs' hosts.
+        # A job that cannot start is still listed with its hosts.
+        crash = {"at": "0 s", "hosts": "all", "set": {"state": "down"}}
         listing = {"list": {"hosts": "all", "at": "1 s", "run": ["true"]}}
         sites: dict[str, list[str]] = {}
-        for job in self.run_with({"time": {"limit": "1 ms"}, "jobs": listing}, status=1)["jobs"]:
+        for job in self.run_with({"events": [crash], "jobs": listing}, status=1)["jobs"]:
             sites.setdefault(job["host"].split(".")[-1], []).append(job["host"])
         files = {"/tmp/nginx.conf": {"from": str(ROOT / "bench/nginx.conf")}, "/tmp/www/page": "x" * PAGE}
         servers = [hosts[0] for hosts in sites.values()]
@@ -37,7 +38,9 @@ class Grid5000:
     def run_with(self, keys: dict[str, Any], *flags: str, status: int = 0) -> Any:
         with tempfile.TemporaryDirectory() as scratch:
             file = Path(scratch, "bench.yaml")
-            file.write_text(self.grid + "".join(f"{key}: {json.dumps(value)}\n" for key, value in keys.items()))
+            file.write_text(
+                self.grid + "".join(f"{key}: {json.dumps(value)}\n" for key, value in keys.items())
+            )
             return run(file, *flags, status=status)[0]
 
     def run(self, *flags: str) -> Any:

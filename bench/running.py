@@ -22,6 +22,7 @@ def run(experiment: dict[str, Any] | Path, *flags: str, status: int = 0) -> tupl
         if process.returncode != status:
             raise SystemExit(f"vgrid exited with status {process.returncode}\n{process.stderr or ''}")
         outputs = {
-            job.name: "".join(log.read_text() for log in sorted(job.glob("*.out"))) for job in results.glob("logs/*")
+            job.name: "".join(log.read_text() for log in sorted(job.glob("*.out")))
+            for job in results.glob("logs/*")
         }
         return json.loads((results / "summary.json").read_text()), outputs

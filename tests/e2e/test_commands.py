@@ -70,7 +70,7 @@ def test_a_bad_file_is_refused_before_anything_starts(desk, old, new, line, word
         *(
             ["run", "test.yaml", *flags]
             for flags in (
-                ["--workers", "2"],
+                ["--workers", "0"],
                 ["--network", "fluid"],
                 ["--pcap", "none"],
                 ["--pcap", "wan", "--network", "flow"],

@@ -61,7 +61,9 @@ def test_hosts_that_run_nothing_weigh_nothing(desk):
     [("0 s", {}), ("5 ms", {"latency": "0 s"}), ("5 ms", {"jitter": "3 ms"})],
 )
 def test_a_link_that_can_have_no_latency_is_never_cut(desk, latency, change):
-    experiment = chain([1, 1], [latency], events=[{"at": "1 s", "link": "l0", "set": change or {"loss": "1%"}}])
+    experiment = chain(
+        [1, 1], [latency], events=[{"at": "1 s", "link": "l0", "set": change or {"loss": "1%"}}]
+    )
     assert "l0" not in mapped(desk, experiment, "--workers", 2)["cut_links"]
     for number, site in enumerate(experiment["sites"].values()):
         site["worker"] = number

@@ -44,7 +44,7 @@ def star(sites, hosts, **link):
 def test_phold_is_the_same_through_loss_jitter_and_changes(grid):
     grid.add("phold")
     events = [
-        {"at": "1.02 s", "link": "to1", "set": {"latency": "300 us"}},
+        {"at": "1.02 s", "link": "to[1-2]", "set": {"latency": "300 us"}},
         {"at": "1.04 s", "link": "to2", "set": {"state": "down"}},
         {"at": "1.0405 s", "link": "to2", "set": {"state": "up"}},
         {"at": "1.06 s", "hosts": "n1.s3", "set": {"state": "down"}},
@@ -122,7 +122,9 @@ def test_a_local_flow_gives_way_to_another_workers_flow_and_datagrams(desk):
     result = desk.run(experiment, "--workers", 2, "--network", "flow")
     left = (20e6 - 4e6 * 1514 / 1448) * 1448 / 1538
     for job in ("local", "remote"):
-        seconds = [interval["sum"]["bits_per_second"] for interval in json.loads(result.out(job))["intervals"]]
+        seconds = [
+            interval["sum"]["bits_per_second"] for interval in json.loads(result.out(job))["intervals"]
+        ]
         assert seconds[1:3] == approx([left / 2] * 2, rel=0.03)
 
 
@@ -142,7 +144,11 @@ def test_pace_holds_for_a_worker_that_has_had_nothing_to_do(desk):
 
 
 def family(pid):
-    children = [int(child) for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()]
+    children = [
+        int(child)
+        for task in Path(f"/proc/{pid}/task").iterdir()
+        for child in (task / "children").read_text().split()
+    ]
     return [pid, *(member for child in children for member in family(child))]
 
 
@@ -155,7 +161,12 @@ def is_alive(pid):
 
 @pytest.mark.parametrize(
     ("victim", "number", "status"),
-    [("vgrid", signal.SIGINT, 130), ("vgrid", signal.SIGKILL, -9), ("worker", signal.SIGTERM, 3), ("worker", signal.SIGKILL, 3)],
+    [
+        ("vgrid", signal.SIGINT, 130),
+        ("vgrid", signal.SIGKILL, -9),
+        ("worker", signal.SIGTERM, 3),
+        ("worker", signal.SIGKILL, 3),
+    ],
 )
 def test_a_signal_leaves_the_results_so_far_and_no_process(desk, victim, number, status):
     file = desk.write(two_sites({"main": {"hosts": ["a1", "b1"], "run": "echo up; exec sleep 1d"}}))
@@ -166,9 +177,13 @@ def test_a_signal_leaves_the_results_so_far_and_no_process(desk, victim, number,
         assert process.poll() is None and time.monotonic() < deadline
         time.sleep(0.05)
     everyone = family(process.pid)
-    (worker, *_) = (pid for pid in everyone if b"OMPI_COMM_WORLD_RANK=2\0" in Path(f"/proc/{pid}/environ").read_bytes())
+    (worker, *_) = (
+        pid for pid in everyone if b"OMPI_COMM_WORLD_RANK=2\0" in Path(f"/proc/{pid}/environ").read_bytes()
+    )
     os.kill(process.pid if victim == "vgrid" else worker, number)
-    result = Result(subprocess.CompletedProcess([], 0, *process.communicate(timeout=PATIENCE)), desk.folder / "out")
+    result = Result(
+        subprocess.CompletedProcess([], 0, *process.communicate(timeout=PATIENCE)), desk.folder / "out"
+    )
     assert process.returncode == status, result.stderr
     assert result.out() == "up\n" * 2
     if victim == "worker":

@@ -35,7 +35,9 @@ class MachineRoom:
         lines = [f"{address} {name}\n" for name, address in addresses.items()]
         (yard / "hosts").write_text("127.0.0.1 localhost\n" + "".join(lines))
 
-        desk = f"hostname desk; mount --bind {yard}/hosts /etc/hosts; ip link set lo up; echo up; sleep infinity"
+        desk = (
+            f"hostname desk; mount --bind {yard}/hosts /etc/hosts; ip link set lo up; echo up; sleep infinity"
+        )
         self.boot("desk", "sh", "-ec", desk)
         self.sh("desk", f"ip link add lan up type bridge; ip address add {addresses['desk']}/24 dev lan")
         for name in NAMES:
@@ -64,7 +66,20 @@ class MachineRoom:
             variables["TMPDIR"] = str(self.yard)
         variables = {"OMPI_MCA_plm_rsh_agent": f"ssh -F {self.yard}/ssh_config", **variables}
         return subprocess.Popen(
-            ["nsenter", "-t", str(self.pids[name]), "-n", "-u", "-m", "-i", "-p", "env", "-C", cwd, *map(str, command)],
+            [
+                "nsenter",
+                "-t",
+                str(self.pids[name]),
+                "-n",
+                "-u",
+                "-m",
+                "-i",
+                "-p",
+                "env",
+                "-C",
+                cwd,
+                *map(str, command),
+            ],
             env={**os.environ, "XDG_CACHE_HOME": str(self.yard / "cache"), "LC_ALL": "C.UTF-8", **variables},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -14,7 +14,15 @@ EXPERIMENT = two_sites({"main": iperf_job("a1", "-n 1M"), "env": {"hosts": "all"
 def launcher(request, room):
     """The machine to start on, and the command that starts three ranks, of which the first is on m1."""
     if request.param == "mpirun":
-        return "desk", ["mpirun.openmpi", "--allow-run-as-root", "--mca", "plm_rsh_no_tree_spawn", "1", "--host", ",".join(NAMES)]
+        return "desk", [
+            "mpirun.openmpi",
+            "--allow-run-as-root",
+            "--mca",
+            "plm_rsh_no_tree_spawn",
+            "1",
+            "--host",
+            ",".join(NAMES),
+        ]
     for file in ("slurm.sh", "slurm.conf"):
         shutil.copy(ROOT / "tests/machines" / file, room.common)
     room.sh("m1", f"mungekey --create --keyfile {room.common}/munge.key")

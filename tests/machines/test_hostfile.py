@@ -42,7 +42,10 @@ def test_input_goes_out_and_one_results_folder_comes_back(room, desk):
     (desk.folder / "deep er/data").write_bytes(bytes(range(256)) * 50_000)
     (desk.folder / "link").symlink_to("./deep er/data")
     (desk.folder / "machines").write_text("".join(f"{name}\n" for name in NAMES))
-    script = "stat -c '%n %a %s %Y' '/grid/input/deep er/data' /grid/input/link; ls /grid/input; env; cp /grid/input/link copy; ping -c 2 a1"
+    script = """
+        stat -c '%n %a %s %Y' '/grid/input/deep er/data' /grid/input/link
+        ls /grid/input; env; cp /grid/input/link copy; ping -c 2 a1
+    """
     file = desk.write(three_sites({"main": {"hosts": "all", "run": script}}))
     alone = desk.run(desk.folder / file, "--pcap", "bc", "--trace-calls")
     spread = run(room, desk, file, "--pcap", "bc", "--trace-calls")
@@ -97,7 +100,9 @@ def test_speed_means_the_same_on_a_slower_machine(room, desk):
     shutil.copy(worker, room.common)
     shutil.copy(ROOT / "build/tests/libslow-machine.so", room.common)
     wrapper = room.common / "slow"
-    wrapper.write_text(f'#!/bin/sh\nLD_PRELOAD={room.common}/libslow-machine.so exec {room.common}/vgrid-worker "$@"\n')
+    wrapper.write_text(
+        f'#!/bin/sh\nLD_PRELOAD={room.common}/libslow-machine.so exec {room.common}/vgrid-worker "$@"\n'
+    )
     wrapper.chmod(0o755)
     room.sh("m3", f"mount --bind {wrapper} {worker}")
     jobs = {host: {"hosts": host, "run": "/grid/input/busy 1 100"} for host in ("a1", "c1")}
@@ -124,7 +129,11 @@ def test_a_lost_machine_ends_the_run_and_leaves_no_guest(room, desk, how):
     wait_until(lambda: process.poll() is not None or (log.exists() and "icmp_seq=2" in log.read_text()))
     assert process.poll() is None, process.stderr.read()
     if how == "killed":
-        (worker,) = (pid for pid in room.processes("m2", "vgrid-worker") if room.sh("m2", f"ls /proc/{pid}/task").count("\n") > 1)
+        (worker,) = (
+            pid
+            for pid in room.processes("m2", "vgrid-worker")
+            if room.sh("m2", f"ls /proc/{pid}/task").count("\n") > 1
+        )
         room.sh("m2", f"kill -KILL {worker}")
     else:
         room.sh("desk", "ip link set m2 nomaster")
@@ -135,4 +144,8 @@ def test_a_lost_machine_ends_the_run_and_leaves_no_guest(room, desk, how):
     assert result.out("early") == "kept\n" * 3
     assert [(folder / f"hosts/{host}/note").read_text() for host in ("a1.a", "c1.c")] == ["kept\n"] * 2
     assert room.sh("m2", "cat /tmp/vgrid-worker-*/results-1/hosts/b1.b/note") == "kept\n"
-    wait_until(lambda: not any(room.processes(name, program) for name in NAMES for program in ("ping", "vgrid-worker")))
+    wait_until(
+        lambda: not any(
+            room.processes(name, program) for name in NAMES for program in ("ping", "vgrid-worker")
+        )
+    )

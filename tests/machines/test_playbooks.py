@@ -30,7 +30,9 @@ def test_install_check_run_and_remove(room, desk):
         return sum(map(int, re.findall(r" changed=(\d+)", process.stdout))), process.stdout
 
     def traces():
-        return [room.sh(name, "find /opt /root -type f -not -path '*/.ansible*' | xargs cksum") for name in NAMES]
+        return [
+            room.sh(name, "find /opt /root -type f -not -path '*/.ansible*' | xargs cksum") for name in NAMES
+        ]
 
     before = traces()
     assert play("install")[0] > 0
@@ -42,7 +44,11 @@ def test_install_check_run_and_remove(room, desk):
     experiment = two_sites({"main": {"hosts": "all", "run": "cat /grid/input/note; ping -c $<count> a1"}})
     alone = desk.run({**experiment, "vars": {"count": 1}}, "--set", "count=2")
     results = room.yard / "it's fetched"
-    settings = {"vgrid_experiment": "test.yaml", "vgrid_results": str(results), "vgrid_flags": ["--set", "count=2"]}
+    settings = {
+        "vgrid_experiment": "test.yaml",
+        "vgrid_results": str(results),
+        "vgrid_flags": ["--set", "count=2"],
+    }
     assert play("run", settings)[0] > 0
     summary = json.loads((results / "summary.json").read_text())
     assert [worker["machine"] for worker in summary["workers"]] == list(NAMES)
