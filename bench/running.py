@@ -7,6 +7,18 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
+TRANSFER = "/grid/setup/build/transfer"
+
+
+def built(name: str) -> dict[str, Any]:
+    """The set-up step that compiles a program of this folder into /grid/setup/build."""
+    source = {f"/tmp/{name}.c": {"from": str(ROOT / f"bench/{name}.c")}}
+    return {"build": {"files": source, "run": f"cc -O2 -o {name} /tmp/{name}.c -lm"}}
+
+
+def marks_in(output: str) -> list[tuple[float, int]]:
+    """The times and byte counts that the receiver of transfer.c has printed."""
+    return [(float(time), int(count)) for time, count in map(str.split, output.splitlines())]
 
 
 def run(experiment: dict[str, Any] | Path, *flags: str, status: int = 0) -> tuple[Any, dict[str, str]]:

@@ -1,5 +1,5 @@
 // Usage: transfer [SERVER BYTES]. Sends bytes over TCP, or takes them. The receiver prints its clock and its
-// count ten times a second, and at the end. The sender prints how many segments it repeated.
+// count at the start, ten times a second, and at the end. The sender prints how many segments it repeated.
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -13,18 +13,17 @@ static char block[1 << 17];
 static int take(int door) {
   const int peer = accept(door, NULL, NULL);
   time_t reported = 0;
-  for (long count = 0, size = 1; size > 0;) {
-    size = read(peer, block, sizeof block);
-    if (size < 0) return 1;
-    count += size;
+  for (long count = 0, size = -1;; count += size) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     const time_t tenths = 10 * now.tv_sec + now.tv_nsec / 100000000;
     if (size == 0 || tenths > reported) printf("%ld.%09ld %ld\n", now.tv_sec % 86400, now.tv_nsec, count);
     fflush(stdout);
     reported = tenths;
+    if (size == 0) return 0;
+    size = read(peer, block, sizeof block);
+    if (size < 0) return 1;
   }
-  return 0;
 }
 
 int main(int words, char** word) {

@@ -5,6 +5,7 @@
 #include "core/errors.h"
 #include "core/text.h"
 #include "grid/load.h"
+#include "grid/real_stacks.h"
 
 namespace vgrid {
 
@@ -31,6 +32,7 @@ Experiment ExperimentArguments::load() const {
   } catch (const InputError& error) {
     throw InputError(fmt::format("--pace: {}", error.what()));
   }
+  check_real_stacks(experiment);
   return experiment;
 }
 

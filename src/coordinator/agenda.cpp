@@ -59,7 +59,7 @@ void Agenda::plan_start(std::size_t task, Instant earliest) {
     const auto id = static_cast<InstanceId>(index(ledger_.first_instance(task)) + rank);
     const HostId host = (*this)[id].host;
     if (!is_here(host)) continue;
-    plan_at({std::max(earliest, spec.at), Owner::agenda, index(id)}, owner_of(experiment_.grid[host].node),
+    plan_at({std::max(earliest, spec.at), Owner::agenda, index(id)}, owner_of_host(host),
             [this, id, &spec, is_first = std::exchange(is_first, false)] {
               if (is_first) expect_hosts(spec);
               start(id);
@@ -91,7 +91,7 @@ void Agenda::start(InstanceId id) {
 void Agenda::launch(InstanceId id) {
   Instance& instance = (*this)[id];
   const Task& task = *instance.task;
-  VirtualHost& host = hosts_[instance.host];
+  RunningHost& host = hosts_[instance.host];
   Running& running = running_[id];
   if (instance.start) {
     instance.cpu_time += running.lineage->cpu_time;
@@ -115,10 +115,10 @@ void Agenda::launch(InstanceId id) {
                }},
               running.lineage);
   if (task.timeout && !running.timeout) {
-    running.timeout =
-        plan(later(*instance.start, *task.timeout), host.facts().owner, [this, id] { on_timeout(id); });
+    running.timeout = plan(later(*instance.start, *task.timeout), owner_of_host(instance.host),
+                           [this, id] { on_timeout(id); });
   }
-  if (task.is_service()) watch_readiness(id, host.guests());
+  if (task.is_service()) watch_readiness(id, host);
 }
 
 Fd Agenda::capture(InstanceId id, Channel channel) {
@@ -131,15 +131,15 @@ Fd Agenda::capture(InstanceId id, Channel channel) {
   return std::move(pipe.second);
 }
 
-void Agenda::watch_readiness(InstanceId id, GuestHost& guests) {
+void Agenda::watch_readiness(InstanceId id, RunningHost& host) {
   const Instance& instance = (*this)[id];
   const auto port = instance.task->ready_port;
-  if (port ? guests.sockets.serves(*port) : !instance.task->ready_log) {
+  if (port ? host.await_port(*port) : !instance.task->ready_log) {
     become_ready(id);
   } else if (port) {
     awaiting_port_[{instance.host, *port}].push_back(id);
-    guests.sockets.on_serving = [this, host = instance.host](std::uint16_t served) {
-      const auto waiting = awaiting_port_.extract({host, served});
+    host.on_serving = [this, where = instance.host](std::uint16_t served) {
+      const auto waiting = awaiting_port_.extract({where, served});
       for (const InstanceId service : waiting ? waiting.mapped() : std::vector<InstanceId>())
         become_ready(service);
     };
@@ -164,7 +164,7 @@ void Agenda::become_ready(InstanceId id) {
     give_notice(id);
   }
   if (host_states_[instance.host].booting.empty()) return;
-  plan(later(worker_.events.now(), experiment_.time.control_delay), hosts_[instance.host].facts().owner,
+  plan(later(worker_.events.now(), experiment_.time.control_delay), owner_of_host(instance.host),
        [this, host = instance.host] { boot_on(host); });
 }
 
@@ -222,7 +222,7 @@ void Agenda::on_timeout(InstanceId id) {
   running_[id].timeout.reset();
   // With `expect: any`, a timeout is simply how long the job runs.
   if (instance.task->expect) fail(id, "reached its timeout of " + to_text(*instance.task->timeout));
-  hosts_[instance.host].guests().kill(*running_[id].lineage);
+  hosts_[instance.host].kill(*running_[id].lineage, SIGKILL);
 }
 
 void Agenda::fail(InstanceId id, const std::string& what) {
@@ -279,7 +279,7 @@ std::vector<std::string> Agenda::describe_waits() const {
                           : fmt::format("{} has not printed {:?}", who, task.ready_log.value_or("")));
     }
     for (const std::string& thread :
-         hosts_[instance.host].guests().describe(*running_.at(static_cast<InstanceId>(i)).lineage)) {
+         hosts_[instance.host].describe(*running_.at(static_cast<InstanceId>(i)).lineage)) {
       lines.push_back(fmt::format("{}: {}", who, thread));
     }
   }
@@ -292,8 +292,8 @@ void Agenda::close() {
     for (const auto& output : running.outputs) {
       if (output) output->drain();
     }
-    if (const VirtualHost* host = hosts_.find((*this)[id].host))
-      (*this)[id].cpu_time += host->guests().cpu_time(*running.lineage);
+    if (RunningHost* host = hosts_.find((*this)[id].host))
+      (*this)[id].cpu_time += host->cpu_time(*running.lineage);
   }
   if (console_) console_->drain();
 }

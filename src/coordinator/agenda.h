@@ -61,6 +61,7 @@ class Agenda {
 
   Instance& operator[](InstanceId id) { return report_.instances[index(id)]; }
   bool is_here(HostId host) const { return hosts_.network().is_here(experiment_.grid[host].node); }
+  Owner owner_of_host(HostId host) const { return owner_of(experiment_.grid[host].node); }
   EventQueue::Key plan(Instant time, Owner owner, std::function<void()> action);
   void plan_at(const EventQueue::Key& key, Owner owner, std::function<void()> action);
 
@@ -70,7 +71,7 @@ class Agenda {
   void launch(InstanceId id);
   void boot_on(HostId id);
   Fd capture(InstanceId id, Channel channel);
-  void watch_readiness(InstanceId id, GuestHost& guests);
+  void watch_readiness(InstanceId id, RunningHost& host);
   void on_output(InstanceId id, Channel channel, std::string_view bytes);
   void on_first_exit(InstanceId id, int wait_status);
   void on_last_exit(InstanceId id);

@@ -12,7 +12,7 @@ void Agenda::crash(HostId id) {
   if (std::exchange(state.down, true)) return;
   state.booting.clear();
   for (const InstanceId instance : state.started) running_.at(instance).crashed = true;
-  if (VirtualHost* host = hosts_.find(id)) host->crash();
+  if (RunningHost* host = hosts_.find(id)) host->crash();
   for (const InstanceId instance : state.started) {
     running_.at(instance).is_ready = false;
     if ((*this)[instance].end || (*this)[instance].task->is_service()) continue;
@@ -34,13 +34,13 @@ void Agenda::end_by_crash(InstanceId id, const std::string& what) {
 void Agenda::reboot(HostId id) {
   HostState& state = host_states_[id];
   if (!std::exchange(state.down, false)) return;
-  if (VirtualHost* host = hosts_.find(id)) host->reboot();
+  if (RunningHost* host = hosts_.find(id)) host->reboot();
   for (const InstanceId instance : state.started) {
     if ((*this)[instance].task->is_service()) state.booting.push_back(instance);
   }
   state.booting.insert(state.booting.end(), state.put_off.begin(), state.put_off.end());
   // The script may have more to say about the host at this instant.
-  plan(worker_.events.now(), owner_of(experiment_.grid[id].node), [this, id] { boot_on(id); });
+  plan(worker_.events.now(), owner_of_host(id), [this, id] { boot_on(id); });
 }
 
 // A service waits for those on its host that were ready when it first started. That includes all that it is
@@ -67,7 +67,7 @@ void Agenda::signal(const TaskSignal& signal, const std::vector<HostId>& hosts) 
       Running& running = running_.at(id);
       if ((*this)[id].task->name != signal.task || running.lineage->alive == 0) continue;
       sent = running.signalled = true;
-      hosts_[host].guests().kill(*running.lineage, signal.number);
+      hosts_[host].kill(*running.lineage, signal.number);
     }
   }
   const std::size_t here = std::ranges::count_if(hosts, [this](HostId host) { return is_here(host); });

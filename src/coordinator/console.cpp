@@ -35,8 +35,8 @@ Console::~Console() {
   if (saved_mode_) tcsetattr(0, TCSADRAIN, &*saved_mode_);
 }
 
-std::array<Fd, 3> Console::connect(VirtualHost& host) {
-  guests_ = &host.guests();
+std::array<Fd, 3> Console::connect(RunningHost& host) {
+  guests_ = host.guests();
   worker_.recorder.not_repeatable("a guest had vgrid's own stdin");
   std::array<Fd, 3> stdio;
   if (is_terminal_) {
@@ -58,7 +58,7 @@ Fd Console::relay_to(int fd) {
   return std::move(pipe.second);
 }
 
-std::array<Fd, 3> Console::connect_terminal(VirtualHost& host) {
+std::array<Fd, 3> Console::connect_terminal(RunningHost& host) {
   input_ = Fd(checked(open(host.outside_path("/dev/pts/ptmx").c_str(), O_RDWR | O_NOCTTY | O_CLOEXEC),
                       "open a terminal"));
   checked(unlockpt(input_.get()), "unlock a terminal");
@@ -70,7 +70,7 @@ std::array<Fd, 3> Console::connect_terminal(VirtualHost& host) {
   // Ctrl-C and Ctrl-Z are now the guest's terminal's to act on.
   cfmakeraw(&mode);
   tcsetattr(0, TCSADRAIN, &mode);
-  guests_->uses_terminals = true;
+  if (guests_) guests_->uses_terminals = true;
   follow_size();
   outputs_.push_back(std::make_unique<OutputPipe>(worker_.watcher, copy_of(input_), writer_to(1)));
   return {copy_of(slave), copy_of(slave), copy_of(slave)};
@@ -81,7 +81,7 @@ void Console::drain() {
 }
 
 bool Console::is_awaited() const {
-  if (!is_open()) return false;
+  if (!is_open() || !guests_) return is_open();
   const auto reads_input = [this](const auto& thread) {
     if (thread->state != Thread::State::waiting || !thread->call) return false;
     return std::ranges::any_of(thread->call->files(), [this](const auto& entry) {
@@ -102,6 +102,7 @@ void Console::feed() {
     input_ = {};
   }
   push();
+  if (!guests_) return;
   guests_->scheduler.activity();
   guests_->scheduler.settle();
 }
@@ -114,7 +115,7 @@ void Console::push() {
     input_ = {};
   }
   unsent_.erase(0, input_ ? std::max<ssize_t>(size, 0) : unsent_.size());
-  if (is_terminal_ && input_) await_terminal_delivery(*guests_, GuestFile(0, copy_of(input_)));
+  if (is_terminal_ && input_ && guests_) await_terminal_delivery(*guests_, GuestFile(0, copy_of(input_)));
   worker_.watcher.touch();
 }
 
@@ -125,6 +126,7 @@ void Console::follow_size() {
     return;
   if (ours.ws_row == theirs.ws_row && ours.ws_col == theirs.ws_col) return;
   ioctl(input_.get(), TIOCSWINSZ, &ours);
+  if (!guests_) return;
   guests_->signals.stir_all();
   guests_->signals.settle();
 }

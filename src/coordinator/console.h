@@ -7,7 +7,7 @@
 #include <termios.h>
 
 #include "coordinator/output_pipe.h"
-#include "virtualizer/virtual_host.h"
+#include "virtualizer/running_host.h"
 
 namespace vgrid {
 
@@ -19,7 +19,7 @@ class Console {
 
   bool is_terminal() const { return is_terminal_; }
   /// Returns the guest's stdin, stdout and stderr.
-  std::array<Fd, 3> connect(VirtualHost& host);
+  std::array<Fd, 3> connect(RunningHost& host);
   void drain();
 
   /// Whether more input can come, and whether a guest is waiting for it.
@@ -33,12 +33,13 @@ class Console {
   void follow_size();
 
  private:
-  std::array<Fd, 3> connect_terminal(VirtualHost& host);
+  std::array<Fd, 3> connect_terminal(RunningHost& host);
   Fd relay_to(int fd);
   void push();
 
   Worker& worker_;
   bool is_terminal_;
+  /// Null on a virtual machine.
   GuestHost* guests_ = nullptr;
   std::optional<termios> saved_mode_;
   Fd input_;

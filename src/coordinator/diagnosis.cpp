@@ -16,6 +16,7 @@
 #include "grid/load.h"
 #include "interpose/calls/table.h"
 #include "interpose/gate/slice_alarm.h"
+#include "virtualizer/vm/requirements.h"
 
 namespace vgrid {
 namespace {
@@ -38,6 +39,10 @@ Finding try_a_run() {
           report.reason +
               ". Load the modules overlay and veth, and keep kernel.yama.ptrace_scope at 0 or 1. "
               "A container must be privileged."};
+}
+
+Finding optional_unless(const std::string& what, const std::optional<std::string>& trouble) {
+  return {what, !trouble, false, trouble.value_or("")};
 }
 
 }  // namespace
@@ -64,6 +69,10 @@ std::vector<Finding> diagnose_machine() {
        descriptors.rlim_max >= 16384, false,
        "A running host takes about 10, and each socket 1 or 2. Raise nofile in /etc/security/limits.conf."},
       {"Open MPI, for several workers", crew::has_mpirun(), false, "Install the package openmpi-bin."},
+      optional_unless("QEMU, libvirt, Open vSwitch and a kernel, for virtual machines",
+                      vm::missing_packages(true, true)),
+      optional_unless("/dev/net/tun, for virtual machines", vm::trouble_with_tun()),
+      optional_unless("KVM, for `accel: kvm`", vm::trouble_with_kvm()),
       {"trapping cpuid", succeeds_in_child([] { return syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0) == 0; }),
        false,
        "This processor cannot hide RDRAND, so a program that uses it does not repeat under `cpu: fixed`."},

@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "coordinator/cache.h"
+#include "grid/real_stacks.h"
 #include "interpose/calls/table.h"
+#include "virtualizer/process_host.h"
+#include "virtualizer/vm/vm_host.h"
 
 namespace vgrid {
 
@@ -10,6 +14,7 @@ Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions&
              const PinnedCore& core)
     : experiment_(experiment),
       options_(options),
+      core_(core),
       directory_(experiment.grid),
       spawner_(experiment, options.folders, core),
       worker_(events_, recorder,
@@ -19,24 +24,40 @@ Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions&
 
 // Guests die first, so that none sees its listener go. Stand-ins point into their hosts and the network.
 Hosts::~Hosts() {
-  // Its process would be waited for with the guests.
+  // Their processes would be waited for with the guests.
   worker_.gauge.reset();
+  if (hypervisor_) hypervisor_->end();
   spawner_.end_all();
   worker_.stand_ins.clear();
 }
 
-VirtualHost& Hosts::operator[](HostId id) {
-  const auto [entry, is_new] =
-      hosts_.try_emplace(id, experiment_, directory_, id, worker_, spawner_, network_->transport(id));
-  if (const auto early = early_changes_.extract(id)) entry->second.change(early.mapped());
-  if (is_new && options_.trace) {
-    entry->second.guests().tracer = [this, id](const Call& call, const Outcome& outcome) {
+void Hosts::bring_in_real_stacks() {
+  const Grid& grid = experiment_.grid;
+  for (const HostId id : vms_in_use(experiment_)) {
+    if (!network_->is_here(grid[id].node)) continue;
+    if (!hypervisor_) hypervisor_ = std::make_unique<vm::Hypervisor>(spawner_.pid(), core_, cache_folder());
+    hosts_[id] = std::make_unique<vm::VmHost>(experiment_, directory_, id, worker_, spawner_, *hypervisor_,
+                                              *network_->raw_port(grid[id].node));
+  }
+  for (const Site& site : grid.sites) {
+    if (site.attachment && network_->is_here(site.node))
+      outside_.emplace_back(site, worker_, *network_->raw_port(site.node));
+  }
+}
+
+RunningHost& Hosts::operator[](HostId id) {
+  if (RunningHost* known = find(id)) return *known;
+  auto host =
+      std::make_unique<ProcessHost>(experiment_, directory_, id, worker_, spawner_, network_->transport(id));
+  if (const auto early = early_changes_.extract(id)) host->change(early.mapped());
+  if (options_.trace) {
+    host->guests()->tracer = [this, id](const Call& call, const Outcome& outcome) {
       if (!call.process().charged) return;
       options_.trace(id, call.now(),
                      fmt::format("[{}] {}", call.thread().guest_tid, trace_text(call, outcome)));
     };
   }
-  return entry->second;
+  return *(hosts_[id] = std::move(host));
 }
 
 void Hosts::expect(std::vector<HostId> hosts) {
@@ -44,13 +65,13 @@ void Hosts::expect(std::vector<HostId> hosts) {
   spawner_.expect(hosts);
 }
 
-VirtualHost* Hosts::find(HostId id) {
+RunningHost* Hosts::find(HostId id) {
   const auto found = hosts_.find(id);
-  return found == hosts_.end() ? nullptr : &found->second;
+  return found == hosts_.end() ? nullptr : found->second.get();
 }
 
 void Hosts::change(HostId id, const Change& change) {
-  if (VirtualHost* host = find(id)) {
+  if (RunningHost* host = find(id)) {
     host->change(change);
     return;
   }

@@ -1,8 +1,14 @@
-// The worker of a run, with its network and its hosts. A host is made when it first runs something.
+// The worker of a run, with its network and its hosts. A process host is made when it first runs something,
+// and a virtual machine before time 0.
 #pragma once
 
+#include <list>
+
 #include "coordinator/run.h"
-#include "virtualizer/virtual_host.h"
+#include "virtualizer/running_host.h"
+#include "virtualizer/spawner.h"
+#include "virtualizer/vm/hypervisor.h"
+#include "virtualizer/vm/outside_interface.h"
 
 namespace vgrid {
 
@@ -12,25 +18,31 @@ class Hosts {
   Hosts(const Hosts&) = delete;
   ~Hosts();
 
+  /// Boots the virtual machines, and opens the outside interfaces.
+  void bring_in_real_stacks();
+
   Worker& worker() { return worker_; }
   Network& network() { return *network_; }
-  VirtualHost& operator[](HostId id);
+  RunningHost& operator[](HostId id);
   /// Those of these that do not exist are about to be made.
   void expect(std::vector<HostId> hosts);
   /// Null for a host that has run nothing.
-  VirtualHost* find(HostId id);
+  RunningHost* find(HostId id);
   /// A new speed or load, which a host that is made later has too.
   void change(HostId id, const Change& change);
 
  private:
   const Experiment& experiment_;
   const RunOptions& options_;
+  const PinnedCore& core_;
   Directory directory_;
   Spawner spawner_;
   EventQueue events_;
   Worker worker_;
   std::unique_ptr<Network> network_;
-  std::map<HostId, VirtualHost> hosts_;
+  std::unique_ptr<vm::Hypervisor> hypervisor_;
+  std::map<HostId, std::unique_ptr<RunningHost>> hosts_;
+  std::list<vm::OutsideInterface> outside_;
   std::map<HostId, Change> early_changes_;
 };
 

@@ -9,6 +9,7 @@
 #include "core/errors.h"
 #include "core/fd.h"
 #include "core/text.h"
+#include "grid/real_stacks.h"
 
 namespace vgrid {
 namespace {
@@ -21,6 +22,8 @@ constexpr std::uint64_t kFixedProcesses = 8;
 // The kernel's memory for namespaces and mounts included, in KiB.
 constexpr std::uint64_t kHostMemory = 512;
 constexpr std::uint64_t kProcessMemory = 128;
+/// QEMU and a booted guest.
+constexpr std::uint64_t kVmMemory = 256 << 10;
 
 /// Instances with the same `at` and `after` start at the same instant, and a service stays.
 std::uint64_t instances_at_once(const Experiment& experiment) {
@@ -96,7 +99,8 @@ void check_machine_room(const Experiment& experiment) {
     const std::string name = fmt::format("max_{}_namespaces", kind);
     require(hosts + 1, number_in("/proc/sys/user/" + name), "user." + name);
   }
-  const std::uint64_t mebibytes = (hosts * kHostMemory + instances * kProcessMemory) >> 10;
+  const std::uint64_t mebibytes =
+      (hosts * kHostMemory + instances * kProcessMemory + vms_in_use(experiment).size() * kVmMemory) >> 10;
   require(mebibytes, number_in("/proc/meminfo", "MemAvailable:") >> 10, "the free memory (MemAvailable)",
           " MiB");
   require(mebibytes, cgroup_limit("memory.max") >> 20, "the control group's memory.max", " MiB");

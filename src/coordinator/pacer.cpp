@@ -2,6 +2,8 @@
 
 #include <poll.h>
 
+#include <algorithm>
+
 #include "interpose/time_formats.h"
 
 namespace vgrid {
@@ -10,8 +12,16 @@ namespace {
 constexpr Duration kLongestWait = 100ms;
 /// A run that has fallen further behind does not race to make all of it up.
 constexpr Duration kLongestLag = 1s;
+constexpr Duration kLongestLagWithOutside = 100ms;
 
 }  // namespace
+
+Pacer::Pacer(Worker& worker, const Experiment& experiment, Console* console)
+    : worker_(worker),
+      pace_(experiment.time.pace),
+      console_(console),
+      has_outside_(std::ranges::any_of(experiment.grid.sites,
+                                       [](const Site& site) { return site.attachment.has_value(); })) {}
 
 // Unpaced, time would race to the limit while a program waits for what the user is still typing.
 std::optional<double> Pacer::rate_until(Instant time) const {
@@ -38,10 +48,12 @@ bool Pacer::await(Instant time) {
     anchor_.reset();
   } else {
     if (!anchor_) anchor_ = {Clock::now(), events.now()};
-    if (allowed() - time > scaled(kLongestLag, *rate)) {
-      if (pace_)
-        worker_.recorder.warn(
-            "this machine cannot keep the run's pace; virtual time is right, but runs slower");
+    if (allowed() - time > scaled(has_outside_ ? kLongestLagWithOutside : kLongestLag, *rate)) {
+      if (pace_) {
+        worker_.recorder.warn(std::string("this machine cannot keep the run's pace; ") +
+                              (has_outside_ ? "to machines outside, the grid seems slower than it is"
+                                            : "virtual time is right, but runs slower"));
+      }
       anchor_ = {Clock::now(), time};
     }
     wait = std::clamp(scaled(time - allowed(), 1 / *rate), 0ns, kLongestWait);

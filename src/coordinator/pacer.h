@@ -7,8 +7,7 @@ namespace vgrid {
 
 class Pacer {
  public:
-  Pacer(Worker& worker, std::optional<double> pace, Console* console)
-      : worker_(worker), pace_(pace), console_(console) {}
+  Pacer(Worker& worker, const Experiment& experiment, Console* console);
 
   bool expects_input() const { return console_ && console_->is_open(); }
 
@@ -26,6 +25,8 @@ class Pacer {
   Worker& worker_;
   std::optional<double> pace_;
   Console* console_;
+  /// Real machines take part, whose clocks do not wait.
+  bool has_outside_;
   /// A real and a virtual time that belong together.
   std::optional<std::pair<Clock::time_point, Instant>> anchor_;
   Clock::time_point next_look_{};

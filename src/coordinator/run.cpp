@@ -55,7 +55,7 @@ class Run {
         worker_(hosts_.worker()),
         events_(worker_.events),
         console_(options.on_console ? std::make_unique<Console>(worker_) : nullptr),
-        pacer_(worker_, experiment.time.pace, console_.get()),
+        pacer_(worker_, experiment, console_.get()),
         agenda_(experiment, hosts_, console_.get(), report),
         script_(experiment, hosts_, agenda_) {
     if (options.peers) rounds_.emplace(experiment, *options.peers, hosts_, agenda_);
@@ -63,6 +63,7 @@ class Run {
 
   void go() {
     try {
+      hosts_.bring_in_real_stacks();
       while (rounds_ ? take_round() : take_step()) show_progress();
     } catch (const Interrupted&) {
       agenda_.break_off(Status::interrupted, "interrupted");

@@ -20,6 +20,16 @@ struct Ipv4 {
   static std::optional<Ipv4> parse(const std::string& text);
 };
 
+struct Subnet {
+  Ipv4 first;
+  int prefix = 0;
+  bool operator==(const Subnet&) const = default;
+
+  bool has(Ipv4 address) const { return std::uint64_t{address.bits ^ first.bits} >> (32 - prefix) == 0; }
+  std::string text() const { return first.text() + "/" + std::to_string(prefix); }
+};
+
+constexpr Subnet kGridAddresses{{0x0a000000}, 8};
 constexpr Ipv4 kLoopback{0x7f000001};
 /// Where every host finds the grid's name server.
 constexpr Ipv4 kNameServer{0x7f000035};

@@ -2,6 +2,10 @@
 
 #include <netinet/ip.h>
 #include <netinet/ip_icmp.h>
+#include <netinet/tcp.h>
+#include <netinet/udp.h>
+
+#include <array>
 
 #include "core/bytes.h"
 
@@ -17,12 +21,31 @@ std::uint16_t checksum(std::string_view bytes) {
   return htons(~sum);
 }
 
+/// Of `prefix` and the `size` bytes from `start`. The field is `offset` bytes into those.
+void set_checksum(std::string& bytes, std::size_t start, std::size_t size, std::size_t offset,
+                  const std::string& prefix = "") {
+  if (offset + 2 > size) return;
+  bytes[start + offset] = bytes[start + offset + 1] = '\0';
+  bytes_of(checksum(prefix + bytes.substr(start, size))).copy(&bytes[start + offset], 2);
+}
+
 }  // namespace
 
 void set_icmp_checksum(std::string& message) {
-  constexpr std::size_t kAt = offsetof(icmphdr, checksum);
-  message[kAt] = message[kAt + 1] = '\0';
-  bytes_of(checksum(message)).copy(&message[kAt], 2);
+  set_checksum(message, 0, message.size(), offsetof(icmphdr, checksum));
+}
+
+void set_checksums(std::string& packet) {
+  const auto ip = header_at<iphdr>(packet, 0);
+  const std::size_t start = 4 * ip.ihl;
+  const std::size_t size = packet.size() - start;
+  set_checksum(packet, 0, start, offsetof(iphdr, check));
+  if (ntohs(ip.frag_off) & (IP_MF | IP_OFFMASK)) return;
+  const std::array pseudo{ip.saddr, ip.daddr, htonl(ip.protocol << 16 | size)};
+  const std::string prefix(bytes_of(pseudo));
+  if (ip.protocol == IPPROTO_ICMP) set_checksum(packet, start, size, offsetof(icmphdr, checksum));
+  if (ip.protocol == IPPROTO_TCP) set_checksum(packet, start, size, offsetof(tcphdr, check), prefix);
+  if (ip.protocol == IPPROTO_UDP) set_checksum(packet, start, size, offsetof(udphdr, check), prefix);
 }
 
 std::string with_ip_header(const IpPacket& packet) {

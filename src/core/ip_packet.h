@@ -19,5 +19,7 @@ struct IpPacket {
 /// The packet as it is on the wire, and as a raw socket gets it.
 std::string with_ip_header(const IpPacket& packet);
 void set_icmp_checksum(std::string& message);
+/// Of a whole packet's header and, unless it is a fragment, of its TCP, UDP or ICMP. ns-3 leaves them out.
+void set_checksums(std::string& packet);
 
 }  // namespace vgrid

@@ -60,6 +60,7 @@ Value unpack(std::string text) {
 VGRID_FIELDS(Bytes, count)
 VGRID_FIELDS(BitRate, per_second)
 VGRID_FIELDS(Ipv4, bits)
+VGRID_FIELDS(Subnet, first, prefix)
 VGRID_FIELDS(Endpoint, address, port)
 VGRID_FIELDS(Ends, local, remote)
 

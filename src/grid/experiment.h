@@ -14,6 +14,7 @@
 #include "core/units.h"
 #include "grid/link_spec.h"
 #include "grid/script.h"
+#include "grid/vm_spec.h"
 
 namespace vgrid {
 
@@ -35,6 +36,8 @@ struct HostSpec {
   std::optional<Bytes> mtu;
   /// The folder of the machine that it sees as its file system.
   std::filesystem::path root = "/";
+  bool is_vm = false;
+  VmSpec vm;
 };
 
 struct Node {
@@ -70,6 +73,13 @@ struct HostGroup {
   std::optional<Ipv4> fixed_address;
 };
 
+/// An interface of the machine that is plugged into a site's switch.
+struct Attachment {
+  std::string interface;
+  /// Those of these that no node has are outside, behind the interface.
+  Subnet addresses = kGridAddresses;
+};
+
 struct Site {
   NodeId node;
   std::optional<SiteId> parent;
@@ -80,6 +90,7 @@ struct Site {
   std::vector<SiteId> children;
   /// The worker that it is pinned to, by its own key or by a parent's.
   std::optional<std::size_t> worker;
+  std::optional<Attachment> attachment;
 };
 
 struct Grid {

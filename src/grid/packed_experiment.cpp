@@ -1,6 +1,7 @@
 #include "grid/packed_experiment.h"
 
 #include "core/packing.h"
+#include "grid/packed_vm_spec.h"
 
 namespace vgrid {
 
@@ -16,12 +17,13 @@ VGRID_FIELDS(Trace, targets, key, file, points, period)
 VGRID_FIELDS(Traffic, from, to, rate, at, until)
 VGRID_FIELDS(Script, events, traces, traffic)
 VGRID_FIELDS(DiskSpec, read, write, latency)
-VGRID_FIELDS(HostSpec, cores, speed, load, memory, disk, timezone, tcp, mtu, root)
+VGRID_FIELDS(HostSpec, cores, speed, load, memory, disk, timezone, tcp, mtu, root, is_vm, vm)
 VGRID_FIELDS(Node, kind, name, address, host)
 VGRID_FIELDS(Link, kind, name, a, b, spec)
 VGRID_FIELDS(Host, node, site, group)
 VGRID_FIELDS(HostGroup, pattern, spec, fixed_address)
-VGRID_FIELDS(Site, node, parent, lan, uplink, groups, hosts, children, worker)
+VGRID_FIELDS(Attachment, interface, addresses)
+VGRID_FIELDS(Site, node, parent, lan, uplink, groups, hosts, children, worker, attachment)
 VGRID_FIELDS(Grid, nodes, links, sites, hosts)
 VGRID_FIELDS(Task, kind, name, hosts, count, arguments, after, at, files, environment, user, timeout, expect,
              ready_port, ready_log, needs, provisions)

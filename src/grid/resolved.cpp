@@ -114,6 +114,17 @@ class Writer {
       field("latency", to_text(host.disk->latency));
       out_ << EndMap;
     }
+    if (host.is_vm) write_vm(host.vm);
+    out_ << EndMap;
+  }
+
+  void write_vm(const VmSpec& vm) {
+    field("kind", "vm");
+    out_ << "vm" << BeginMap;
+    if (vm.kernel) field("kernel", *vm.kernel);
+    if (vm.initrd) field("initrd", *vm.initrd);
+    if (vm.disk) field("disk", *vm.disk);
+    field("accel", std::string(kAccelNames.at(index(vm.accel))));
     out_ << EndMap;
   }
 
@@ -126,6 +137,12 @@ class Writer {
       write_link_spec(site.uplink);
     }
     if (site.worker) out_ << "worker" << *site.worker;
+    if (site.attachment) {
+      out_ << "attach" << Flow << BeginMap;
+      field("interface", site.attachment->interface);
+      field("addresses", site.attachment->addresses.text());
+      out_ << EndMap;
+    }
     if (!site.groups.empty()) {
       out_ << "hosts" << BeginMap;
       for (const HostGroup& group : site.groups) write_group(group);

@@ -10,6 +10,7 @@
 #include "core/address.h"
 #include "core/event_queue.h"
 #include "core/tcp_settings.h"
+#include "interpose/name_source.h"
 
 namespace vgrid {
 
@@ -53,12 +54,7 @@ class HostModel {
   virtual int running() const = 0;
   virtual CoreUsage usage() = 0;
 
-  struct Name {
-    std::string full;
-    Ipv4 address;
-  };
-  virtual std::optional<Name> look_up(std::string_view name) const = 0;
-  virtual std::optional<Name> look_up(Ipv4 address) const = 0;
+  virtual const NameSource& names() const = 0;
 };
 
 }  // namespace vgrid

@@ -1,5 +1,7 @@
 #include "netsim/network.h"
 
+#include <algorithm>
+
 #include "netsim/flow/flow_network.h"
 #include "netsim/packet/fabric.h"
 #include "netsim/tcp/linux_rules.h"
@@ -11,6 +13,26 @@ std::unique_ptr<Network> Network::make(const Experiment& experiment, EventQueue&
   if (experiment.network == NetworkModel::flow)
     return std::make_unique<flow::FlowNetwork>(experiment, events, share);
   return std::make_unique<packet::Fabric>(experiment, events, captures, share);
+}
+
+Network::Network(const Experiment& experiment, EventQueue& events, const Share& share)
+    : seed_(experiment.seed),
+      events_(events),
+      directory_(experiment.grid),
+      links_(experiment.grid),
+      border_(events, share) {
+  for (const Site& site : experiment.grid.sites) {
+    if (site.attachment) attached_.push_back(&site);
+  }
+  std::ranges::sort(attached_, {}, [](const Site* site) { return -site->attachment->addresses.prefix; });
+}
+
+std::optional<NodeId> Network::node_at(Ipv4 address, NodeId from) const {
+  if (const auto node = address.is_loopback() ? from : directory_.at(address)) return node;
+  for (const Site* site : attached_) {
+    if (site->attachment->addresses.has(address)) return site->node;
+  }
+  return std::nullopt;
 }
 
 void Network::apply(const Timeline::Step& step) {

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/event_queue.h"
+#include "core/raw_port.h"
 #include "core/transport.h"
 #include "grid/directory.h"
 #include "grid/link_states.h"
@@ -23,6 +24,8 @@ class Network {
   virtual ~Network() = default;
 
   virtual Transport& transport(HostId host) = 0;
+  /// Null in a model that has no packets.
+  virtual RawPort* raw_port(NodeId) { return nullptr; }
   void apply(const Timeline::Step& step);
   /// Takes the bytes of another worker's Parcel, at its time.
   virtual void receive(std::string bytes) = 0;
@@ -37,19 +40,12 @@ class Network {
   void pass(NodeId from, NodeId to, Instant arrival, EventQueue::Action action) {
     events_.insert(events_.next_key(arrival, owner_of(from)), owner_of(to), std::move(action));
   }
-  /// The node that `from` means by an address.
-  std::optional<NodeId> node_at(Ipv4 address, NodeId from) const {
-    return address.is_loopback() ? from : directory_.at(address);
-  }
+  /// The node that `from` means by an address. One outside is at the switch that it is attached to.
+  std::optional<NodeId> node_at(Ipv4 address, NodeId from) const;
   Bytes path_mtu(NodeId from, Ipv4 destination);
 
  protected:
-  Network(const Experiment& experiment, EventQueue& events, const Share& share)
-      : seed_(experiment.seed),
-        events_(events),
-        directory_(experiment.grid),
-        links_(experiment.grid),
-        border_(events, share) {}
+  Network(const Experiment& experiment, EventQueue& events, const Share& share);
 
   virtual void follow(const std::set<LinkId>& changed) = 0;
   /// Ends a node's connections without a word to anyone.
@@ -61,6 +57,8 @@ class Network {
   Directory directory_;
   LinkStates links_;
   Border border_;
+  /// The sites with an outside interface, the smallest subnet first.
+  std::vector<const Site*> attached_;
 };
 
 }  // namespace vgrid

@@ -1,11 +1,16 @@
-add_executable(vgrid_init init/main.cpp ../core/errors.cpp ../core/fd.cpp ../core/text.cpp)
-set_target_properties(vgrid_init PROPERTIES UNITY_BUILD ON)
-target_link_options(vgrid_init PRIVATE -static -s LINKER:--gc-sections)
+# Puts the file of `program` into `target`, between the symbols PROGRAM_start and PROGRAM_end.
+function(vgrid_embed target program)
+  get_target_property(folder ${program} BINARY_DIR)
+  set(file ${folder}/${program})
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${program}.S)
+  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embedded.S.in ${source} @ONLY)
+  target_sources(${target} PRIVATE ${source})
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file})
+  add_dependencies(${target} ${program})
+endfunction()
 
+add_subdirectory(init)
 pkg_check_modules(mnl REQUIRED IMPORTED_TARGET libmnl)
 vgrid_part(virtualizer interpose grid PkgConfig::mnl)
-target_sources(virtualizer PRIVATE init/image.S)
-set_source_files_properties(init/image.S PROPERTIES
-  COMPILE_DEFINITIONS INIT_PROGRAM="${CMAKE_CURRENT_BINARY_DIR}/vgrid_init"
-  OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/vgrid_init)
-add_dependencies(virtualizer vgrid_init)
+vgrid_embed(virtualizer vgrid_init)
+add_subdirectory(keeper)

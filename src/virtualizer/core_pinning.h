@@ -13,6 +13,7 @@ class PinnedCore {
   /// shares one.
   PinnedCore();
   bool is_shared() const { return !claim_; }
+  int number() const { return core_; }
   /// Lets a process, and what it starts, also use the cores that no run has now.
   void lend_spare_cores(pid_t process) const;
   void pin(pid_t process) const;

@@ -128,7 +128,7 @@ void Spawner::begin_birth(HostId host) {
   unanswered_.push_back(host);
 }
 
-GuestHost::Init Spawner::make_host(HostId host) {
+Spawner::Birth Spawner::await_birth(HostId host) {
   constexpr std::size_t kMostBirths = 8;
   std::erase(expected_, host);
   begin_birth(host);
@@ -136,10 +136,21 @@ GuestHost::Init Spawner::make_host(HostId host) {
     begin_birth(expected_.front());
   for (; births_[host].pid == 0; unanswered_.pop_front())
     births_[unanswered_.front()].pid = std::stoi(expect_ready(socket_).text.substr(std::size("ready")));
-  const auto [control, pid] = std::move(births_.extract(host).mapped());
+  Birth birth = std::move(births_.extract(host).mapped());
   if (births_.empty()) core_.pin(pid_);
+  expect_ready(birth.control);
+  return birth;
+}
+
+pid_t Spawner::make_view(HostId host) {
+  Birth birth = await_birth(host);
+  views_.push_back(std::move(birth.control));
+  return birth.pid;
+}
+
+GuestHost::Init Spawner::make_host(HostId host) {
+  const auto [control, pid] = await_birth(host);
   const Tracee init(pid);
-  expect_ready(control);
   core_.pin(pid);
   init.seize();
   inits_.push_back(init.tid());
@@ -163,6 +174,7 @@ void Spawner::end_all() {
       kill(init, SIGKILL);
   }
   births_.clear();
+  views_.clear();
   socket_ = {};
   while (waitpid(-1, nullptr, __WALL) > 0 || errno == EINTR) {
   }

@@ -18,11 +18,15 @@ class Spawner {
 
   /// Whether the run has one real user id, so that vgrid must keep the guests'.
   bool keeps_ids() const { return keeps_ids_; }
+  pid_t pid() const { return pid_; }
   const setup::Skeleton& skeleton(HostId host) const { return view_.skeleton(host); }
 
   /// These are about to be made, in this order. Spare cores then make a few ahead.
   void expect(const std::vector<HostId>& hosts);
   GuestHost::Init make_host(HostId host);
+  /// For a virtual machine: makes only the files. Returns a process that has them as its root, and does
+  /// nothing.
+  pid_t make_view(HostId host);
   /// Kills every process of every host, and waits until all are gone.
   void end_all();
 
@@ -33,6 +37,7 @@ class Spawner {
   };
 
   void begin_birth(HostId host);
+  Birth await_birth(HostId host);
   [[noreturn]] void serve(const Experiment& experiment, int socket) const;
   void map_ids() const;
 
@@ -42,6 +47,8 @@ class Spawner {
   pid_t pid_ = 0;
   Fd socket_;
   std::vector<pid_t> inits_;
+  /// The process behind a view lasts as long as its socket.
+  std::vector<Fd> views_;
   std::deque<HostId> expected_;
   std::map<HostId, Birth> births_;
   /// Those whose pid is still to come.

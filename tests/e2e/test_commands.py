@@ -2,13 +2,12 @@
 
 import json
 import os
-import pty
 import re
-import select
 
 import pytest
 from conftest import PATIENCE, ROOT, two_sites
 from pytest import approx
+from watching import Terminal
 
 GOOD = """\
 vgrid: 1
@@ -135,22 +134,6 @@ def test_exec_runs_a_command_beside_the_services(grid):
     result = grid.vgrid("exec", name, "a2", "--", "sh", "-c", script, input="x" * 300000)
     assert (result.returncode, result.stdout, result.stderr) == (7, "00:01:00\n300000\n", "reached\n")
     assert os.listdir(grid.folder) == ["test.yaml"]
-
-
-class Terminal:
-    def __init__(self, grid, *arguments):
-        self.master, slave = pty.openpty()
-        self.process = grid.start(*arguments, stdin=slave, stdout=slave, stderr=slave)
-        os.close(slave)
-        self.seen = ""
-
-    def expect(self, pattern, typed=""):
-        os.write(self.master, typed.encode())
-        while not (found := re.search(pattern, self.seen)):
-            assert select.select([self.master], [], [], PATIENCE)[0], self.seen
-            self.seen += os.read(self.master, 4096).decode()
-        self.seen = self.seen[found.end() :]
-        return found
 
 
 def test_a_shell_has_job_control(grid):

@@ -3,13 +3,12 @@
 import json
 import os
 import signal
-import tempfile
 import time
-from pathlib import Path
 
 import pytest
 from conftest import PATIENCE, two_sites
 from pytest import approx
+from watching import descendants, is_alive, machine_state, until
 
 
 def job(run, **more):
@@ -96,29 +95,6 @@ def test_a_long_wait_is_no_deadlock(grid):
     assert result.took() == approx(200000, abs=1)
 
 
-def descendants(pid):
-    children = [
-        int(child)
-        for task in Path(f"/proc/{pid}/task").iterdir()
-        for child in (task / "children").read_text().split()
-    ]
-    return children + [deeper for child in children for deeper in descendants(child)]
-
-
-def is_alive(pid):
-    try:
-        return "\nState:\tZ" not in Path(f"/proc/{pid}/status").read_text()
-    except OSError:
-        return False
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 def start_waiting_run(grid, name):
     """A run that changes its hosts' files, and then goes on until a file named after it appears."""
     wait = f"until [ -e /grid/shared/{name} ]; do sleep 0.05; done"
@@ -137,14 +113,6 @@ def start_waiting_run(grid, name):
     log = grid.folder / name / "logs/main/a1.west.out"
     until(lambda: log.exists() and log.read_text() == "started\n")
     return process
-
-
-def machine_state():
-    temporary = {name for name in os.listdir(tempfile.gettempdir()) if "vgrid" in name}
-    files = [
-        Path(name).read_text() for name in ("/proc/self/mounts", "/etc/passwd", "/etc/group", "/etc/hosts")
-    ]
-    return files, temporary, os.listdir("/sys/class/net"), os.listdir("/dev/shm"), os.uname()
 
 
 @pytest.mark.parametrize("how", ["normal", "control-c", "kill"])

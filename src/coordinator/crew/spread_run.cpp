@@ -46,8 +46,8 @@ class Gathering {
     } catch (const std::exception& error) {
       halt(RunReport::Status::failed, error.what());
     }
-    std::ranges::stable_partition(report_.waiting,
-                                  [](const std::string& line) { return line.starts_with("job "); });
+    std::stable_partition(report_.waiting.begin(), report_.waiting.end(),
+                          [](const std::string& line) { return line.starts_with("job "); });
     report_.wall_time = elapsed();
     return std::move(report_);
   }

@@ -58,6 +58,22 @@ DiskSpec read_disk(const yaml::Value& value, DiskSpec disk) {
   return disk;
 }
 
+std::filesystem::path read_boot_file(const yaml::Value& value) {
+  std::error_code error;
+  std::filesystem::path file = std::filesystem::canonical("." / value.file_path(), error);
+  if (error || !is_regular_file(file)) value.fail("\"" + value.text() + "\" is not a file");
+  return file;
+}
+
+VmSpec read_vm(const yaml::Value& value, VmSpec vm) {
+  const yaml::Fields fields(value, {"kernel", "initrd", "disk", "accel"});
+  if (const auto kernel = fields.find("kernel")) vm.kernel = read_boot_file(*kernel);
+  if (const auto initrd = fields.find("initrd")) vm.initrd = read_boot_file(*initrd);
+  if (const auto disk = fields.find("disk")) vm.disk = read_boot_file(*disk);
+  if (const auto accel = fields.find("accel")) vm.accel = read_named<VmSpec::Accel>(*accel, kAccelNames);
+  return vm;
+}
+
 }  // namespace
 
 Speed parse_speed(std::string_view text) {
@@ -86,8 +102,9 @@ std::filesystem::path read_folder(const yaml::Value& value) {
 }
 
 yaml::Fields host_fields(const yaml::Value& value, std::vector<std::string> extra) {
-  extra.insert(extra.end(), {"cores", "speed", "load", "memory", "disk", "timezone", "root", "kind", "tcp"});
-  return {value, extra, {"vm"}};
+  extra.insert(extra.end(),
+               {"cores", "speed", "load", "memory", "disk", "timezone", "root", "kind", "tcp", "vm"});
+  return {value, extra};
 }
 
 HostSpec read_host_spec(const yaml::Fields& fields, HostSpec defaults) {
@@ -102,9 +119,8 @@ HostSpec read_host_spec(const yaml::Fields& fields, HostSpec defaults) {
   if (const auto disk = fields.find("disk")) host.disk = read_disk(*disk, host.disk.value_or(DiskSpec{}));
   fields.read("timezone", host.timezone, parse_timezone);
   if (const auto root = fields.find("root")) host.root = read_folder(*root);
-  if (const auto kind = fields.find("kind"); kind && kind->choice({"process", "vm"}) != 0) {
-    kind->fail("this version of vgrid does not support virtual machines");
-  }
+  if (const auto kind = fields.find("kind")) host.is_vm = kind->choice({"process", "vm"}) == 1;
+  if (const auto vm = fields.find("vm")) host.vm = read_vm(*vm, host.vm);
   return host;
 }
 

@@ -12,6 +12,7 @@
 #include "grid/directory.h"
 #include "grid/limits.h"
 #include "grid/ranges.h"
+#include "grid/read/attachment.h"
 #include "grid/read/specs.h"
 #include "grid/routes.h"
 
@@ -34,7 +35,7 @@ void check_label(const std::string& name, const Value& where) {
 }
 
 Fields site_fields(const Value& value) {
-  return {value, {"hosts", "sites", "lan", "uplink", "defaults", "worker"}, {"attach"}};
+  return {value, {"hosts", "sites", "lan", "uplink", "defaults", "worker", "attach"}};
 }
 
 /// Refuses a grid that is too large before any of it is made.
@@ -145,6 +146,8 @@ class GridReader {
     } else if (parent) {
       grid_.sites.back().worker = grid_[*parent].worker;
     }
+    if (const auto attach = fields.find("attach"))
+      grid_.sites.back().attachment = read_attachment(*attach, grid_);
     if (parent) {
       grid_.sites[index(*parent)].children.push_back(id);
       grid_.links.push_back(
@@ -165,6 +168,7 @@ class GridReader {
     for (const Value& entry : hosts.entries()) {
       const Fields fields = host_fields(entry, {"address"});
       HostGroup group{entry.key(), read_host_spec(fields, defaults), {}};
+      if (const auto vm = fields.find("vm"); vm && !group.spec.is_vm) vm->fail("needs `kind: vm`");
       fields.read("address", group.fixed_address, [this](const std::string& text) { return claim(text); });
       add_group(group, site, entry);
     }

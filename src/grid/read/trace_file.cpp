@@ -74,7 +74,9 @@ class TraceReader {
     if (first == table_.rows.end())
       fail(1, "no row has a time and a value with a comma, a semicolon or a tab between");
     const bool titled = first != table_.rows.begin() && first[-1].filled() > 1;
-    const auto [time, value] = choose_columns(titled ? first[-1] : Row{first->line}, *first);
+    const auto columns = choose_columns(titled ? first[-1] : Row{first->line}, *first);
+    const auto& time = columns.first;
+    const auto& value = columns.second;
 
     std::map<Duration, std::pair<Change, int>> points;
     for (auto row = first; row != table_.rows.end(); ++row) {

@@ -85,7 +85,8 @@ void HostSockets::accept(const Ends& ends, std::unique_ptr<Stream> stream) {
 void HostSockets::send(const IpPacket& packet) {
   if (packet.protocol != IPPROTO_UDP || udp_ends(packet).local != Endpoint{kNameServer, kNamePort}) {
     transport_.send(packet);
-  } else if (const auto answer = answer_name_query(host_.model, packet.payload.substr(sizeof(udphdr)))) {
+  } else if (const auto answer =
+                 answer_name_query(host_.model.names(), packet.payload.substr(sizeof(udphdr)))) {
     deliver(udp_packet(udp_ends(packet), *answer));
   }
 }

@@ -30,17 +30,17 @@ std::string record(const std::string& name, ns_type type, std::string_view data)
 }
 
 /// Nothing if there is no such name.
-std::optional<std::vector<std::string>> records_for(const HostModel& host, const std::string& name,
+std::optional<std::vector<std::string>> records_for(const NameSource& names, const std::string& name,
                                                     int type) {
   std::vector<std::string> records;
   if (lower_case(name).ends_with(kReverseZone)) {
     const auto reversed = Ipv4::parse(name.substr(0, name.size() - kReverseZone.size()));
-    const auto found = reversed ? host.look_up(Ipv4{__builtin_bswap32(reversed->bits)}) : std::nullopt;
+    const auto found = reversed ? names.look_up(Ipv4{__builtin_bswap32(reversed->bits)}) : std::nullopt;
     if (!found) return std::nullopt;
     if (type == ns_t_ptr) records.push_back(record(name, ns_t_ptr, encoded(found->full)));
     return records;
   }
-  const auto found = host.look_up(name);
+  const auto found = names.look_up(name);
   if (!found) return std::nullopt;
   if (type != ns_t_a && type != ns_t_any) return records;
   // A short name is an alias, so that the canonical name is the full one.
@@ -52,7 +52,7 @@ std::optional<std::vector<std::string>> records_for(const HostModel& host, const
 
 }  // namespace
 
-std::optional<std::string> answer_name_query(const HostModel& host, const std::string& query) {
+std::optional<std::string> answer_name_query(const NameSource& names, const std::string& query) {
   if (query.size() < sizeof(HEADER)) return std::nullopt;
   auto header = header_at<HEADER>(query, 0);
   const auto* start = reinterpret_cast<const unsigned char*>(query.data());
@@ -65,7 +65,7 @@ std::optional<std::string> answer_name_query(const HostModel& host, const std::s
     return std::nullopt;
   }
   const auto records =
-      records_for(host, name.data(), ntohs(header_at<std::uint16_t>(query, sizeof header + name_size)));
+      records_for(names, name.data(), ntohs(header_at<std::uint16_t>(query, sizeof header + name_size)));
   header.qr = header.aa = header.ra = 1;
   header.ad = 0;
   header.rcode = records ? ns_r_noerror : ns_r_nxdomain;

@@ -4,11 +4,11 @@
 // would change a run's times.
 #pragma once
 
-#include "interpose/host_model.h"
+#include "interpose/name_source.h"
 
 namespace vgrid {
 
 /// Nothing for a message that is no query.
-std::optional<std::string> answer_name_query(const HostModel& host, const std::string& query);
+std::optional<std::string> answer_name_query(const NameSource& names, const std::string& query);
 
 }  // namespace vgrid

@@ -213,7 +213,7 @@ bool StreamSocket::is_lingering() const {
 std::string StreamSocket::describe() const {
   if (phase_ == Phase::listening) return "TCP " + endpoint_text(local_);
   if (!peer_) return "an unconnected TCP socket";
-  const auto name = host_.model.look_up(peer_->address);
+  const auto name = host_.model.names().look_up(peer_->address);
   return "TCP to " + (name ? fmt::format("{}:{}", name->full, peer_->port) : endpoint_text(*peer_));
 }
 

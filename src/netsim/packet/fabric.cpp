@@ -19,6 +19,8 @@ Fabric::~Fabric() = default;
 
 Transport& Fabric::transport(HostId host) { return node(grid()[host].node); }
 
+RawPort* Fabric::raw_port(NodeId id) { return &node(id); }
+
 IpNode& Fabric::node(NodeId id) {
   std::unique_ptr<IpNode>& node = nodes_[index(id)];
   if (!node) node = std::make_unique<IpNode>(*this, id);

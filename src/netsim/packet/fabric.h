@@ -19,6 +19,7 @@ class Fabric : public Network {
   ~Fabric() override;
 
   Transport& transport(HostId host) override;
+  RawPort* raw_port(NodeId id) override;
   void receive(std::string bytes) override;
   /// The link by which `from` sends to `destination`; null if there is none.
   Wire* wire_towards(NodeId from, Ipv4 destination);

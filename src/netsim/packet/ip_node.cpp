@@ -1,6 +1,6 @@
 #include "netsim/packet/ip_node.h"
 
-#include <netinet/in.h>
+#include <netinet/ip_icmp.h>
 #include <ns3/arp-l3-protocol.h>
 #include <ns3/icmpv4-l4-protocol.h>
 #include <ns3/ipv4-interface.h>
@@ -16,6 +16,16 @@ namespace {
 using ns3::Ipv4Header;
 using ns3::Packet;
 using ns3::Ptr;
+
+std::string content_of(const Packet& packet) {
+  std::string bytes(packet.GetSize(), '\0');
+  packet.CopyData(reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size());
+  return bytes;
+}
+
+Ptr<Packet> packet_with(std::string_view bytes) {
+  return ns3::Create<Packet>(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
+}
 
 /// Forwards by the grid's own routes. ns-3's routing protocols need seconds of set-up on a large grid.
 class GridRouting : public ns3::Ipv4RoutingProtocol {
@@ -66,17 +76,23 @@ class Udp : public ns3::UdpL4Protocol {
   IpNode& node_;
 };
 
-/// The host's sockets see every ICMP message, and ns-3 answers echo requests.
+/// The host's sockets see every ICMP message. ns-3's own echo has no checksum, and one that is cut into
+/// fragments could not get it later.
 class Icmp : public ns3::Icmpv4L4Protocol {
  public:
   explicit Icmp(IpNode& node) : node_(node) {}
   using Icmpv4L4Protocol::Receive;
-  RxStatus Receive(Ptr<Packet> packet, const Ipv4Header& header, Ptr<ns3::Ipv4Interface> from) override {
+  RxStatus Receive(Ptr<Packet> packet, const Ipv4Header& header, Ptr<ns3::Ipv4Interface>) override {
     node_.hand_up(*packet, header);
-    std::uint8_t type = 0;
-    packet->CopyData(&type, 1);
-    const bool echo = type == ns3::Icmpv4Header::ICMPV4_ECHO && packet->GetSize() >= 8;
-    return echo ? Icmpv4L4Protocol::Receive(packet, header, from) : RX_OK;
+    IpPacket echo{.source = from_ns3(header.GetDestination()),
+                  .destination = from_ns3(header.GetSource()),
+                  .protocol = IPPROTO_ICMP,
+                  .payload = content_of(*packet)};
+    if (echo.payload.size() < sizeof(icmphdr) || echo.payload[0] != ICMP_ECHO) return RX_OK;
+    echo.payload[0] = ICMP_ECHOREPLY;
+    set_icmp_checksum(echo.payload);
+    node_.send(echo);
+    return RX_OK;
   }
 
  private:
@@ -120,6 +136,10 @@ bool IpNode::receive(Ptr<ns3::NetDevice> device, Ptr<const Packet> packet, std::
   // ns-3's IP layer costs more for each hop than the rest of the path, so plain forwarding goes round it.
   Ipv4Header header;
   packet->PeekHeader(header);
+  if (is_diverted(from_ns3(header.GetDestination()))) {
+    sink_(content_of(*packet));
+    return true;
+  }
   const Egress& next = egress(from_ns3(header.GetDestination()));
   if (!next.wire || header.GetTtl() <= 1 || packet->GetSize() > next.wire->mtu().count) {
     ip_->Receive(device, packet, protocol, from, from, ns3::NetDevice::PACKET_HOST);
@@ -130,6 +150,19 @@ bool IpNode::receive(Ptr<ns3::NetDevice> device, Ptr<const Packet> packet, std::
   header.SetTtl(header.GetTtl() - 1);
   onward->AddHeader(header);
   return next.route->GetOutputDevice()->Send(onward, from, protocol);
+}
+
+bool IpNode::is_diverted(Ipv4 destination) const {
+  if (!sink_ || fabric_.node_at(destination, id_) != id_) return false;
+  return fabric_.grid()[id_].host || destination != address_;
+}
+
+void IpNode::inject(std::string_view bytes) {
+  const Ptr<Packet> packet = packet_with(bytes);
+  Ipv4Header header;
+  packet->RemoveHeader(header);
+  const auto& route = egress(from_ns3(header.GetDestination())).route;
+  if (route) ip_->SendWithHeader(packet, header, route);
 }
 
 const IpNode::Egress& IpNode::egress(Ipv4 destination) {
@@ -149,10 +182,8 @@ const IpNode::Egress& IpNode::egress(Ipv4 destination) {
 
 bool IpNode::hand_up(const Packet& payload, const Ipv4Header& header) {
   if (!user_) return false;
-  IpPacket packet{from_ns3(header.GetSource()), from_ns3(header.GetDestination()), header.GetProtocol(),
-                  header.GetTtl(), std::string(payload.GetSize(), '\0')};
-  payload.CopyData(reinterpret_cast<std::uint8_t*>(packet.payload.data()), payload.GetSize());
-  return user_->deliver(packet);
+  return user_->deliver({from_ns3(header.GetSource()), from_ns3(header.GetDestination()),
+                         header.GetProtocol(), header.GetTtl(), content_of(payload)});
 }
 
 bool IpNode::in_use(const Ends& ends) const { return tcp_->has(ends); }
@@ -164,8 +195,7 @@ std::unique_ptr<Stream> IpNode::connect(const Ends& ends, const StreamOptions& o
 void IpNode::send(const IpPacket& packet) {
   const auto& route = egress(packet.destination).route;
   if (!route) return;
-  const auto payload = ns3::Create<Packet>(reinterpret_cast<const std::uint8_t*>(packet.payload.data()),
-                                           packet.payload.size());
+  const Ptr<Packet> payload = packet_with(packet.payload);
   ns3::SocketIpTtlTag hops;
   hops.SetTtl(packet.time_to_live);
   payload->AddPacketTag(hops);

@@ -14,7 +14,7 @@ class TcpStack;
 inline ns3::Ipv4Address to_ns3(Ipv4 address) { return ns3::Ipv4Address(address.bits); }
 inline Ipv4 from_ns3(ns3::Ipv4Address address) { return {address.Get()}; }
 
-class IpNode : public Transport {
+class IpNode : public Transport, public RawPort {
  public:
   /// The first hop towards a destination.
   struct Egress {
@@ -47,14 +47,22 @@ class IpNode : public Transport {
   void send(const IpPacket& packet) override;
   Duration backlog(Ipv4 destination, Bytes allowance) override;
 
+  void divert(std::function<void(std::string)> sink) override { sink_ = std::move(sink); }
+  bool leads_to(Ipv4 address) const override {
+    return fabric_.node_at(address, id_) && !is_diverted(address);
+  }
+  void inject(std::string_view packet) override;
+
  private:
   bool receive(ns3::Ptr<ns3::NetDevice> device, ns3::Ptr<const ns3::Packet> packet, std::uint16_t protocol,
                const ns3::Address& from);
+  bool is_diverted(Ipv4 destination) const;
 
   Fabric& fabric_;
   NodeId id_;
   Ipv4 address_;
   TransportUser* user_ = nullptr;
+  std::function<void(std::string)> sink_;
   ns3::Ptr<ns3::Node> node_;
   ns3::Ptr<ns3::Ipv4L3Protocol> ip_;
   ns3::Ptr<TcpStack> tcp_;

@@ -1,9 +1,7 @@
 #include "netsim/packet/tap.h"
 
-#include <netinet/ip.h>
 #include <ns3/trace-helper.h>
 
-#include "core/bytes.h"
 #include "core/errors.h"
 #include "core/ip_packet.h"
 #include "netsim/packet/egress_queue.h"
@@ -23,14 +21,7 @@ void Tap::write(Instant at, const ns3::Packet& frame) {
   std::string packet(frame.GetSize(), '\0');
   frame.CopyData(reinterpret_cast<std::uint8_t*>(packet.data()), packet.size());
   packet.erase(0, kPppHeader);
-  // ns-3 leaves checksums out, and ICMP's is the one that Wireshark checks unasked.
-  const auto ip = header_at<iphdr>(packet, 0);
-  if (ip.protocol == IPPROTO_ICMP && (ntohs(ip.frag_off) & (IP_MF | IP_OFFMASK)) == 0 &&
-      packet.size() >= sizeof ip + 4) {
-    std::string message = packet.substr(sizeof ip);
-    set_icmp_checksum(message);
-    packet.replace(sizeof ip, message.size(), message);
-  }
+  set_checksums(packet);
   file_.Write(date / 1s, (date % 1s).count(), reinterpret_cast<const std::uint8_t*>(packet.data()),
               packet.size());
   check();

@@ -1,9 +1,10 @@
 #include "netsim/packet/tcp_connection.h"
 
-#include <netinet/in.h>
+#include <netinet/ip.h>
 #include <ns3/ipv4-interface.h>
 #include <ns3/rtt-estimator.h>
 #include <ns3/tcp-header.h>
+#include <ns3/tcp-option-rfc793.h>
 #include <ns3/tcp-recovery-ops.h>
 #include <ns3/tcp-rx-buffer.h>
 #include <ns3/tcp-tx-buffer.h>
@@ -52,7 +53,7 @@ void TcpConnection::set_up(const StreamOptions& options) {
   SetConnTimeout(to_ns3(tcp::kFirstTimeout));
   m_synCount = m_synRetries = std::min(options.syn_retries, 30) + 1;
   m_dataRetrCount = m_dataRetries = tcp::kRetries;
-  m_txTrace.ConnectWithoutContext(ns3::MakeCallback(&TcpConnection::turn_last_byte_into_fin, this));
+  m_txTrace.ConnectWithoutContext(ns3::MakeCallback(&TcpConnection::amend_segment, this));
   configure(options);
 }
 
@@ -122,8 +123,15 @@ void TcpConnection::receive(Ptr<Packet> packet, const ns3::Ipv4Header& ip, const
 }
 
 // The trace is called with the very packet and header that are sent next.
-void TcpConnection::turn_last_byte_into_fin(Ptr<const Packet> packet, const TcpHeader& header,
-                                            Ptr<const TcpSocketBase>) {
+void TcpConnection::amend_segment(Ptr<const Packet> packet, const TcpHeader& header,
+                                  Ptr<const TcpSocketBase>) {
+  if (header.GetFlags() & TcpHeader::SYN) {
+    // Without this option, Linux at the other end would send segments of 536 bytes.
+    const auto size = ns3::CreateObject<ns3::TcpOptionMSS>();
+    size->SetMSS(
+        std::min<std::uint32_t>(segment() + kTcpHeaders.count - sizeof(iphdr) - sizeof(tcphdr), UINT16_MAX));
+    const_cast<TcpHeader&>(header).AppendOption(size);
+  }
   const std::uint32_t size = packet->GetSize();
   if (!finishing_ || size == 0 || header.GetSequenceNumber() + size != m_txBuffer->TailSequence()) return;
   ns3::ConstCast<Packet>(packet)->RemoveAtEnd(1);

@@ -70,8 +70,8 @@ class TcpConnection : public ns3::TcpSocketBase {
   std::uint32_t unsent() const;
   /// Ends a finished connection, and tells the sockets.
   void conclude();
-  void turn_last_byte_into_fin(ns3::Ptr<const ns3::Packet> packet, const ns3::TcpHeader& header,
-                               ns3::Ptr<const TcpSocketBase>);
+  void amend_segment(ns3::Ptr<const ns3::Packet> packet, const ns3::TcpHeader& header,
+                     ns3::Ptr<const TcpSocketBase>);
   void watch_silence();
   ns3::Ptr<TcpSocketBase> Fork() override { return this; }
   void CompleteFork(ns3::Ptr<ns3::Packet>, const ns3::TcpHeader& syn, const ns3::Address&,

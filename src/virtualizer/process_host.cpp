@@ -1,4 +1,4 @@
-#include "virtualizer/virtual_host.h"
+#include "virtualizer/process_host.h"
 
 #include <fmt/format.h>
 #include <poll.h>
@@ -33,11 +33,11 @@ struct DiskRequest : HostModel::Work {
 
 }  // namespace
 
-VirtualHost::VirtualHost(const Experiment& experiment, const Directory& directory, HostId id, Worker& worker,
+ProcessHost::ProcessHost(const Experiment& experiment, const Directory& directory, HostId id, Worker& worker,
                          Spawner& spawner, Transport& transport)
     : grid_(experiment.grid),
       core_flop_rate_(experiment.core_flop_rate),
-      directory_(directory),
+      names_(grid_, directory, grid_[id].site),
       events_(worker.events),
       facts_(facts_of(experiment, id, worker.settings.machine_speed)),
       cores_(events_, facts_.owner, facts_.cores, 1 - grid_.spec_of(id).load),
@@ -45,6 +45,9 @@ VirtualHost::VirtualHost(const Experiment& experiment, const Directory& director
   GuestHost::Init init = spawner.make_host(id);
   init_ = init.pid;
   guests_ = std::make_unique<GuestHost>(worker, *this, transport, std::move(init));
+  guests_->sockets.on_serving = [this](std::uint16_t port) {
+    if (on_serving) on_serving(port);
+  };
   if (!spawner.keeps_ids()) return;
   for (const auto& entry : spawner.skeleton(id).foreign_entries()) {
     struct stat copy {};
@@ -55,16 +58,16 @@ VirtualHost::VirtualHost(const Experiment& experiment, const Directory& director
   }
 }
 
-std::string VirtualHost::outside_path(std::string_view path) const {
+std::string ProcessHost::outside_path(std::string_view path) const {
   return fmt::format("/proc/{}/root{}", init_, path);
 }
 
-void VirtualHost::launch(Launch launch, std::shared_ptr<Lineage> lineage) {
+void ProcessHost::launch(Launch launch, std::shared_ptr<Lineage> lineage) {
   launches_.emplace_back(std::move(launch), std::move(lineage));
   if (!control_) send_launches();
 }
 
-void VirtualHost::send_launches() {
+void ProcessHost::send_launches() {
   const bool is_watched = static_cast<bool>(control_);
   if (!is_watched) control_ = guests_->borrow_from_init(launch::kWorkersEnd);
   for (; !launches_.empty() && poll_now(control_.get(), POLLOUT) == POLLOUT; launches_.pop_front()) {
@@ -80,18 +83,18 @@ void VirtualHost::send_launches() {
   }
 }
 
-void VirtualHost::change(const Change& change) {
+void ProcessHost::change(const Change& change) {
   if (change.speed)
     facts_.speed = change.speed->against(core_flop_rate_) / guests_->worker.settings.machine_speed;
   if (change.load) cores_.set_available(1 - *change.load);
 }
 
-void VirtualHost::crash() {
+void ProcessHost::crash() {
   launches_.clear();
   guests_->kill_all();
 }
 
-void VirtualHost::reboot() {
+void ProcessHost::reboot() {
   guests_->clocks.reboot(events_.now());
   cores_.restart_usage();
   checked(
@@ -100,31 +103,8 @@ void VirtualHost::reboot() {
   guests_->worker.watcher.touch();
 }
 
-void VirtualHost::send_launch(const Launch& launch) {
-  const Task& task = launch.task;
-  std::string request;
-  const auto add = [&](char kind, const std::string& text) {
-    request.append(1, kind).append(text).append(1, '\0');
-  };
-  add(launch::kUser, task.user);
-  if (launch.on_terminal) add(launch::kTerminal, "");
-  std::map<std::string, std::string> environment = task.environment;
-  environment.insert({{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
-                      {"VGRID_HOST", facts_.name},
-                      {"VGRID_SITE", grid_.name_of(grid_[facts_.id].site)},
-                      {"VGRID_RANK", std::to_string(launch.rank)},
-                      {"VGRID_SIZE", std::to_string(task.hosts.size() * task.count)}});
-  for (const auto& [name, value] : environment) add(launch::kVariable, fmt::format("{}={}", name, value));
-  // The instances on one host would write the files again under each other's eyes.
-  if (launch.rank % task.count == 0) {
-    for (const auto& [path, text] : task.files) {
-      add(launch::kFilePath, path);
-      add(launch::kFileText, text);
-    }
-  }
-  for (const std::string& argument : task.arguments) add(launch::kArgument, argument);
-
-  const Fd file = memory_file("launch", request);
+void ProcessHost::send_launch(const Launch& launch) {
+  const Fd file = memory_file("launch", launch.request(grid_, facts_.id));
   const std::array<Fd, 3> stdio = launch.make_stdio();
   const std::array fds{file.get(), stdio[0].get(), stdio[1].get(), stdio[2].get()};
   checked(send_message(control_.get(), "launch", fds, MSG_DONTWAIT),
@@ -132,7 +112,7 @@ void VirtualHost::send_launch(const Launch& launch) {
   guests_->worker.watcher.touch();
 }
 
-std::unique_ptr<HostModel::Work> VirtualHost::access_disk(DiskAccess access, Bytes size,
+std::unique_ptr<HostModel::Work> ProcessHost::access_disk(DiskAccess access, Bytes size,
                                                           std::function<void()> done) {
   const DiskSpec& disk = grid_.spec_of(facts_.id).disk.value();
   const std::optional<BitRate> rate = access == DiskAccess::read ? disk.read : disk.write;
@@ -141,18 +121,6 @@ std::unique_ptr<HostModel::Work> VirtualHost::access_disk(DiskAccess access, Byt
                        [this, &transfer = request->transfer, time = rate ? rate->time_for(size) : 0s,
                         done = std::move(done)] { transfer = disk_.use(time, done); });
   return request;
-}
-
-std::optional<HostModel::Name> VirtualHost::name_of(std::optional<NodeId> node) const {
-  return node ? std::optional(Name{grid_[*node].name, grid_[*node].address}) : std::nullopt;
-}
-
-std::optional<HostModel::Name> VirtualHost::look_up(std::string_view name) const {
-  return name_of(directory_.look_up(name, grid_[facts_.id].site));
-}
-
-std::optional<HostModel::Name> VirtualHost::look_up(Ipv4 address) const {
-  return name_of(directory_.at(address));
 }
 
 }  // namespace vgrid

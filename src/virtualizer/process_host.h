@@ -1,36 +1,30 @@
-// A host that is running: its namespaces and guests, and the models of its cores and disk.
+// A running host of `kind: process`: its namespaces and guests, and the models of its cores and disk.
 #pragma once
 
-#include "grid/directory.h"
+#include "virtualizer/running_host.h"
 #include "virtualizer/shared_resource.h"
+#include "virtualizer/site_names.h"
 #include "virtualizer/spawner.h"
 
 namespace vgrid {
 
-class VirtualHost : public HostModel {
+class ProcessHost : public RunningHost, public HostModel {
  public:
-  struct Launch {
-    const Task& task;
-    /// Index among the task's instances.
-    std::size_t rank;
-    bool on_terminal;
-    std::function<std::array<Fd, 3>()> make_stdio;
-  };
-
-  VirtualHost(const Experiment& experiment, const Directory& directory, HostId id, Worker& worker,
+  ProcessHost(const Experiment& experiment, const Directory& directory, HostId id, Worker& worker,
               Spawner& spawner, Transport& transport);
 
-  GuestHost& guests() const { return *guests_; }
-  /// The program starts at the present virtual time.
-  void launch(Launch launch, std::shared_ptr<Lineage> lineage);
-  /// Takes on a new speed or load.
-  void change(const Change& change);
-  /// Kills every guest, and forgets the launches that have not begun.
-  void crash();
-  /// Clears what does not outlast a crash. The host's disk does.
-  void reboot();
-  /// Where the worker finds a path of the host's view.
-  std::string outside_path(std::string_view path) const;
+  void launch(Launch launch, std::shared_ptr<Lineage> lineage) override;
+  void kill(const Lineage& lineage, int signal) override { guests_->kill(lineage, signal); }
+  Duration cpu_time(const Lineage& lineage) override { return guests_->cpu_time(lineage); }
+  std::vector<std::string> describe(const Lineage& lineage) const override {
+    return guests_->describe(lineage);
+  }
+  bool await_port(std::uint16_t port) override { return guests_->sockets.serves(port); }
+  void change(const Change& change) override;
+  void crash() override;
+  void reboot() override;
+  std::string outside_path(std::string_view path) const override;
+  GuestHost* guests() const override { return guests_.get(); }
 
   const HostFacts& facts() const override { return facts_; }
   std::unique_ptr<Work> compute(Duration time, std::function<void()> done) override {
@@ -40,17 +34,15 @@ class VirtualHost : public HostModel {
   Duration share_so_far() override { return cores_.share_so_far(); }
   int running() const override { return cores_.users(); }
   CoreUsage usage() override { return cores_.usage(); }
-  std::optional<Name> look_up(std::string_view name) const override;
-  std::optional<Name> look_up(Ipv4 address) const override;
+  const NameSource& names() const override { return names_; }
 
  private:
   void send_launches();
   void send_launch(const Launch& launch);
-  std::optional<Name> name_of(std::optional<NodeId> node) const;
 
   const Grid& grid_;
   std::optional<double> core_flop_rate_;
-  const Directory& directory_;
+  SiteNames names_;
   EventQueue& events_;
   HostFacts facts_;
   SharedResource cores_;

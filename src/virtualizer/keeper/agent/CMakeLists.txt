@@ -1,0 +1,2 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+vgrid_process_one(vgrid_agent ${sources})

@@ -1,0 +1,51 @@
+// A host that is running, of either kind, as the coordinator sees it.
+#pragma once
+
+#include "grid/experiment.h"
+#include "interpose/guest_host.h"
+
+namespace vgrid {
+
+struct Launch {
+  const Task& task;
+  /// Index among the task's instances.
+  std::size_t rank;
+  bool on_terminal;
+  std::function<std::array<Fd, 3>()> make_stdio;
+
+  /// As init/launch_request.h describes it.
+  std::string request(const Grid& grid, HostId host) const;
+};
+
+class RunningHost {
+ public:
+  RunningHost() = default;
+  RunningHost(const RunningHost&) = delete;
+  virtual ~RunningHost() = default;
+
+  /// The program starts at the present virtual time.
+  virtual void launch(Launch launch, std::shared_ptr<Lineage> lineage) = 0;
+  /// Sends a signal to every process of a lineage.
+  virtual void kill(const Lineage& lineage, int signal) = 0;
+  virtual Duration cpu_time(const Lineage& lineage) = 0;
+  /// What the threads of a lineage wait for, as far as that is known.
+  virtual std::vector<std::string> describe(const Lineage& lineage) const = 0;
+  /// Returns true if the port is known to be open. Otherwise `on_serving` is called for it once it is.
+  virtual bool await_port(std::uint16_t port) = 0;
+
+  /// Takes on a new speed or load.
+  virtual void change(const Change& change) = 0;
+  /// Kills every guest, and forgets the launches that have not begun.
+  virtual void crash() = 0;
+  /// Clears what does not outlast a crash. The host's disk does.
+  virtual void reboot() = 0;
+
+  /// Where the worker finds a path of the host's view.
+  virtual std::string outside_path(std::string_view path) const = 0;
+  /// Null for a virtual machine, whose guests vgrid does not see.
+  virtual GuestHost* guests() const { return nullptr; }
+
+  std::function<void(std::uint16_t port)> on_serving;
+};
+
+}  // namespace vgrid
