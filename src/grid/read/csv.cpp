@@ -61,7 +61,8 @@ CsvTable parse_csv(std::string_view text) {
         [&](const auto& row) { return row.filled() > 1 && std::ranges::any_of(row.cells, has_digit); });
   };
   // The comma comes last, as the other separators go with decimal commas.
-  return split_table(text, std::ranges::max({'\t', ';', '|', ','}, {}, rows_split_by));
+  constexpr std::string_view kSeparators = "\t;|,";
+  return split_table(text, *std::ranges::max_element(kSeparators, {}, rows_split_by));
 }
 
 }  // namespace vgrid
