@@ -54,6 +54,7 @@ class ShadowMemory {
   /// How far a 32-bit word is from what the guest has there.
   std::uint32_t advance_of(std::uint64_t address);
 
+  std::size_t bytes_written() const { return written_.size(); }
   /// The bytes that differ from the guest's.
   std::vector<Change> changes() const;
   /// The 32-bit words that were read, and then replaced by something from the clock.

@@ -9,6 +9,7 @@ namespace {
 constexpr std::uint64_t kDeadStack = 16384;
 /// A loop with more is keeping a record of its readings.
 constexpr std::size_t kMostStoredTimes = 64;
+constexpr std::size_t kMostComparedInStep = 256;
 
 }  // namespace
 
@@ -50,6 +51,7 @@ std::optional<Waiting> Stage::run(Instant time, int most_steps) {
   Processor processor(start_, memory_, decoder_);
   processor.mark(times_in_registers_, kFromEarlierClock);
   IdleCalls calls(borrower_, processor, memory_, time);
+  std::size_t compared = 0;
   for (int steps = 1, rounds = 0; steps <= most_steps; ++steps) {
     if (const Processor::Need need = processor.step(); need != Processor::Need::nothing) {
       calls.answer(need);
@@ -57,6 +59,9 @@ std::optional<Waiting> Stage::run(Instant time, int most_steps) {
     }
     if (processor.position() != start_.position || processor.stack_top() != start_.values[rsp]) continue;
     if (calls.take_napped() != nap_) throw Halt();
+    // Each round looks at all that has been written, which a loop that fills memory makes ever more.
+    compared += memory_.bytes_written();
+    if (compared > kMostComparedInStep * most_steps) throw Halt();
     const bool has_more_times = find_stored_times(processor);
     // In the first round the clock jumps, and what was worked out from its last reading looks like a counter.
     if (++rounds == 1 && !has_more_times) continue;
