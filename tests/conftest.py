@@ -180,6 +180,12 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("desk", ["packet", "flow"], indirect=True)
 
 
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("long"):
+        if (not mark.args or item.callspec.id in mark.args) and not os.environ.get("VGRID_TEST_LONG"):
+            pytest.skip("set VGRID_TEST_LONG=1")
+
+
 def make_grid(workshop, variant):
     user = NOBODY if variant == "user" and os.geteuid() == 0 else None
     with tempfile.TemporaryDirectory(dir=workshop) as name:

@@ -12,18 +12,20 @@ NOISE = 0.2
 CALLS = "dd if=/dev/zero of=/dev/null bs=1 count=1000"
 
 
-def busy_time(desk, threads, **host):
+def busy_once(desk, threads, **host):
     desk.add("busy")
-    runs = [
-        desk.on_one_host(["/grid/input/busy", str(threads), "50"], cpu="measured", host=host)
-        for _ in range(3)
-    ]
-    return statistics.median(float(run.out()) for run in runs)
+    return float(desk.on_one_host(["/grid/input/busy", str(threads), "50"], cpu="measured", host=host).out())
+
+
+def busy_time(desk, threads, **host):
+    return statistics.median(busy_once(desk, threads, **host) for _ in range(3))
 
 
 def test_time_follows_speed(desk):
-    full, half, tenth = (busy_time(desk, 1, speed=speed) for speed in ("1x", "0.5x", "0.1x"))
-    assert (half / full, tenth / full) == approx((2, 10), rel=NOISE)
+    # The machine's own speed drifts, so each ratio is of runs that follow one another.
+    rounds = [[busy_once(desk, 1, speed=speed) for speed in ("0.5x", "1x", "0.1x")] for _ in range(7)]
+    ratios = zip(*((half / full, tenth / full) for half, full, tenth in rounds), strict=True)
+    assert [statistics.median(each) for each in ratios] == approx([2, 10], rel=NOISE)
 
 
 def test_time_at_full_speed_is_the_machines(desk):

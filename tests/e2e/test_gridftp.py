@@ -32,6 +32,7 @@ def test_the_example_moves_its_file(grid):
     assert not result.summary["repeatable"]
 
 
+@pytest.mark.long("flow")
 def test_ten_runs_give_one_fingerprint(desk):
     name = desk.write(EXAMPLE)
 

@@ -41,6 +41,7 @@ CHAOS = two_sites(
 )
 
 
+@pytest.mark.long("flow")
 def test_a_hundred_runs_agree_on_a_loaded_machine(desk, loaded_machine):
     desk.add("chaos.py")
     assert len(outcomes(desk, CHAOS, 100)) == 1

@@ -44,7 +44,7 @@ def star(sites, hosts, **link):
 def test_phold_is_the_same_through_loss_jitter_and_changes(grid):
     grid.add("phold")
     events = [
-        {"at": "1.02 s", "link": "to[1-2]", "set": {"latency": "300 us"}},
+        {"at": "1.02 s", "link": ["to1", "to2"], "set": {"latency": "300 us"}},
         {"at": "1.04 s", "link": "to2", "set": {"state": "down"}},
         {"at": "1.0405 s", "link": "to2", "set": {"state": "up"}},
         {"at": "1.06 s", "hosts": "n1.s3", "set": {"state": "down"}},

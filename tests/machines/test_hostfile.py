@@ -59,6 +59,7 @@ def test_input_goes_out_and_one_results_folder_comes_back(room, desk):
     assert not any("vgrid-worker" in room.sh(name, "ls /tmp") for name in NAMES)
 
 
+@pytest.mark.long
 def test_certificates_from_the_set_up_reach_every_machine(room, desk):
     example = desk.program.parents[1] / "share/vgrid/gridftp.yaml"
     spread = run(room, desk, example, "--cpu", "fixed")
@@ -119,6 +120,7 @@ def test_a_machine_that_cannot_be_reached_is_named(room, desk):
 
 
 @pytest.mark.parametrize("how", ["killed", "cut off"])
+@pytest.mark.long("killed")
 def test_a_lost_machine_ends_the_run_and_leaves_no_guest(room, desk, how):
     jobs = {
         "early": {"hosts": "all", "run": "echo kept | tee note"},

@@ -8,6 +8,7 @@ from conftest import two_sites
 pytestmark = pytest.mark.both_networks
 
 
+@pytest.mark.long("user")
 def test_gridftp_restarts_a_transfer_after_an_outage(grid):
     result = grid.example("outage")
     assert result.out("verify") == "data: OK\n"
@@ -34,6 +35,7 @@ def test_slurm_requeues_the_job_of_a_crashed_node(grid):
     assert result.out("later") == "node1.west\nnode2.east\n"
 
 
+@pytest.mark.long("root")
 def test_components_come_back_after_a_reboot(grid):
     script = (
         "grid-proxy-init -q && ssh b1 id -un && globus-url-copy gsiftp://b1.east/etc/hostname - && "

@@ -7,25 +7,34 @@ from pytest import approx
 pytestmark = pytest.mark.both_networks
 
 
+@pytest.mark.long("root", "user")
 def test_hpcc_succeeds(grid):
     assert grid.example("hpcc").out("hpcc").splitlines()[:2] == ["Success=1", "CommWorldProcs=2"]
 
 
 @pytest.mark.parametrize("implementation", ["openmpi", "mpich"])
+@pytest.mark.long("root-mpich", "user-mpich", "user-openmpi", "flow-openmpi", "flow-mpich")
 def test_32_ranks_fill_eight_hosts(grid, implementation):
-    lines = grid.example("mpi", implementation=implementation).out("ring").splitlines()
+    # Debian's MPICH has a race of its own in MPI_Finalize, which measured times would sometimes lose.
+    flags = ["--cpu", "fixed"] if implementation == "mpich" else []
+    lines = grid.example("mpi", *flags, implementation=implementation).out("ring").splitlines()
     places = [f"rank {rank} on node{rank // 4 + 1}.{'west' if rank < 16 else 'east'}" for rank in range(32)]
     assert sorted(lines) == sorted([*places, "the ring has 32 ranks"])
 
 
+@pytest.mark.long("user")
 def test_netpipe_measures_the_path(grid):
-    table = (grid.example("netpipe").folder / "hosts/w.west/np.out").read_text().splitlines()
+    # Measured, the latency would include this machine's time to compute, and so depend on its speed.
+    table = (
+        (grid.example("netpipe", "--cpu", "fixed").folder / "hosts/w.west/np.out").read_text().splitlines()
+    )
     (_, _, latency), *_, (size, _, seconds) = (map(float, row.split()) for row in table)
     assert latency == approx(2e-3 + 2 * 25e-6, rel=0.05)
     assert size * 8 / seconds == approx(20e6 * 1448 / 1538, rel=0.05)
 
 
 @pytest.mark.parametrize("implementation", ["openmpi", "mpich"])
+@pytest.mark.long("flow-openmpi", "flow-mpich")
 def test_ranks_wait_in_a_barrier_with_few_calls_and_repeat(desk, implementation):
     job = {
         "hosts": "a1",

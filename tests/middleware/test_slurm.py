@@ -12,6 +12,7 @@ pytestmark = pytest.mark.both_networks
 HPC2N = ROOT.parent / "shared/data/hpc2n.swf"
 
 
+@pytest.mark.long("root", "flow")
 def test_a_cluster_of_16_nodes(grid):
     result = grid.example("slurm")
     names = [f"node{number:02}" for number in range(1, 17)]

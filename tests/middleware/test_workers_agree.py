@@ -1,19 +1,17 @@
 """Each example gives the same fingerprint and output on 1, 2 and 4 workers."""
 
-import os
 import subprocess
 
 import pytest
 
-QUICK = {"busy-link", "gram", "gridftp", "gsi", "ssh", "xrootd"}
+QUICK = {"busy-link", "gsi", "xrootd"}
 # The others pass data through /grid/shared, or need a root of their own.
-LONG = {"gridftp-wan", "hpcc", "mpi", "netpipe"}
+LONG = {"gram", "gridftp", "gridftp-wan", "hpcc", "mpi", "netpipe", "ssh"}
 
 
+@pytest.mark.long(*LONG)
 @pytest.mark.parametrize("name", sorted(QUICK | LONG))
 def test_an_example_is_the_same_on_any_number_of_workers(desk, name):
-    if name in LONG and not os.environ.get("VGRID_TEST_LONG"):
-        pytest.skip("set VGRID_TEST_LONG=1")
     alone, *spread = (desk.example(name, "--cpu", "fixed", "--workers", count) for count in (1, 2, 4))
     assert alone.summary["repeatable"]
     for result in spread:

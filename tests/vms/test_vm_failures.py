@@ -65,6 +65,7 @@ def test_an_unusable_tun_device_is_named(desk):
     [({"kernel": "junk"}, "kernel"), ({"disk": "junk"}, "qcow2"), ({"kernel": "bare"}, "no virtio_pci")],
     ids=["kernel", "disk", "drivers"],
 )
+@pytest.mark.long("drivers")
 def test_a_guest_that_does_not_boot_says_why(desk, vm, words):
     (desk.folder / "junk").write_text("junk")
     # Under another version's name, its modules are not found.
@@ -88,6 +89,7 @@ def test_a_kernel_panic_ends_the_run_with_the_console(desk):
 
 @needs_tun
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["control-c", "kill"])
+@pytest.mark.long("control-c")
 def test_no_process_outlives_the_run(desk, number):
     before = machine_state()
     file = desk.write(with_vms(["a1"], {"main": {"hosts": "a1", "run": "echo started; sleep 1000"}}))

@@ -58,6 +58,7 @@ def test_speed_and_load_set_the_instruction_rate(desk):
 
 
 @pytest.mark.parametrize("vms", [["a1"], ["a1", "b1"]], ids=["process", "vm"])
+@pytest.mark.long("vm")
 def test_tcp_udp_and_icmp_pass_both_ways(desk, vms):
     udp = "iperf3 -J -u -b 1M -t 1 -l 4000 -c b1"
     jobs = {
