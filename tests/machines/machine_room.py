@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import time
 from pathlib import Path
 
 from conftest import PATIENCE, ROOT
@@ -14,13 +13,6 @@ UserKnownHostsFile /dev/null
 StrictHostKeyChecking no
 LogLevel error
 """
-
-
-def wait_until(holds):
-    deadline = time.monotonic() + PATIENCE
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 class MachineRoom:

@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 from conftest import ROOT, Result, two_sites
-from machines.machine_room import NAMES, wait_until
+from machines.machine_room import NAMES
 from measuring import IPERF, iperf_job
+from watching import until
 
 EXPERIMENT = two_sites({"main": iperf_job("a1", "-n 1M"), "env": {"hosts": "all", "run": "env"}}, IPERF)
 
@@ -28,7 +29,7 @@ def launcher(request, room):
     room.sh("m1", f"mungekey --create --keyfile {room.common}/munge.key")
     for name in NAMES:
         room.sh(name, f"{room.common}/slurm.sh {room.common} {'slurmctld' * (name == 'm1')} slurmd")
-    wait_until(lambda: room.sh("m1", "sinfo --noheader --states idle --format %D") == "3\n")
+    until(lambda: room.sh("m1", "sinfo --noheader --states idle --format %D") == "3\n")
     return "m1", ["srun", "--mpi=pmix", "--nodes", "3"]
 
 

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 from conftest import ROOT, Result
-from machines.machine_room import NAMES, wait_until
+from machines.machine_room import NAMES
+from watching import until
 
 
 def three_sites(jobs, cpu="fixed", **top):
@@ -128,7 +129,7 @@ def test_a_lost_machine_ends_the_run_and_leaves_no_guest(room, desk, how):
     }
     process, folder = start(room, desk, desk.write(three_sites(jobs, time={"pace": "1x"})))
     log = folder / "logs/main/b1.b.out"
-    wait_until(lambda: process.poll() is not None or (log.exists() and "icmp_seq=2" in log.read_text()))
+    until(lambda: process.poll() is not None or (log.exists() and "icmp_seq=2" in log.read_text()))
     assert process.poll() is None, process.stderr.read()
     if how == "killed":
         (worker,) = (
@@ -146,7 +147,7 @@ def test_a_lost_machine_ends_the_run_and_leaves_no_guest(room, desk, how):
     assert result.out("early") == "kept\n" * 3
     assert [(folder / f"hosts/{host}/note").read_text() for host in ("a1.a", "c1.c")] == ["kept\n"] * 2
     assert room.sh("m2", "cat /tmp/vgrid-worker-*/results-1/hosts/b1.b/note") == "kept\n"
-    wait_until(
+    until(
         lambda: not any(
             room.processes(name, program) for name in NAMES for program in ("ping", "vgrid-worker")
         )
