@@ -35,14 +35,14 @@ class Grid5000:
         }
         self.tasks = {"services": {"web": web}, "jobs": jobs}
 
-    def run_with(self, keys: dict[str, Any], *flags: str, status: int = 0) -> Any:
+    def run_with(self, keys: dict[str, Any], *flags: str, status: int = 0, keep: Path | None = None) -> Any:
         with tempfile.TemporaryDirectory() as scratch:
-            file = Path(scratch, "bench.yaml")
+            file = Path(scratch, "grid5000.yaml")
             file.write_text(
                 self.grid + "".join(f"{key}: {json.dumps(value)}\n" for key, value in keys.items())
             )
-            return run(file, *flags, status=status)[0]
+            return run(file, *flags, status=status, keep=keep)[0]
 
-    def run(self, *flags: str) -> Any:
+    def run(self, *flags: str, keep: Path | None = None) -> Any:
         """Returns the summary."""
-        return self.run_with(self.tasks, *flags)
+        return self.run_with(self.tasks, *flags, keep=keep)

@@ -21,10 +21,12 @@ def marks_in(output: str) -> list[tuple[float, int]]:
     return [(float(time), int(count)) for time, count in map(str.split, output.splitlines())]
 
 
-def run(experiment: dict[str, Any] | Path, *flags: str, status: int = 0) -> tuple[Any, dict[str, str]]:
-    """Returns the summary and each job's output."""
+def run(
+    experiment: dict[str, Any] | Path, *flags: str, status: int = 0, keep: Path | None = None
+) -> tuple[Any, dict[str, str]]:
+    """Returns the summary and each job's output. The results go to `keep`, if that is given."""
     with tempfile.TemporaryDirectory() as scratch:
-        file, results = Path(scratch, "bench.yaml"), Path(scratch, "results")
+        file, results = Path(scratch, "bench.yaml"), keep or Path(scratch, "results")
         if isinstance(experiment, Path):
             file = experiment
         else:

@@ -7,8 +7,10 @@ Under root, each test that uses the `grid` fixture runs again as an ordinary use
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -33,6 +35,10 @@ class Result:
     @property
     def summary(self):
         return json.loads((self.folder / "summary.json").read_text())
+
+    def rows(self, query, *values):
+        with closing(sqlite3.connect(f"file:{self.folder}/results.sqlite?mode=ro", uri=True)) as database:
+            return database.execute(query, values).fetchall()
 
     def job(self, name="main"):
         (job,) = (job for job in self.summary["jobs"] if job["name"] == name)
@@ -79,6 +85,7 @@ class Grid:
             [self.program, *map(str, arguments)],
             cwd=self.folder,
             text=True,
+            errors="replace",
             input=input,
             capture_output=True,
             timeout=PATIENCE,

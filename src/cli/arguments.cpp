@@ -1,6 +1,8 @@
 // Applies the command line to an experiment.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cli/commands.h"
 #include "core/errors.h"
 #include "core/text.h"
@@ -34,6 +36,12 @@ Experiment ExperimentArguments::load() const {
   }
   check_real_stacks(experiment);
   return experiment;
+}
+
+void ExperimentArguments::require_jobs(const Experiment& experiment) const {
+  if (!std::ranges::all_of(experiment.tasks, &Task::is_service)) return;
+  throw InputError(
+      fmt::format("{}:1: jobs: there is none to run, and services run only until the last job ends", file));
 }
 
 }  // namespace vgrid

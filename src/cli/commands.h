@@ -27,6 +27,7 @@ struct ExperimentArguments {
   std::optional<std::string> pace;
 
   Experiment load() const;
+  void require_jobs(const Experiment& experiment) const;
 };
 
 struct WorkerArguments {
@@ -40,6 +41,17 @@ struct RunArguments {
   std::optional<std::string> output;
   std::vector<std::string> captured_links;
   bool trace_calls = false;
+  bool without_records = false;
+  bool quiet = false;
+};
+
+struct SweepArguments {
+  ExperimentArguments experiment;
+  /// Each as VAR=A,B,C.
+  std::vector<std::string> variations;
+  std::int64_t repeats = 1;
+  std::int64_t at_once = 1;
+  std::optional<std::filesystem::path> output;
   bool quiet = false;
 };
 
@@ -50,6 +62,8 @@ int exec_command(const RunArguments& arguments, const std::string& host,
 /// `ends` is empty, or names the two ends of a path.
 int check_command(const ExperimentArguments& arguments, const WorkerArguments& workers,
                   const std::vector<std::string>& ends, bool as_json);
+int sweep_command(const SweepArguments& arguments);
+int report_command(const std::filesystem::path& folder, bool as_trace);
 int import_command(const std::string& file, std::optional<std::int64_t> hosts_per_site);
 int doctor_command();
 

@@ -26,14 +26,34 @@ void add_workers(CLI::App& command, WorkerArguments& arguments) {
       ->type_name("FILE");
 }
 
+void add_models(CLI::App& command, ExperimentArguments& arguments) {
+  command.add_option("--seed", arguments.seed, "The seed of all random numbers")->type_name("N");
+  command.add_option("--cpu", arguments.cpu, "measured or fixed")->type_name("MODEL");
+  command.add_option("--network", arguments.network, "packet or flow")->type_name("MODEL");
+}
+
+CLI::App& add_sweep(CLI::App& app, SweepArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("sweep", "Run every combination of some variables' values");
+  add_file(command, arguments.experiment);
+  command.add_option("--vary", arguments.variations, "The values of a variable")
+      ->type_name("VAR=A,B,C")
+      ->allow_extra_args(false);
+  command.add_option("--repeat", arguments.repeats, "Runs of each combination (default 1)")->type_name("N");
+  command.add_option("-j,--jobs", arguments.at_once, "Runs at once, each on its own core (default 1)")
+      ->type_name("N");
+  command.add_option("-o,--output", arguments.output, "The results folder: new, empty, or a sweep to resume")
+      ->type_name("DIR");
+  add_models(command, arguments.experiment);
+  command.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and failures");
+  return command;
+}
+
 CLI::App& add_running_command(CLI::App& app, const char* name, const char* description,
                               RunArguments& arguments) {
   CLI::App& command = *app.add_subcommand(name, description);
   add_file(command, arguments.experiment);
   command.add_option("-o,--output", arguments.output, "The results folder, new or empty")->type_name("DIR");
-  command.add_option("--seed", arguments.experiment.seed, "The seed of all random numbers")->type_name("N");
-  command.add_option("--cpu", arguments.experiment.cpu, "measured or fixed")->type_name("MODEL");
-  command.add_option("--network", arguments.experiment.network, "packet or flow")->type_name("MODEL");
+  add_models(command, arguments.experiment);
   command
       .add_option("--pace", arguments.experiment.pace, "max, or virtual seconds per real second, as in 0.5x")
       ->type_name("RATE");
@@ -42,6 +62,7 @@ CLI::App& add_running_command(CLI::App& app, const char* name, const char* descr
       ->allow_extra_args(false);
   command.add_flag("--trace-calls", arguments.trace_calls,
                    "Log each host's system calls under calls/ in the results");
+  command.add_flag("--no-records", arguments.without_records, "Write neither results.sqlite nor report.html");
   return command;
 }
 
@@ -74,6 +95,15 @@ int obey(int count, char** words) {
   CLI::App& shell =
       add_running_command(app, "shell", "Start the services, and open a shell on a host", arguments);
   shell.add_option("HOST", host, "The host")->required();
+  SweepArguments sweep_arguments;
+  CLI::App& sweep = add_sweep(app, sweep_arguments);
+
+  std::string folder;
+  bool as_trace = false;
+  CLI::App& report = *app.add_subcommand("report", "Write report.html for a run or a sweep");
+  report.add_option("DIR", folder, "Its results folder")->required();
+  report.add_flag("--trace", as_trace, "Write trace.json, a run's timeline for Perfetto, instead");
+
   std::optional<std::int64_t> hosts_per_site;
   CLI::App& importing = *app.add_subcommand("import", "Print a foreign topology as an experiment file");
   importing.add_option("FILE", arguments.experiment.file, "SimGrid XML, GraphML or GML")->required();
@@ -82,7 +112,8 @@ int obey(int count, char** words) {
   app.add_subcommand("doctor", "Say what this machine can do, and how to mend what it cannot")
       ->add_flag("--calls", list_calls, "List the system calls that vgrid intercepts");
 
-  const std::vector<std::string> names{"run", "check", "exec", "shell", "import", "doctor"};
+  std::vector<std::string> names;
+  for (const CLI::App* known : app.get_subcommands({})) names.push_back(known->get_name());
   if (count > 1 && words[1][0] != '-' && std::ranges::count(names, words[1]) == 0) {
     throw InputError(
         fmt::format("unknown command \"{}\"{} (see `vgrid --help`)", words[1], suggestion(words[1], names)));
@@ -95,6 +126,8 @@ int obey(int count, char** words) {
   if (run) return run_command(arguments);
   if (check) return check_command(arguments.experiment, arguments.workers, path, as_json);
   if (exec || shell) return exec_command(arguments, host, command);
+  if (sweep) return sweep_command(sweep_arguments);
+  if (report) return report_command(folder, as_trace);
   if (importing) return import_command(arguments.experiment.file, hosts_per_site);
   if (!list_calls) return doctor_command();
   fmt::print("{}", describe_calls());

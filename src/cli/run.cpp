@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "cli/status_line.h"
 #include "coordinator/crew/spread_run.h"
 #include "coordinator/machine_room.h"
 #include "coordinator/partitioner.h"
@@ -16,6 +17,8 @@
 #include "core/text.h"
 #include "grid/directory.h"
 #include "grid/link_names.h"
+#include "results/database.h"
+#include "results/pages.h"
 #include "results/summary.h"
 
 namespace vgrid {
@@ -23,27 +26,17 @@ namespace {
 
 using Status = RunReport::Status;
 
-/// One line on a terminal, written over and over.
-class ProgressLine {
- public:
-  void show(const RunProgress& progress) {
-    const double real = to_seconds(progress.wall_time);
-    fmt::print(stderr, "\r{:.3f} s virtual, {:.1f} s real ({:.3g}x), {} of {} ended\x1b[K",
-               to_seconds(progress.now), real, to_seconds(progress.now) / real, progress.jobs_ended,
-               counted(progress.jobs, "job"));
-    shown_ = true;
-  }
-  void clear() {
-    if (std::exchange(shown_, false)) fmt::print(stderr, "\r\x1b[K");
-  }
-
- private:
-  bool shown_ = false;
-};
+std::string progress_text(const RunProgress& progress) {
+  const double real = to_seconds(progress.wall_time);
+  return fmt::format("{:.3f} s virtual, {:.1f} s real ({:.3g}x), {} of {} ended", to_seconds(progress.now),
+                     real, to_seconds(progress.now) / real, progress.jobs_ended,
+                     counted(progress.jobs, "job"));
+}
 
 struct Finished {
   RunReport report;
   std::optional<ResultsFolder> folder;
+  std::vector<MetricValue> metrics;
 };
 
 std::vector<LinkId> links_to_capture(const Experiment& experiment, const std::vector<std::string>& names) {
@@ -86,19 +79,25 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
 
   for (const LinkId link : captured) options.captures[link] = folder->capture_of(link);
 
-  ProgressLine progress;
+  StatusLine progress;
   RunRecorder recorder(experiment, folder, [&](const std::string& text) {
     progress.clear();
     // A console's terminal is raw, and needs the carriage return.
     fmt::print(stderr, "vgrid: warning: {}{}\n", text, on_console && isatty(2) ? "\r" : "");
   });
   if (!arguments.quiet && !on_console && isatty(2))
-    options.progress = [&](const RunProgress& now) { progress.show(now); };
+    options.progress = [&](const RunProgress& now) { progress.show(progress_text(now)); };
   if (arguments.trace_calls)
     options.trace = [&](HostId host, Instant at, const std::string& line) { recorder.trace(host, at, line); };
   const auto keep = [&](const RunReport& report) {
-    if (folder) write_summary(*folder, experiment, report, recorder);
+    if (folder) write_summary({experiment, *folder, report, recorder});
   };
+  if (folder && !arguments.without_records) {
+    options.detail = detail_for(experiment);
+    options.checkpoint = [&](const RunReport& report) {
+      write_database({experiment, *folder, report, recorder});
+    };
+  }
   try {
     run.report = spread
                      ? crew::run_spread(spread->crew, experiment, spread->partition, recorder, options, keep)
@@ -108,7 +107,17 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
     throw;
   }
   progress.clear();
-  keep(run.report);
+  if (!folder) return run;
+  run.metrics = take_metrics(experiment, run.report, *folder);
+  for (const auto& [metric, value, problem] : run.metrics) {
+    if (!value && run.report.status == Status::ok)
+      recorder.warn(fmt::format("the metric {} has no value: {}", metric->name, problem));
+  }
+  const RunOutcome outcome{experiment, *folder, run.report, recorder, run.metrics};
+  write_summary(outcome);
+  if (arguments.without_records) return run;
+  write_database(outcome);
+  write_run_page(folder->path());
   return run;
 }
 
@@ -142,6 +151,7 @@ void drop_jobs(Experiment& experiment) {
     }
   }
   tasks = std::move(kept);
+  experiment.metrics.clear();
   std::erase_if(experiment.script.events, [&](const Event& event) {
     return event.signal && std::ranges::count(tasks, event.signal->task, &Task::name) == 0;
   });
@@ -156,11 +166,7 @@ int run_command(const RunArguments& arguments) {
   // The other ranks of a batch job are waiting, and must be dismissed if the file is bad.
   if (roster.rank) crew.emplace(roster);
   Experiment experiment = arguments.experiment.load();
-  if (std::ranges::all_of(experiment.tasks, &Task::is_service)) {
-    throw InputError(
-        fmt::format("{}:1: jobs: there is none to run, and services run only until the last job ends",
-                    arguments.experiment.file));
-  }
+  arguments.experiment.require_jobs(experiment);
   std::optional<Spread> spread;
   if (roster.needs_mpi()) {
     Partition partition = partition_grid(experiment, roster.workers);
@@ -169,9 +175,9 @@ int run_command(const RunArguments& arguments) {
   }
   const Finished run = carry_out(experiment, arguments, false, spread ? &*spread : nullptr);
   if (!arguments.quiet) {
-    fmt::print("{}\n{}: {:.6f} s of virtual time in {:.2f} s. Results are in {}\n",
-               job_table(experiment, run.report), to_text(run.report.status), to_seconds(run.report.end),
-               to_seconds(run.report.wall_time), run.folder->path().string());
+    fmt::print("{}\n{}{}: {:.6f} s of virtual time in {:.2f} s. Results are in {}\n",
+               job_table(experiment, run.report), metrics_text(run.metrics), to_text(run.report.status),
+               to_seconds(run.report.end), to_seconds(run.report.wall_time), run.folder->path().string());
   }
   return conclude(run);
 }

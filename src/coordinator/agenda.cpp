@@ -8,6 +8,7 @@
 
 #include "core/errors.h"
 #include "core/quantity.h"
+#include "core/subprocess.h"
 
 namespace vgrid {
 namespace {
@@ -93,8 +94,11 @@ void Agenda::launch(InstanceId id) {
   const Task& task = *instance.task;
   RunningHost& host = hosts_[instance.host];
   Running& running = running_[id];
+  const auto lineage = std::make_shared<Lineage>(Lineage{
+      id, [this, id](int wait_status) { on_first_exit(id, wait_status); }, [this, id] { on_last_exit(id); }});
   if (instance.start) {
     instance.cpu_time += running.lineage->cpu_time;
+    lineage->activity = running.lineage->activity;
     instance.end.reset();
     instance.exit.reset();
     running = {.timeout = running.timeout};
@@ -102,9 +106,7 @@ void Agenda::launch(InstanceId id) {
     instance.start = worker_.events.now();
     host_states_[instance.host].started.push_back(id);
   }
-  running.lineage = std::make_shared<Lineage>(Lineage{
-      [this, id](int wait_status) { on_first_exit(id, wait_status); }, [this, id] { on_last_exit(id); }});
-
+  running.lineage = lineage;
   const bool on_console = console_ && &task == &experiment_.tasks.back();
   host.launch({task, instance.rank, on_console && console_->is_terminal(),
                [this, id, on_console, &host]() -> std::array<Fd, 3> {
@@ -193,7 +195,7 @@ void Agenda::on_first_exit(InstanceId id, int wait_status) {
   if (running_[id].crashed) return;
   Instance& instance = (*this)[id];
   const Task& task = *instance.task;
-  instance.exit = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+  instance.exit = shell_status(wait_status);
   if (task.is_service()) {
     // A service may leave a daemon behind.
     if (instance.exit != 0) end_service(id, "it " + describe_exit(wait_status));

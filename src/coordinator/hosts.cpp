@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "coordinator/cache.h"
+#include "core/machine.h"
 #include "grid/real_stacks.h"
 #include "interpose/calls/table.h"
 #include "virtualizer/process_host.h"
@@ -19,8 +20,8 @@ Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions&
       spawner_(experiment, options.folders, core),
       worker_(events_, recorder,
               {experiment.cpu, experiment.seed, experiment.time.start, spawner_.keeps_ids(),
-               !options.share.is_all(), options.machine_speed}),
-      network_(Network::make(experiment, events_, options.captures, options.share)) {}
+               !options.share.is_all(), options.machine_speed, options.detail}),
+      network_(Network::make(experiment, events_, options.captures, options.share, options.detail)) {}
 
 // Guests die first, so that none sees its listener go. Stand-ins point into their hosts and the network.
 Hosts::~Hosts() {
@@ -68,6 +69,20 @@ void Hosts::expect(std::vector<HostId> hosts) {
 RunningHost* Hosts::find(HostId id) {
   const auto found = hosts_.find(id);
   return found == hosts_.end() ? nullptr : found->second.get();
+}
+
+void Hosts::hand_in(Duration wall_time) const {
+  // This takes under a millisecond, and is good to a few percent.
+  constexpr int kRoundsOfCalibration = 4000;
+  if (options_.detail == 0) return;
+  for (const auto& [id, host] : hosts_) host->hand_in();
+  worker_.stand_ins.hand_in();
+  network_->hand_in(worker_.recorder);
+  worker_.recorder.measured(
+      WorkerRecord{options_.share.worker, machine_name(), machine_processor(), machine_kernel(),
+                   core_.number(), measure_flop_rate(kRoundsOfCalibration),
+                   worker_.gauge ? std::optional(worker_.overheads.call) : std::nullopt, wall_time,
+                   own_cpu_time(), worker_.guests_cpu_time, own_peak_memory(), worker_.steps, worker_.turns});
 }
 
 void Hosts::change(HostId id, const Change& change) {

@@ -28,6 +28,8 @@ class Hosts {
   void expect(std::vector<HostId> hosts);
   /// Null for a host that has run nothing.
   RunningHost* find(HostId id);
+  /// Gives the Recorder all that has been measured so far.
+  void hand_in(Duration wall_time) const;
   /// A new speed or load, which a host that is made later has too.
   void change(HostId id, const Change& change);
 

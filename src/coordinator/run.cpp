@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "coordinator/checkpoints.h"
 #include "coordinator/pacer.h"
 #include "coordinator/rounds.h"
 #include "coordinator/script_player.h"
@@ -67,8 +68,13 @@ class Run {
       while (rounds_ ? take_round() : take_step()) show_progress();
     } catch (const Interrupted&) {
       agenda_.break_off(Status::interrupted, "interrupted");
+    } catch (const std::exception&) {
+      report_.end = events_.now();
+      hosts_.hand_in(elapsed());
+      throw;
     }
     agenda_.close();
+    hosts_.hand_in(elapsed());
   }
 
  private:
@@ -135,12 +141,18 @@ class Run {
     }
   }
 
+  Duration elapsed() const { return RealClock::now() - started_; }
+
   void show_progress() {
-    if (!options_.progress || RealClock::now() < next_progress_) return;
+    if (RealClock::now() < next_progress_) return;
     next_progress_ = RealClock::now() + 200ms;
+    if (options_.checkpoint && checkpoints_.is_due(elapsed())) {
+      hosts_.hand_in(elapsed());
+      options_.checkpoint(Checkpoints::cut_short(report_, events_.now(), elapsed()));
+    }
     const Ledger& ledger = agenda_.ledger();
-    options_.progress(
-        {events_.now(), RealClock::now() - started_, ledger.jobs_ended(), ledger.jobs(), report_.instances});
+    if (options_.progress)
+      options_.progress({events_.now(), elapsed(), ledger.jobs_ended(), ledger.jobs(), report_.instances});
   }
 
   const Experiment& experiment_;
@@ -148,6 +160,7 @@ class Run {
   RunReport& report_;
   RealClock::time_point started_ = RealClock::now();
   RealClock::time_point next_progress_ = started_;
+  Checkpoints checkpoints_;
   Hosts hosts_;
   Worker& worker_;
   EventQueue& events_;

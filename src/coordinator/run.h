@@ -32,6 +32,10 @@ struct RunOptions {
   std::function<void(const RunProgress&)> progress;
   /// Takes a line for each intercepted call.
   std::function<void(HostId, Instant, const std::string&)> trace;
+  /// The most spans of each series. With none, nothing is measured.
+  std::size_t detail = 0;
+  /// Called now and then, once the Recorder has all that has been measured.
+  std::function<void(const RunReport&)> checkpoint;
   /// The experiment's last job gets vgrid's own stdin, stdout and stderr.
   bool on_console = false;
 

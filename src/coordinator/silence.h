@@ -11,6 +11,7 @@ struct Silence : Recorder {
   void delivered(HostId, Instant, const Ends&, Bytes) override {}
   void output(HostId, Instant, InstanceId, Channel, std::string_view) override {}
   void killed_for_memory(HostId, Instant, int, const std::string&, Bytes) override {}
+  void measured(Measurement) override {}
   void warn(const std::string&) override {}
   void not_repeatable(const std::string&) override {}
 };

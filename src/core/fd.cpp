@@ -67,6 +67,22 @@ void write_file(const std::string& path, std::string_view content) {
   write_all(file.get(), content, path);
 }
 
+void replace_file(const std::string& path, const std::function<void(const std::string&)>& write) {
+  const std::string draft = path + ".draft-" + std::to_string(getpid());
+  unlink(draft.c_str());
+  try {
+    write(draft);
+    checked(rename(draft.c_str(), path.c_str()), "write " + path);
+  } catch (const std::exception&) {
+    unlink(draft.c_str());
+    throw;
+  }
+}
+
+void replace_file(const std::string& path, std::string_view content) {
+  replace_file(path, [&](const std::string& draft) { write_file(draft, content); });
+}
+
 long send_message(int socket, std::string_view text, std::span<const int> fds, int flags) {
   iovec part{const_cast<char*>(text.data()), text.size()};
   std::vector<char> control(fds.empty() ? 0 : CMSG_SPACE(fds.size_bytes()));

@@ -1,6 +1,7 @@
 // An owning file descriptor, and the few things done with descriptors everywhere.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -50,6 +51,9 @@ std::optional<std::string> read_file(const std::string& path);
 
 void write_all(int fd, std::string_view content, std::string_view name);
 void write_file(const std::string& path, std::string_view content);
+/// Has `write` make a draft beside `path`, which then takes its place. So no reader finds half a file.
+void replace_file(const std::string& path, const std::function<void(const std::string& draft)>& write);
+void replace_file(const std::string& path, std::string_view content);
 
 /// One packet on a Unix socket, with the descriptors that travel with it.
 struct Message {

@@ -10,6 +10,8 @@ namespace vgrid {
 enum class HostId : std::uint32_t {};
 enum class SiteId : std::uint32_t {};
 enum class LinkId : std::uint32_t {};
+/// One instance of a job or service, numbered in the order of the experiment file.
+enum class InstanceId : std::uint32_t {};
 /// A point of the network: a host, a site's switch or a router.
 enum class NodeId : std::uint32_t {};
 

@@ -1,16 +1,37 @@
 #include "core/machine.h"
 
+#include <cpuid.h>
+#include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
 #include <ctime>
 
-namespace vgrid {
+#include <array>
 
-std::string machine_name() {
+#include "core/text.h"
+
+namespace vgrid {
+namespace {
+
+utsname system_names() {
   utsname system{};
   uname(&system);
-  return system.nodename;
+  return system;
+}
+
+}  // namespace
+
+std::string machine_name() { return system_names().nodename; }
+
+std::string machine_kernel() { return system_names().release; }
+
+std::string machine_processor() {
+  constexpr unsigned kFirstBrandLeaf = 0x80000002;
+  std::array<unsigned, 13> words{};
+  for (unsigned i = 0; i < 3; ++i)
+    __get_cpuid(kFirstBrandLeaf + i, &words[4 * i], &words[4 * i + 1], &words[4 * i + 2], &words[4 * i + 3]);
+  return std::string(trimmed(reinterpret_cast<const char*>(words.data())));
 }
 
 Bytes machine_memory() {
@@ -23,6 +44,12 @@ Duration own_cpu_time() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
+
+Bytes own_peak_memory() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return {static_cast<std::uint64_t>(usage.ru_maxrss) * 1024};
 }
 
 }  // namespace vgrid

@@ -8,9 +8,13 @@
 namespace vgrid {
 
 std::string machine_name();
+std::string machine_kernel();
+std::string machine_processor();
 Bytes machine_memory();
 
 /// The CPU time that the calling thread has had.
 Duration own_cpu_time();
+/// The most that the calling process has had resident.
+Bytes own_peak_memory();
 
 }  // namespace vgrid

@@ -209,6 +209,30 @@ bool is_duration(std::string_view text) {
   return std::ranges::any_of(durations().units, [&](const Unit& known) { return known.name == unit; });
 }
 
+std::optional<Magnitudes> magnitudes_of(const std::vector<std::string>& texts) {
+  using Text = std::string_view;
+  const std::array<std::pair<double (*)(Text), bool>, 7> kinds{{
+      {[](Text text) { return to_number(text).value(); }, true},
+      {parse_factor, true},
+      {parse_flop_rate, true},
+      {[](Text text) { return static_cast<double>(parse_rate(text).per_second); }, true},
+      {[](Text text) { return to_seconds(parse_duration(text)); }, false},
+      {[](Text text) { return static_cast<double>(parse_size(text).count); }, false},
+      {parse_share, false},
+  }};
+  for (const auto& [parse, is_resource] : kinds) {
+    try {
+      std::vector<double> numbers;
+      std::ranges::transform(texts, std::back_inserter(numbers), parse);
+      return Magnitudes{numbers,
+                        is_resource && std::ranges::all_of(numbers, [](double one) { return one > 0; })};
+    } catch (const std::exception&) {
+      // They are of another kind.
+    }
+  }
+  return std::nullopt;
+}
+
 std::string to_text(Duration span) {
   if (span == 0s) return "0 s";
   return in_whole_units(span.count(), durations(), {"ns", "us", "ms", "s", "min", "h", "d"});

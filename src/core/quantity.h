@@ -1,8 +1,10 @@
 // Quantities as users write them, and back. Parsers throw an InputError that says how to mend the text.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/units.h"
 
@@ -21,6 +23,15 @@ double parse_flop_rate(std::string_view text);
 Date parse_date(std::string_view text);
 
 bool is_duration(std::string_view text);
+
+struct Magnitudes {
+  /// In seconds, bytes, bits per second and so on.
+  std::vector<double> numbers;
+  /// Whether twice as much could do twice the work: counts, speeds and rates, all above zero.
+  bool are_resources;
+};
+/// Nothing unless all are plain numbers, or quantities of one kind.
+std::optional<Magnitudes> magnitudes_of(const std::vector<std::string>& texts);
 
 // Each of these gives text that parses to the same value.
 std::string to_text(Duration span);

@@ -3,12 +3,16 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace vgrid {
 
 /// A hash that is the same on every machine and in every version.
 std::uint64_t stable_hash(std::string_view text, std::uint64_t seed = 0);
+
+/// The XXH128 of all that can be read from `fd`, as `xxh128sum` prints it.
+std::string file_hash(int fd);
 
 class RandomStream {
  public:

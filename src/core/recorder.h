@@ -4,14 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "core/address.h"
-#include "core/ids.h"
-#include "core/units.h"
+#include "core/measurements.h"
 
 namespace vgrid {
-
-/// One instance of a job or service, numbered in the order of the experiment file.
-enum class InstanceId : std::uint32_t {};
 
 enum class Channel { out, err };
 
@@ -29,6 +24,7 @@ class Recorder {
   virtual void killed_for_memory(HostId host, Instant at, int pid, const std::string& program,
                                  Bytes size) = 0;
 
+  virtual void measured(Measurement measurement) = 0;
   /// Something that the user should know. Each text is reported once.
   virtual void warn(const std::string& text) = 0;
   /// Something made the run depend on the real machine's timing.

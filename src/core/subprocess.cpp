@@ -55,8 +55,12 @@ int Subprocess::wait() {
   return *status_;
 }
 
-void Subprocess::end() {
+void Subprocess::ask_to_end() const {
   if (!ends_within(0s)) kill(pid_, SIGTERM);
+}
+
+void Subprocess::end() {
+  ask_to_end();
   // Its group holds what it started, such as ssh.
   if (!ends_within(3s) || !status_) kill(-pid_, SIGKILL);
   wait();
@@ -64,6 +68,10 @@ void Subprocess::end() {
 
 std::string Subprocess::words() const {
   return std::string(trimmed(read_file("/proc/self/fd/" + std::to_string(words_.get())).value_or("")));
+}
+
+int shell_status(int wait_status) {
+  return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
 }
 
 std::filesystem::path sibling_program(const char* name) {

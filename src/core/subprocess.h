@@ -28,6 +28,7 @@ class Subprocess {
   bool ends_within(Duration time) const;
   /// Returns its wait status.
   int wait();
+  void ask_to_end() const;
   /// Asks it to end, and soon kills it.
   void end();
   /// What it has printed.
@@ -39,6 +40,9 @@ class Subprocess {
   Fd handle_;
   std::optional<int> status_;
 };
+
+/// As a shell gives it: 128 and the number for a signal.
+int shell_status(int wait_status);
 
 /// A program that is installed beside the running one.
 std::filesystem::path sibling_program(const char* name);

@@ -1,6 +1,7 @@
 // Small operations on text.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,9 @@ namespace vgrid {
 std::string lower_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// Nothing unless all of the text is one finite number.
+std::optional<double> to_number(std::string_view text);
 
 /// "1 host", "2 hosts".
 std::string counted(std::size_t count, std::string_view noun);

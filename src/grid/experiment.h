@@ -148,6 +148,23 @@ struct Task {
 /// For each step of the set-up, the folder of the machine with what it made.
 using StepFolders = std::map<std::string, std::filesystem::path>;
 
+/// A number that a run yields: from a task's output, or else the time that the task took.
+struct Metric {
+  enum class Choice { last, first, mean, sum, min, max };
+  std::string name;
+  std::string task;
+  /// A regular expression with one group.
+  std::optional<std::string> pattern;
+  bool in_errors = false;
+  /// Among one instance's matches, and then among the instances.
+  Choice take = Choice::last;
+  Choice combine = Choice::mean;
+  std::string unit;
+  bool higher_is_better = false;
+};
+
+constexpr std::array<std::string_view, 6> kMetricChoiceNames{"last", "first", "mean", "sum", "min", "max"};
+
 struct TimeSpec {
   Duration limit = 7 * 24h;
   Date start = std::chrono::sys_days(std::chrono::year(2030) / 1 / 1);
@@ -159,6 +176,7 @@ struct TimeSpec {
 };
 
 enum class NetworkModel { packet, flow };
+constexpr const char* to_text(NetworkModel model) { return model == NetworkModel::flow ? "flow" : "packet"; }
 
 struct Experiment {
   std::string name;
@@ -175,6 +193,7 @@ struct Experiment {
   /// Steps that make files before time 0. They have no hosts.
   std::vector<Task> setup;
   Script script;
+  std::vector<Metric> metrics;
 };
 
 }  // namespace vgrid

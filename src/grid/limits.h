@@ -18,6 +18,8 @@ constexpr std::size_t kComponents = 10'000;
 constexpr std::size_t kTracePoints = 2'000'000;
 /// Links and hosts that all events and traces name together.
 constexpr std::size_t kTargets = 10'000'000;
+constexpr std::size_t kMetrics = 100;
+constexpr std::size_t kRunsOfSweep = 100'000;
 constexpr int kCores = 1024;
 constexpr std::size_t kWorkers = 4096;
 /// With the names of the components that it lies in, so this also bounds how deep they nest.

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "grid/components/library.h"
 #include "grid/components/needs.h"
+#include "grid/read/metrics.h"
 #include "grid/read/script.h"
 #include "grid/read/specs.h"
 #include "grid/read/tasks.h"
@@ -60,6 +61,7 @@ Experiment read_experiment(const std::vector<Fragment>& fragments, const fs::pat
   experiment.grid = read_grid(fragments);
   read_tasks(fragments, experiment);
   experiment.script = read_script(fragments, experiment);
+  experiment.metrics = read_metrics(top.entries("metrics"), experiment.tasks);
   check_needs(experiment);
   return experiment;
 }

@@ -27,8 +27,10 @@ VGRID_FIELDS(Site, node, parent, lan, uplink, groups, hosts, children, worker, a
 VGRID_FIELDS(Grid, nodes, links, sites, hosts)
 VGRID_FIELDS(Task, kind, name, hosts, count, arguments, after, at, files, environment, user, timeout, expect,
              ready_port, ready_log, needs, provisions)
+VGRID_FIELDS(Metric, name, task, pattern, in_errors, take, combine, unit, higher_is_better)
 VGRID_FIELDS(TimeSpec, limit, start, starts_now, pace, control_delay)
-VGRID_FIELDS(Experiment, name, seed, input, time, cpu, network, core_flop_rate, grid, tasks, setup, script)
+VGRID_FIELDS(Experiment, name, seed, input, time, cpu, network, core_flop_rate, grid, tasks, setup, script,
+             metrics)
 
 std::string pack_experiment(const Experiment& experiment) { return pack(experiment); }
 Experiment unpack_experiment(std::string bytes) { return unpack<Experiment>(std::move(bytes)); }

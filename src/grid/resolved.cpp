@@ -15,6 +15,12 @@ using YAML::EndMap;
 using YAML::EndSeq;
 using YAML::Flow;
 
+std::string flop_text(double rate) { return fmt::format("{:.15g} Gflop/s", rate / 1e9); }
+
+std::string speed_text(const Speed& speed) {
+  return speed.flop_rate ? flop_text(*speed.flop_rate) : fmt::format("{}x", speed.factor);
+}
+
 class Writer {
  public:
   explicit Writer(const Experiment& experiment) : experiment_(experiment), grid_(experiment.grid) {}
@@ -26,7 +32,7 @@ class Writer {
     field("input", experiment_.input.string());
     write_time();
     out_ << "models" << Flow << BeginMap << "cpu" << to_text(experiment_.cpu) << "network"
-         << (experiment_.network == NetworkModel::flow ? "flow" : "packet") << EndMap;
+         << to_text(experiment_.network) << EndMap;
     if (const auto rate = experiment_.core_flop_rate) {
       out_ << "calibration" << Flow << BeginMap << "core" << flop_text(*rate) << EndMap;
     }
@@ -42,17 +48,12 @@ class Writer {
     write_list("events", experiment_.script.events);
     write_list("traces", experiment_.script.traces);
     write_list("traffic", experiment_.script.traffic);
+    if (!experiment_.metrics.empty()) write_metrics();
     out_ << EndMap;
     return std::string(out_.c_str()) + "\n";
   }
 
  private:
-  static std::string flop_text(double rate) { return fmt::format("{:.15g} Gflop/s", rate / 1e9); }
-
-  static std::string speed_text(const Speed& speed) {
-    return speed.flop_rate ? flop_text(*speed.flop_rate) : fmt::format("{}x", speed.factor);
-  }
-
   /// A size, unless it may have to follow a change of the link.
   std::string queue_text(const LinkSpec& link) const {
     const bool may_change = !experiment_.script.events.empty() || !experiment_.script.traces.empty();
@@ -209,6 +210,25 @@ class Writer {
     out_ << EndMap;
   }
 
+  void write_metrics() {
+    out_ << "metrics" << BeginMap;
+    for (const Metric& metric : experiment_.metrics) {
+      text(metric.name);
+      out_ << Flow << BeginMap;
+      field("job", metric.task);
+      if (metric.pattern) {
+        field("pattern", *metric.pattern);
+        field("from", metric.in_errors ? "stderr" : "stdout");
+        field("take", std::string(kMetricChoiceNames.at(index(metric.take))));
+        field("combine", std::string(kMetricChoiceNames.at(index(metric.combine))));
+        field("unit", metric.unit);
+      }
+      field("better", metric.higher_is_better ? "higher" : "lower");
+      out_ << EndMap;
+    }
+    out_ << EndMap;
+  }
+
   void write_targets(const Targets& targets) {
     out_ << (targets.links.empty() ? "hosts" : "link") << Flow << BeginSeq;
     for (const HostId host : targets.hosts) out_ << grid_.name_of(host);
@@ -224,15 +244,8 @@ class Writer {
       out_ << "signal" << signal->number;
       return;
     }
-    const Change& change = event.change;
     out_ << "set" << BeginMap;
-    if (change.bandwidth) field("bandwidth", to_text(*change.bandwidth));
-    if (change.latency) field("latency", to_text(*change.latency));
-    if (change.jitter) field("jitter", to_text(*change.jitter));
-    if (change.loss) field("loss", share_text(*change.loss));
-    if (change.speed) field("speed", speed_text(*change.speed));
-    if (change.load) field("load", share_text(*change.load));
-    if (change.up) field("state", *change.up ? "up" : "down");
+    for (const auto& [key, value] : settings_of(event.change)) field(key, value);
     out_ << EndMap;
   }
 
@@ -269,6 +282,18 @@ class Writer {
 };
 
 }  // namespace
+
+std::vector<std::pair<std::string, std::string>> settings_of(const Change& change) {
+  std::vector<std::pair<std::string, std::string>> settings;
+  if (change.bandwidth) settings.emplace_back("bandwidth", to_text(*change.bandwidth));
+  if (change.latency) settings.emplace_back("latency", to_text(*change.latency));
+  if (change.jitter) settings.emplace_back("jitter", to_text(*change.jitter));
+  if (change.loss) settings.emplace_back("loss", share_text(*change.loss));
+  if (change.speed) settings.emplace_back("speed", speed_text(*change.speed));
+  if (change.load) settings.emplace_back("load", share_text(*change.load));
+  if (change.up) settings.emplace_back("state", *change.up ? "up" : "down");
+  return settings;
+}
 
 std::string resolved_yaml(const Experiment& experiment) { return Writer(experiment).write(); }
 

@@ -8,4 +8,7 @@ namespace vgrid {
 /// Loading this text gives the same experiment.
 std::string resolved_yaml(const Experiment& experiment);
 
+/// The keys and values that an event's `set` would have.
+std::vector<std::pair<std::string, std::string>> settings_of(const Change& change);
+
 }  // namespace vgrid

@@ -22,7 +22,9 @@ GuestFile* Call::find_file(int number) {
   }
   GuestFile& file = files_.try_emplace(number, number, std::move(fd)).first->second;
   if (file.is_socket()) file.stand_in = host_.worker.stand_ins.find(file.status().st_ino);
-  if (file.stand_in) file.stand_in->note_user(thread_.process, number);
+  if (!file.stand_in) return &file;
+  file.stand_in->note_user(thread_.process, number);
+  if (file.stand_in->is_on_network()) process().has_sockets = true;
   return &file;
 }
 

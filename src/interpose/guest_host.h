@@ -4,6 +4,7 @@
 #include <csignal>
 #include "core/random.h"
 #include "core/transport.h"
+#include "interpose/chronicle.h"
 #include "interpose/clocks.h"
 #include "interpose/futexes.h"
 #include "interpose/memory_limit.h"
@@ -55,6 +56,7 @@ class GuestHost {
   Clocks clocks;
   RandomStream random;
   HostSockets sockets;
+  Chronicle chronicle{*this};
   Scheduler scheduler{*this};
   Signals signals{*this};
   Futexes futexes{scheduler};

@@ -49,7 +49,7 @@ class HostModel {
   virtual std::unique_ptr<Work> compute(Duration time, std::function<void()> done) = 0;
   virtual std::unique_ptr<Work> access_disk(DiskAccess access, Bytes size, std::function<void()> done) = 0;
   /// The time on a core that each running thread has had since the run began.
-  virtual Duration share_so_far() = 0;
+  virtual Duration share_so_far() const = 0;
   /// Threads that want a core now.
   virtual int running() const = 0;
   virtual CoreUsage usage() = 0;

@@ -25,6 +25,8 @@ struct Wait {
     child,
     /// A file lock may have been released, on any host.
     unlock,
+    /// The disk has done what the call asked of it.
+    disk,
     /// A terminal of the host has been written to or set.
     terminal,
     /// Anything has happened on the host: for waits that no descriptor shows the end of.

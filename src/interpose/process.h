@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "core/event_queue.h"
+#include "core/measurements.h"
+#include "interpose/activity.h"
 #include "interpose/call.h"
 #include "interpose/credentials.h"
 #include "interpose/gate/spin_proof.h"
@@ -18,10 +20,12 @@ namespace vgrid {
 
 /// The processes that descend from one start of a job or service.
 struct Lineage {
+  InstanceId instance;
   std::function<void(int wait_status)> first_exited;
   std::function<void()> last_exited;
   Duration cpu_time{};
   int alive = 0;
+  std::optional<Activity> activity;
 };
 
 /// `struct sigaction` as the kernel takes it.
@@ -41,6 +45,11 @@ struct Heritage {
   /// A signalfd's readiness depends on who polls it, so this process's polls must run in the guest.
   bool has_signalfd = false;
   KernelSignalAction segv_action;
+
+  // For the Chronicle.
+  bool has_sockets = false;
+  std::string command;
+  std::string program_hash;
 };
 
 struct Process : Heritage {
@@ -87,6 +96,11 @@ struct Process : Heritage {
   Duration cpu_at_exact_count{};
   /// What it is reading from /proc, by descriptor, so that the pieces of one reading fit together.
   std::map<int, std::string> proc_snapshots;
+
+  // For the Chronicle. Init has no activity, and no process has where nothing is recorded.
+  std::uint64_t number = 0;
+  std::optional<std::uint64_t> parent_number;
+  std::optional<Activity> activity;
 };
 
 struct Thread : std::enable_shared_from_this<Thread> {
@@ -113,6 +127,7 @@ struct Thread : std::enable_shared_from_this<Thread> {
   Tracee tracee;
   pid_t guest_tid;
   State state = State::computing;
+  Doing doing = Doing::nothing;
   Duration cpu_time{};
   /// The virtual cores that it may use; empty for all.
   std::vector<bool> affinity;

@@ -65,6 +65,7 @@ Thread* Processes::adopt_child(Thread& parent, bool by_vfork) {
       process->first_of_lineage = true;
     }
     ++process->lineage->alive;
+    host_.chronicle.began(*process, *parent.process);
     if (by_vfork) process->vfork_parent = parent.weak_from_this();
     host_.worker.recorder.process_started(host_.facts().id, host_.now(), process->guest_pid);
   }
@@ -177,6 +178,7 @@ void Processes::ended(const std::shared_ptr<Process>& process, int wait_status) 
 
   Lineage& lineage = *process->lineage;
   --lineage.alive;
+  host_.chronicle.ended(*process, wait_status);
   if (process->first_of_lineage) lineage.first_exited(wait_status);
   if (lineage.alive == 0) lineage.last_exited();
 }

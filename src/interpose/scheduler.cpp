@@ -56,6 +56,7 @@ void Scheduler::withdraw(Thread& thread) {
   end_wait(thread);
   stop_computing(thread, cpu_time(thread) - thread.cpu_time);
   thread.state = State::gone;
+  host_.chronicle.note(thread, Doing::nothing);
   thread.call.reset();
   thread.interrupted_call.reset();
   thread.holder = nullptr;
@@ -141,6 +142,7 @@ void Scheduler::follow_up(Thread& thread, const Turn::Result& turn, Duration ext
   if (turn.child) start(*turn.child, later(host_.now(), time));
   switch (turn.end) {
     case End::held:
+      host_.chronicle.note(thread, Doing::computing);
       compute(thread, time);
       break;
     case End::must_wait:
@@ -152,11 +154,13 @@ void Scheduler::follow_up(Thread& thread, const Turn::Result& turn, Duration ext
       break;
     case End::suspended:
       thread.state = State::suspended;
+      host_.chronicle.note(thread, Doing::nothing);
       host_.signals.stir(thread.process);
       host_.processes.tell_parent(*thread.process);
       break;
     case End::vforked:
       thread.state = State::vforking;
+      host_.chronicle.note(thread, Doing::nothing);
       break;
     case End::blocked:
       thread.retry_pause = std::max<Duration>(2 * thread.retry_pause, 1ms);
@@ -200,6 +204,7 @@ void Scheduler::spin(Thread& thread, Duration first) {
   thread.wait_number = ++host_.worker.waits_begun;
   spinning_[thread.wait_number] = &thread;
   thread.spin_debt = Thread::SpinDebt::owed;
+  host_.chronicle.note_wait(thread);
   if (!watch_files(thread, thread.spin->wait)) wake(thread);
   thread.timer.set(later(host_.now(), first), [this, &thread] {
     if (std::exchange(thread.spin_debt, Thread::SpinDebt::paid) == Thread::SpinDebt::owed_and_woken) {
@@ -228,6 +233,7 @@ Duration Scheduler::cpu_time(const Process& process) const {
 void Scheduler::begin_wait(Thread& thread, const Wait& wait) {
   thread.state = State::waiting;
   thread.also = wait.also;
+  host_.chronicle.note_wait(thread);
   thread.wait_number = ++host_.worker.waits_begun;
   if (!watch_files(thread, wait)) thread.also = Wait::Also::activity;
   if (thread.also == Wait::Also::child) awaiting_child_[thread.wait_number] = &thread;

@@ -104,6 +104,10 @@ void StandIns::add(ino_t inode, std::shared_ptr<StandIn> stand_in) {
   by_inode_[inode] = std::move(stand_in);
 }
 
+void StandIns::hand_in() const {
+  for (const auto& [inode, stand_in] : by_inode_) stand_in->hand_in();
+}
+
 // Once both directions of a pair are shut, the guest's close makes no event. The kernel's list of sockets
 // tells which ends are still open.
 void StandIns::forget_closed() {

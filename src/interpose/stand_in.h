@@ -34,6 +34,9 @@ class StandIn : public std::enable_shared_from_this<StandIn> {
   /// What poll must report besides the pair's own events.
   virtual short extra_events() const { return 0; }
 
+  virtual bool is_on_network() const { return false; }
+  /// Gives the Recorder what is known of it so far.
+  virtual void hand_in() const {}
   /// Whether it queues whole datagrams, and errors that its pair shows only as something to read.
   virtual bool is_datagram_socket() const { return false; }
 
@@ -74,6 +77,7 @@ class StandIns {
   std::shared_ptr<StandIn> find(ino_t inode) const;
   void add(ino_t inode, std::shared_ptr<StandIn> stand_in);
   void remove(ino_t inode) { by_inode_.erase(inode); }
+  void hand_in() const;
   void clear() { by_inode_.clear(); }
 
  private:

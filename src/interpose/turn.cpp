@@ -51,6 +51,7 @@ Turn::Turn(GuestHost& host, Thread& thread, Outcome released_by, Duration slice,
 Duration Turn::used() const { return std::max(cpu_time_of(process_.pid) - process_.real_cpu_seen, 0ns); }
 
 Turn::Result Turn::run() {
+  ++host_.worker.turns;
   for (Ending ending;;) {
     // Once the thread has been told to stop, a call that is received would hold it with the stop still due.
     const bool listening = asked_ == Asked::no && !sequel_;
@@ -70,6 +71,7 @@ Duration Turn::cost(End end) {
   if (end == End::gone) return {};
   const Duration real = used();
   process_.real_cpu_seen += real;
+  host_.worker.guests_cpu_time += real;
 
   if (!thread_.ticket && !thread_.trapped) thread_.real_since_call += real - used_at_last_slice_;
   if (!process_.charged || end == End::must_wait) return {};
@@ -179,7 +181,7 @@ void Turn::on_exec() {
   host_.processes.executed(thread_);
   thread_.interrupted_call.reset();
   try {
-    prepare_new_program(thread_.tracee, host_.random);
+    host_.chronicle.executed(thread_, prepare_new_program(thread_.tracee, host_.random));
   } catch (const CallError&) {
     host_.worker.recorder.warn("a 32-bit program was started; vgrid runs only 64-bit ones");
     return;

@@ -8,6 +8,7 @@
 #include "core/recorder.h"
 #include "interpose/files/fifos.h"
 #include "interpose/files/inodes.h"
+#include "interpose/files/programs.h"
 #include "interpose/gate/overheads.h"
 #include "interpose/gate/watcher.h"
 #include "interpose/stand_in.h"
@@ -24,6 +25,8 @@ struct Worker {
     bool has_peers;
     /// Of this machine's core, against the one that `speed` refers to.
     double machine_speed;
+    /// The most spans of a series. With none, nothing is measured.
+    std::size_t detail;
   };
 
   /// Call on the core that the guests will use.
@@ -34,6 +37,7 @@ struct Worker {
 
   /// Runs the next event, and wakes the guests for which it made something ready.
   void step() {
+    ++steps;
     events.run_next();
     watcher.dispatch_if_touched();
   }
@@ -53,12 +57,18 @@ struct Worker {
   StandIns stand_ins;
   Inodes inodes;
   Fifos fifos;
+  Programs programs{recorder};
   /// Threads that wait for a file lock, by arrival. Hosts can share locks through /grid/shared.
   std::map<std::uint64_t, std::function<void()>> lock_waiters;
   /// Called when a lock may have become free.
   std::function<void()> on_unlock;
   std::uint64_t waits_begun = 0;
   Instant last_turn{};
+
+  // What the run has cost.
+  std::uint64_t steps = 0;
+  std::uint64_t turns = 0;
+  Duration guests_cpu_time{};
 };
 
 }  // namespace vgrid

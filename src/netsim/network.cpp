@@ -9,10 +9,15 @@
 namespace vgrid {
 
 std::unique_ptr<Network> Network::make(const Experiment& experiment, EventQueue& events,
-                                       const Captures& captures, const Share& share) {
-  if (experiment.network == NetworkModel::flow)
-    return std::make_unique<flow::FlowNetwork>(experiment, events, share);
-  return std::make_unique<packet::Fabric>(experiment, events, captures, share);
+                                       const Captures& captures, const Share& share, std::size_t detail) {
+  std::unique_ptr<Network> network;
+  if (experiment.network == NetworkModel::flow) {
+    network = std::make_unique<flow::FlowNetwork>(experiment, events, share);
+  } else {
+    network = std::make_unique<packet::Fabric>(experiment, events, captures, share);
+  }
+  network->detail_ = detail;
+  return network;
 }
 
 Network::Network(const Experiment& experiment, EventQueue& events, const Share& share)
@@ -36,9 +41,34 @@ std::optional<NodeId> Network::node_at(Ipv4 address, NodeId from) const {
 }
 
 void Network::apply(const Timeline::Step& step) {
-  follow(links_.apply(step));
+  const std::set<LinkId> changed = links_.apply(step);
+  follow(changed);
+  for (const LinkId link : changed) {
+    for (const Hop hop : {Hop{link, true}, Hop{link, false}}) {
+      if (meters_.contains(hop) || links_.capacity(hop) < links_[link].bandwidth) tell_meter(hop, meter(hop));
+    }
+  }
   if (!step.change || step.change->up != false) return;
   for (const HostId host : step.targets->hosts) silence(grid()[host].node);
+}
+
+LinkMeter& Network::meter(Hop hop) {
+  const auto [entry, is_new] = meters_.try_emplace(hop, events_, detail_);
+  if (is_new) tell_meter(hop, entry->second);
+  return entry->second;
+}
+
+// Every worker knows the background traffic, and the one at the sending end records it.
+void Network::tell_meter(Hop hop, LinkMeter& meter) const {
+  const LinkSpec& spec = links_[hop.link];
+  const bool counts = is_here(links_.end_of({hop.link, !hop.from_a})) && links_.carries(hop.link);
+  meter.set_link(spec.bandwidth, {counts ? spec.bandwidth.per_second - links_.capacity(hop).per_second : 0},
+                 spec.queue_size());
+}
+
+void Network::hand_in(Recorder& recorder) const {
+  for (const auto& [hop, meter] : meters_)
+    recorder.measured(LinkRecord{hop.link, hop.from_a, border_.share().worker, meter.spans()});
 }
 
 Bytes Network::path_mtu(NodeId from, Ipv4 destination) {

@@ -5,10 +5,12 @@
 
 #include "core/event_queue.h"
 #include "core/raw_port.h"
+#include "core/recorder.h"
 #include "core/transport.h"
 #include "grid/directory.h"
 #include "grid/link_states.h"
 #include "netsim/border.h"
+#include "netsim/link_meter.h"
 
 namespace vgrid {
 
@@ -18,9 +20,10 @@ using Captures = std::map<LinkId, std::filesystem::path>;
 class Network {
  public:
   /// Of the model that the experiment names. ns-3 has global state, so a process can have one packet network
-  /// at a time.
+  /// at a time. `detail` is the most spans of a link's series.
   static std::unique_ptr<Network> make(const Experiment& experiment, EventQueue& events,
-                                       const Captures& captures = {}, const Share& share = {});
+                                       const Captures& captures = {}, const Share& share = {},
+                                       std::size_t detail = 0);
   virtual ~Network() = default;
 
   virtual Transport& transport(HostId host) = 0;
@@ -40,6 +43,9 @@ class Network {
   void pass(NodeId from, NodeId to, Instant arrival, EventQueue::Action action) {
     events_.insert(events_.next_key(arrival, owner_of(from)), owner_of(to), std::move(action));
   }
+  LinkMeter& meter(Hop hop);
+  void hand_in(Recorder& recorder) const;
+
   /// The node that `from` means by an address. One outside is at the switch that it is attached to.
   std::optional<NodeId> node_at(Ipv4 address, NodeId from) const;
   Bytes path_mtu(NodeId from, Ipv4 destination);
@@ -52,11 +58,15 @@ class Network {
   virtual void silence(NodeId node) = 0;
 
  private:
+  void tell_meter(Hop hop, LinkMeter& meter) const;
+
   std::uint64_t seed_;
   EventQueue& events_;
   Directory directory_;
   LinkStates links_;
   Border border_;
+  std::size_t detail_ = 0;
+  std::map<Hop, LinkMeter> meters_;
   /// The sites with an outside interface, the smallest subnet first.
   std::vector<const Site*> attached_;
 };

@@ -11,11 +11,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Making `logs` succeeds for only one of two runs that choose the same folder at once.
-bool claim(const fs::path& folder) {
+// Making `inner` succeeds for only one of two runs that choose the same folder at once.
+bool claim(const fs::path& folder, const char* inner) {
   std::error_code error;
   fs::create_directories(folder, error);
-  const bool claimed = !error && fs::is_empty(folder, error) && fs::create_directory(folder / "logs", error);
+  const bool claimed = !error && fs::is_empty(folder, error) && fs::create_directory(folder / inner, error);
   if (error)
     throw InputError(fmt::format("cannot make the results folder {}: {}", folder.string(), error.message()));
   return claimed;
@@ -23,18 +23,20 @@ bool claim(const fs::path& folder) {
 
 }  // namespace
 
-ResultsFolder::ResultsFolder(const Experiment& experiment, const std::optional<fs::path>& wanted)
-    : grid_(experiment.grid) {
+fs::path claim_folder(const std::string& name, const std::optional<fs::path>& wanted, const char* inner) {
   if (wanted) {
-    path_ = *wanted;
-    if (!claim(path_))
-      throw InputError(fmt::format("{} is not empty, and results are never overwritten", path_.string()));
-  } else {
-    const std::string name =
-        fmt::format("results/{}-{:%Y%m%d-%H%M%S}", experiment.name, fmt::localtime(std::time(nullptr)));
-    path_ = name;
-    for (int number = 2; !claim(path_); ++number) path_ = fmt::format("{}-{}", name, number);
+    if (claim(*wanted, inner)) return *wanted;
+    throw InputError(fmt::format("{} is not empty, and results are never overwritten", wanted->string()));
   }
+  const std::string first =
+      fmt::format("{}/{}-{:%Y%m%d-%H%M%S}", kResultsPlace, name, fmt::localtime(std::time(nullptr)));
+  fs::path path = first;
+  for (int number = 2; !claim(path, inner); ++number) path = fmt::format("{}-{}", first, number);
+  return path;
+}
+
+ResultsFolder::ResultsFolder(const Experiment& experiment, const std::optional<fs::path>& wanted)
+    : ResultsFolder(experiment.grid, claim_folder(experiment.name, wanted, "logs")) {
   write_file(path_ / "resolved.yaml", resolved_yaml(experiment));
 }
 

@@ -5,11 +5,20 @@
 
 namespace vgrid {
 
+/// Where results go by default.
+constexpr const char* kResultsPlace = "results";
+
+/// Makes a folder, `results/NAME-TIMESTAMP` unless one is wanted, with the folder `inner` in it. Throws
+/// InputError for one that is not empty.
+std::filesystem::path claim_folder(const std::string& name,
+                                   const std::optional<std::filesystem::path>& wanted, const char* inner);
+
 class ResultsFolder {
  public:
-  /// Makes the folder, `results/NAME-TIMESTAMP` unless one is given, and writes resolved.yaml into it. Throws
-  /// InputError for a folder that is not empty.
+  /// Claims the folder, and writes resolved.yaml into it.
   ResultsFolder(const Experiment& experiment, const std::optional<std::filesystem::path>& wanted);
+  /// One that is there.
+  ResultsFolder(const Grid& grid, std::filesystem::path path) : grid_(grid), path_(std::move(path)) {}
 
   /// For a run that was refused before it began.
   void discard() const;

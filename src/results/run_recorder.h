@@ -1,4 +1,4 @@
-// Records a run: writes the logs as they come, and keeps what the summary needs.
+// Records a run: writes the logs as they come, and keeps what the summary and the database need.
 #pragma once
 
 #include <functional>
@@ -6,6 +6,7 @@
 
 #include "core/fd.h"
 #include "results/folder.h"
+#include "results/records.h"
 
 namespace vgrid {
 
@@ -28,6 +29,7 @@ class RunRecorder : public Recorder {
   void delivered(HostId host, Instant at, const Ends& ends, Bytes size) override;
   void output(HostId host, Instant at, InstanceId instance, Channel channel, std::string_view bytes) override;
   void killed_for_memory(HostId host, Instant at, int pid, const std::string& program, Bytes size) override;
+  void measured(Measurement measurement) override { records.add(std::move(measurement)); }
   void warn(const std::string& text) override;
   void not_repeatable(const std::string& reason) override;
   void trace(HostId host, Instant at, const std::string& line);
@@ -37,6 +39,8 @@ class RunRecorder : public Recorder {
   /// Empty if the same file and seed will give the same fingerprint.
   const std::vector<std::string>& reasons_not_repeatable() const { return reasons_; }
   const std::vector<MemoryKill>& memory_kills() const { return memory_kills_; }
+
+  Records records;
 
  private:
   void absorb(HostId host, Instant at, std::initializer_list<std::uint64_t> facts);

@@ -8,6 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text.h"
+#include "core/version.h"
+#include "results/terminal_text.h"
 
 namespace vgrid {
 namespace {
@@ -32,10 +34,8 @@ Json to_json(const Instance& instance, const Grid& grid) {
   return entry;
 }
 
-using Row = std::array<std::string, 7>;
-
 /// One row for these instances: from the first start to the last end, with the worst exit.
-Row row_of(std::span<const Instance> instances, const Grid& grid) {
+TextRow row_of(std::span<const Instance> instances, const Grid& grid) {
   const auto text = [](Duration span) { return fmt::format("{:.6f}", to_seconds(span)); };
   Instant start = kNever;
   Instant end{};
@@ -47,13 +47,13 @@ Row row_of(std::span<const Instance> instances, const Grid& grid) {
     cpu_time += instance.cpu_time;
     exit = std::max(exit, instance.exit.value_or(0));
   }
-  Row row{instances[0].task->name,
-          instances.size() == 1 ? instances[0].label(grid) : counted(instances.size(), "instance"),
-          "-",
-          "-",
-          "-",
-          "-",
-          "-"};
+  TextRow row{instances[0].task->name,
+              instances.size() == 1 ? instances[0].label(grid) : counted(instances.size(), "instance"),
+              "-",
+              "-",
+              "-",
+              "-",
+              "-"};
   if (start != kNever) std::tie(row[2], row[5]) = std::pair(text(start.time_since_epoch()), text(cpu_time));
   if (end != kNever)
     std::tie(row[3], row[4], row[6]) =
@@ -61,21 +61,13 @@ Row row_of(std::span<const Instance> instances, const Grid& grid) {
   return row;
 }
 
-/// Guests' text, without what a terminal would act on.
-std::string printable(std::string_view text) {
-  std::string safe(text);
-  std::ranges::replace_if(
-      safe, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
-  return safe;
-}
-
-std::string last_words(const std::filesystem::path& log) {
+std::string tail_of(const std::filesystem::path& log) {
   const Fd file(open(log.c_str(), O_RDONLY | O_CLOEXEC));
   lseek(file.get(), std::max<off_t>(lseek(file.get(), 0, SEEK_END) - 1024, 0), SEEK_SET);
   const std::string tail = read_all(file.get()).value_or("");
   if (trimmed(tail).empty()) return "";
   const auto lines = split(trimmed(tail), '\n');
-  std::string text = fmt::format("The end of {}:\n", log.string());
+  std::string text;
   for (const std::string_view line : std::span(lines).last(std::min(lines.size(), kLastWords)))
     text += fmt::format("  {}\n", printable(line));
   return text;
@@ -83,15 +75,24 @@ std::string last_words(const std::filesystem::path& log) {
 
 }  // namespace
 
-void write_summary(const ResultsFolder& folder, const Experiment& experiment, const RunReport& report,
-                   const RunRecorder& recorder) {
-  std::vector<std::string> reasons = recorder.reasons_not_repeatable();
-  if (report.status == RunReport::Status::interrupted || report.machine_failed)
-    reasons.emplace_back("the run was cut short");
+std::optional<LogTail> last_words(const RunReport& report, const ResultsFolder& folder) {
+  if (!report.culprit) return std::nullopt;
+  for (const Channel channel : {Channel::err, Channel::out}) {
+    const std::filesystem::path log = folder.log_of(report.instances[index(*report.culprit)], channel);
+    if (std::string text = tail_of(log); !text.empty()) return LogTail{log, std::move(text)};
+  }
+  return std::nullopt;
+}
+
+void write_summary(const RunOutcome& outcome) {
+  const auto& [experiment, folder, report, recorder, metrics] = outcome;
+  const std::vector<std::string> reasons = outcome.reasons_not_repeatable();
   Json summary{{"format", 1},
+               {"version", version()},
                {"name", experiment.name},
                {"seed", experiment.seed},
                {"status", to_text(report.status)},
+               {"machine_failed", report.machine_failed},
                {"virtual_seconds", to_seconds(report.end)},
                {"wall_seconds", to_seconds(report.wall_time)},
                {"fingerprint", recorder.fingerprint()},
@@ -100,9 +101,12 @@ void write_summary(const ResultsFolder& folder, const Experiment& experiment, co
                {"reason", report.reason.empty() ? Json() : Json(report.reason)},
                {"waiting", report.waiting},
                {"warnings", recorder.warnings()},
+               {"metrics", Json::object()},
                {"out_of_memory", Json::array()},
                {"jobs", Json::array()},
                {"services", Json::array()}};
+  for (const MetricValue& taken : metrics)
+    summary["metrics"][taken.metric->name] = taken.value ? Json(*taken.value) : Json();
   for (const auto& kill : recorder.memory_kills()) {
     summary["out_of_memory"].push_back({{"host", experiment.grid.name_of(kill.host)},
                                         {"time", to_seconds(kill.at)},
@@ -122,12 +126,12 @@ void write_summary(const ResultsFolder& folder, const Experiment& experiment, co
                                   {"wall_seconds", to_seconds(worker.running)},
                                   {"wait_seconds", to_seconds(worker.waiting)}});
   }
-  write_file(folder.path() / "summary.json",
-             summary.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+  replace_file(folder.path() / "summary.json",
+               summary.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
 }
 
 std::string job_table(const Experiment& experiment, const RunReport& report) {
-  std::vector<Row> rows{{"job", "host", "start (s)", "end (s)", "took (s)", "cpu (s)", "exit"}};
+  std::vector<TextRow> rows{{"job", "host", "start (s)", "end (s)", "took (s)", "cpu (s)", "exit"}};
   // Components run many small jobs, which would bury the user's own.
   const bool hides_provisioning = std::ranges::any_of(
       experiment.tasks, [](const Task& task) { return !task.is_service() && !task.provisions; });
@@ -139,28 +143,24 @@ std::string job_table(const Experiment& experiment, const RunReport& report) {
       rows.push_back(row_of(rest.first(per_row), experiment.grid));
     rest = rest.subspan(per_row);
   }
-  std::array<std::size_t, std::tuple_size_v<Row>> widths{};
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  return aligned(rows, 2);
+}
+
+std::string metrics_text(const std::vector<MetricValue>& metrics) {
+  std::string text;
+  for (const auto& [metric, value, problem] : metrics) {
+    if (value)
+      text += printable(trimmed(fmt::format("{}: {:.6g} {}", metric->name, *value, metric->unit))) + "\n";
   }
-  std::string table;
-  for (const Row& row : rows) {
-    table += fmt::format("{:<{}}  {:<{}}", row[0], widths[0], row[1], widths[1]);
-    for (std::size_t i = 2; i < row.size(); ++i) table += fmt::format("  {:>{}}", row[i], widths[i]);
-    table += "\n";
-  }
-  return table;
+  return text.empty() ? text : text + "\n";
 }
 
 std::string failure_text(const RunReport& report, const ResultsFolder* folder) {
   std::string text = report.machine_failed
                          ? report.reason + "\n"
                          : fmt::format("at {:.6f} s: {}\n", to_seconds(report.end), report.reason);
-  if (report.culprit && folder) {
-    const Instance& culprit = report.instances[index(*report.culprit)];
-    const std::string errors = last_words(folder->log_of(culprit, Channel::err));
-    text += errors.empty() ? last_words(folder->log_of(culprit, Channel::out)) : errors;
-  }
+  if (const auto words = folder ? last_words(report, *folder) : std::nullopt)
+    text += fmt::format("The end of {}:\n{}", words->log.string(), words->text);
   if (!report.waiting.empty()) text += "At that time:\n";
   const std::size_t shown = std::min(report.waiting.size(), kMostWaitLines);
   for (const std::string& line : std::span(report.waiting).first(shown))

@@ -1,14 +1,3 @@
-# Puts the file of `program` into `target`, between the symbols PROGRAM_start and PROGRAM_end.
-function(vgrid_embed target program)
-  get_target_property(folder ${program} BINARY_DIR)
-  set(file ${folder}/${program})
-  set(source ${CMAKE_CURRENT_BINARY_DIR}/${program}.S)
-  configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embedded.S.in ${source} @ONLY)
-  target_sources(${target} PRIVATE ${source})
-  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file})
-  add_dependencies(${target} ${program})
-endfunction()
-
 add_subdirectory(init)
 pkg_check_modules(mnl REQUIRED IMPORTED_TARGET libmnl)
 vgrid_part(virtualizer interpose grid PkgConfig::mnl)

@@ -76,13 +76,12 @@ void PinnedCore::lend_spare_cores(pid_t process) const {
   sched_setaffinity(process, sizeof cores, &cores);
 }
 
-double measure_flop_rate() {
-  constexpr int kRounds = 200'000;
+double measure_flop_rate(int rounds) {
   std::array<double, 12> chains{};
   Duration best = Duration::max();
   for (int trial = 0; trial < 20; ++trial) {
     const Duration start = own_cpu_time();
-    for (int round = 0; round < kRounds; ++round) {
+    for (int round = 0; round < rounds; ++round) {
 #pragma GCC unroll 12
       for (double& value : chains) {
         value = value * 0.5 + 1;
@@ -92,7 +91,7 @@ double measure_flop_rate() {
     }
     best = std::min(best, own_cpu_time() - start);
   }
-  return std::round(2.0 * chains.size() * kRounds / to_seconds(best) / 1e7) * 1e7;
+  return std::round(2.0 * chains.size() * rounds / to_seconds(best) / 1e7) * 1e7;
 }
 
 }  // namespace vgrid

@@ -25,6 +25,6 @@ class PinnedCore {
 };
 
 /// The rate of double-precision arithmetic of the calling thread's core, without vector instructions.
-double measure_flop_rate();
+double measure_flop_rate(int rounds = 200'000);
 
 }  // namespace vgrid

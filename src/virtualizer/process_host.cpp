@@ -40,7 +40,7 @@ ProcessHost::ProcessHost(const Experiment& experiment, const Directory& director
       names_(grid_, directory, grid_[id].site),
       events_(worker.events),
       facts_(facts_of(experiment, id, worker.settings.machine_speed)),
-      cores_(events_, facts_.owner, facts_.cores, 1 - grid_.spec_of(id).load),
+      cores_(events_, facts_.owner, facts_.cores, 1 - grid_.spec_of(id).load, worker.settings.detail),
       disk_(events_, facts_.owner, 1) {
   GuestHost::Init init = spawner.make_host(id);
   init_ = init.pid;
@@ -87,6 +87,11 @@ void ProcessHost::change(const Change& change) {
   if (change.speed)
     facts_.speed = change.speed->against(core_flop_rate_) / guests_->worker.settings.machine_speed;
   if (change.load) cores_.set_available(1 - *change.load);
+}
+
+void ProcessHost::hand_in() const {
+  guests_->chronicle.hand_in();
+  guests_->worker.recorder.measured(HostRecord{facts_.id, cores_.history()});
 }
 
 void ProcessHost::crash() {

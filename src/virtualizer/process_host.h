@@ -21,6 +21,7 @@ class ProcessHost : public RunningHost, public HostModel {
   }
   bool await_port(std::uint16_t port) override { return guests_->sockets.serves(port); }
   void change(const Change& change) override;
+  void hand_in() const override;
   void crash() override;
   void reboot() override;
   std::string outside_path(std::string_view path) const override;
@@ -31,7 +32,7 @@ class ProcessHost : public RunningHost, public HostModel {
     return cores_.use(time, std::move(done));
   }
   std::unique_ptr<Work> access_disk(DiskAccess access, Bytes size, std::function<void()> done) override;
-  Duration share_so_far() override { return cores_.share_so_far(); }
+  Duration share_so_far() const override { return cores_.share_so_far(); }
   int running() const override { return cores_.users(); }
   CoreUsage usage() override { return cores_.usage(); }
   const NameSource& names() const override { return names_; }

@@ -35,6 +35,8 @@ class RunningHost {
 
   /// Takes on a new speed or load.
   virtual void change(const Change& change) = 0;
+  /// Gives the Recorder what has been measured so far.
+  virtual void hand_in() const {}
   /// Kills every guest, and forgets the launches that have not begun.
   virtual void crash() = 0;
   /// Clears what does not outlast a crash. The host's disk does.

@@ -44,9 +44,23 @@ long double SharedResource::rate() const {
   return users() > servers_ ? static_cast<long double>(available_) * servers_ / users() : available_;
 }
 
+Series::Levels SharedResource::levels() const {
+  Series::Levels levels{};
+  levels[quantity::busy_cores] = available_ * std::min(users(), servers_) + (1 - available_) * servers_;
+  levels[quantity::run_queue] = std::max(users() - servers_, 0);
+  return levels;
+}
+
+Spans SharedResource::history() const {
+  Series copy = history_;
+  copy.extend(events_.now(), levels());
+  return copy.spans();
+}
+
 void SharedResource::catch_up() {
   const Duration passed = events_.now() - std::exchange(caught_up_, events_.now());
   if (passed == 0s) return;
+  history_.extend(events_.now(), levels());
   const double others = (1 - available_) * servers_;
   if (users() > 0) share_ += rate() * passed.count();
   busy_ += (rate() * users() + others) * passed.count();
@@ -71,9 +85,10 @@ void SharedResource::plan() {
   });
 }
 
-Duration SharedResource::share_so_far() {
-  catch_up();
-  return Duration(static_cast<std::int64_t>(share_));
+// To catch up would round, and then a look could change the run.
+Duration SharedResource::share_so_far() const {
+  const Duration passed = users() > 0 ? events_.now() - caught_up_ : 0s;
+  return Duration(static_cast<std::int64_t>(share_ + rate() * passed.count()));
 }
 
 CoreUsage SharedResource::usage() {

@@ -6,6 +6,7 @@
 
 #include <map>
 
+#include "core/measurements.h"
 #include "interpose/host_model.h"
 
 namespace vgrid {
@@ -13,8 +14,13 @@ namespace vgrid {
 class SharedResource {
  public:
   /// `available` is the part of each server's time that other load leaves.
-  SharedResource(EventQueue& events, Owner owner, int servers, double available = 1)
-      : events_(events), timer_(events, owner), servers_(servers), available_(available) {}
+  SharedResource(EventQueue& events, Owner owner, int servers, double available = 1,
+                 std::size_t most_spans = 0)
+      : events_(events),
+        timer_(events, owner),
+        servers_(servers),
+        available_(available),
+        history_(events.now(), most_spans) {}
 
   /// Calls `done` when `time` of one server has been given. `Duration::max()` never ends.
   std::unique_ptr<HostModel::Work> use(Duration time, std::function<void()> done);
@@ -25,8 +31,10 @@ class SharedResource {
 
   int users() const { return static_cast<int>(claims_.size()); }
   /// What a user that was always there would have had by now.
-  Duration share_so_far();
+  Duration share_so_far() const;
   CoreUsage usage();
+  /// The quantities are those of a host.
+  Spans history() const;
 
  private:
   /// The share at which a claim is complete, and its place in the order of arrival.
@@ -34,6 +42,7 @@ class SharedResource {
   class Claim;
 
   long double rate() const;
+  Series::Levels levels() const;
   void catch_up();
   void plan();
 
@@ -43,6 +52,7 @@ class SharedResource {
   double available_;
   std::map<Key, std::function<void()>> claims_;
   std::uint64_t arrivals_ = 0;
+  Series history_;
   Instant caught_up_{};
   // In nanoseconds.
   long double share_ = 0;

@@ -48,7 +48,7 @@ jobs:
             ["sites.east", "no path between the hosts node1.east and store.west"],
         ),
         ("hosts: east", "hosts: node[1-2]", 14, ["must be quoted"]),
-        ("jobs:", "metrics: []\njobs:", 12, ["metrics", "does not support"]),
+        ("jobs:", "metrics: {t: {job: frist}}\njobs:", 12, ["metrics.t.job", 'did you mean "first"']),
     ],
 )
 def test_a_bad_file_is_refused_before_anything_starts(desk, old, new, line, words):

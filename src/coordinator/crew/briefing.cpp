@@ -109,7 +109,8 @@ class Briefing {
                    options_.folders.steps, machine.sees_results},
                   {},
                   options_.trace != nullptr,
-                  needs_calibration(worker) ? machine.flop_rate / own_flop_rate_.value() : 1};
+                  needs_calibration(worker) ? machine.flop_rate / own_flop_rate_.value() : 1,
+                  options_.detail};
     for (auto& [name, folder] : orders.folders.steps) {
       if (!machine.sees_steps) folder = machine.scratch / folder.filename();
     }

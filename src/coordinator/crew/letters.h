@@ -82,6 +82,7 @@ struct Orders {
   Captures captures;
   bool traces_calls;
   double machine_speed;
+  std::size_t detail;
 };
 
 /// How far one instance has come.

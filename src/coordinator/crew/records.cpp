@@ -1,11 +1,39 @@
 #include "coordinator/crew/records.h"
 
+#include <cereal/types/array.hpp>
+
 #include "core/packing.h"
+
+namespace vgrid {
+
+VGRID_FIELDS(Series::Span, start, end, means)
+VGRID_FIELDS(ProcessRecord, host, number, parent, instance, pid, command, program, start, end, exit, cpu_time,
+             activity)
+VGRID_FIELDS(InstanceRecord, instance, activity)
+VGRID_FIELDS(ConnectionRecord, host, number, process, instance, ends, outgoing, start, established, end, sent,
+             received, retransmissions, error)
+VGRID_FIELDS(HostRecord, host, cores)
+VGRID_FIELDS(LinkRecord, link, from_a, worker, traffic)
+VGRID_FIELDS(ProgramRecord, path, hash, size)
+VGRID_FIELDS(WorkerRecord, worker, machine, processor, kernel, core, flop_rate, call_overhead, wall_time,
+             own_cpu_time, guests_cpu_time, peak_memory, events, turns)
+
+}  // namespace vgrid
 
 namespace vgrid::crew {
 namespace {
 
-enum class Record : std::uint8_t { start, exit, delivery, output, memory_kill, warning, unrepeatable, call };
+enum class Record : std::uint8_t {
+  start,
+  exit,
+  delivery,
+  output,
+  memory_kill,
+  measurement,
+  warning,
+  unrepeatable,
+  call
+};
 
 /// Reads the arguments of a record, and calls `action` with `first` and them.
 template <class... Arguments, class Action, class... First>
@@ -47,6 +75,8 @@ void RecordBuffer::killed_for_memory(HostId host, Instant at, int pid, const std
   stream_->add(Record::memory_kill, host, at, pid, program, size);
 }
 
+void RecordBuffer::measured(Measurement measurement) { stream_->add(Record::measurement, measurement); }
+
 void RecordBuffer::warn(const std::string& text) { stream_->add(Record::warning, text); }
 void RecordBuffer::not_repeatable(const std::string& reason) { stream_->add(Record::unrepeatable, reason); }
 void RecordBuffer::trace(HostId host, Instant at, const std::string& line) {
@@ -78,6 +108,9 @@ void replay(std::string records, Recorder& recorder, const RunOptions& options) 
         break;
       case Record::memory_kill:
         pass_on<HostId, Instant, int, string, Bytes>(in, &Recorder::killed_for_memory, recorder);
+        break;
+      case Record::measurement:
+        pass_on<Measurement>(in, &Recorder::measured, recorder);
         break;
       case Record::warning:
         pass_on<string>(in, &Recorder::warn, recorder);

@@ -17,6 +17,7 @@ class RecordBuffer : public Recorder {
   void delivered(HostId host, Instant at, const Ends& ends, Bytes size) override;
   void output(HostId host, Instant at, InstanceId instance, Channel channel, std::string_view bytes) override;
   void killed_for_memory(HostId host, Instant at, int pid, const std::string& program, Bytes size) override;
+  void measured(Measurement measurement) override;
   void warn(const std::string& text) override;
   void not_repeatable(const std::string& reason) override;
   void trace(HostId host, Instant at, const std::string& line);

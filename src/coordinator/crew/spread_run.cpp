@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "coordinator/checkpoints.h"
 #include "coordinator/crew/archive.h"
 #include "coordinator/crew/briefing.h"
 #include "coordinator/crew/records.h"
@@ -75,6 +76,8 @@ class Gathering {
     jobs_ended_ = std::max(jobs_ended_, news.jobs_ended);
     if (options_.progress && !halted_)
       options_.progress({now_, elapsed(), jobs_ended_, jobs_, report_.instances});
+    if (options_.checkpoint && !halted_ && checkpoints_.is_due(elapsed()))
+      options_.checkpoint(Checkpoints::cut_short(report_, now_, elapsed()));
   }
 
   // Workers that end by themselves all come to the same outcome.
@@ -132,6 +135,7 @@ class Gathering {
   Instant now_{};
   std::vector<bool> done_;
   std::map<std::size_t, Unpacker> unpackers_;
+  Checkpoints checkpoints_;
   bool halted_ = false;
 };
 

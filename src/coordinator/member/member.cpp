@@ -96,6 +96,9 @@ RunReport Member::run(const Orders& orders) {
       .folders = orders.folders,
       .captures = orders.captures,
       .progress = [this](const RunProgress& now) { send_news(now.instances, now.now, now.jobs_ended); },
+      .detail = orders.detail,
+      // The head saves what the next news brings it.
+      .checkpoint = [](const RunReport&) {},
       .share = survey_.share,
       .peers = this,
       .machine_speed = orders.machine_speed};

@@ -48,11 +48,11 @@ struct Document {
 };
 
 Fields top_fields(const Value& filled, bool is_component) {
-  const std::vector<std::string> of_runs{"name", "seed", "input", "time", "models", "calibration"};
+  const std::vector<std::string> of_runs{"name", "seed", "input", "time", "models", "calibration", "metrics"};
   std::vector<std::string> keys{"vgrid", "vars",  "accepts",  "use",  "defaults", "sites",  "routers",
                                 "links", "setup", "services", "jobs", "events",   "traces", "traffic"};
   keys.insert(keys.end(), of_runs.begin(), of_runs.end());
-  Fields top(filled, keys, {"metrics"});
+  Fields top(filled, keys);
   for (const std::string& key : of_runs) {
     if (is_component && top.find(key))
       top.require(key).fail("only an experiment can set this, not a component");

@@ -71,12 +71,9 @@ std::vector<Value> Value::entries() const {
   return values;
 }
 
-Fields::Fields(const Value& map, const std::vector<std::string>& known,
-               const std::vector<std::string>& planned)
-    : map_(map) {
+Fields::Fields(const Value& map, const std::vector<std::string>& known) : map_(map) {
   for (Value& value : map.entries()) {
     const std::string key = lower_case(value.key());
-    if (std::ranges::count(planned, key) > 0) value.fail("this version of vgrid does not support this key");
     if (std::ranges::count(known, key) == 0) {
       const bool glued = key.find(':') != std::string::npos;
       value.fail(fmt::format(

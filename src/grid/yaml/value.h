@@ -67,9 +67,7 @@ class Value {
 /// A mapping with a fixed set of keys, in any letter case.
 class Fields {
  public:
-  /// `planned` keys belong to the format, but this version cannot honour them.
-  Fields(const Value& map, const std::vector<std::string>& known,
-         const std::vector<std::string>& planned = {});
+  Fields(const Value& map, const std::vector<std::string>& known);
 
   std::optional<Value> find(std::string_view key) const;
   Value require(std::string_view key) const;

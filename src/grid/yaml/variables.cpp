@@ -42,8 +42,8 @@ void Variables::assign(const std::string& assignment) {
   const std::string name(trimmed(assignment.substr(0, equals)));
   const auto found = definitions_.find(name);
   if (found == definitions_.end()) {
-    throw InputError(fmt::format("--set {}: the file has no variable \"{}\"{}", assignment, name,
-                                 suggestion(name, names())));
+    throw InputError(
+        fmt::format("{}: the file has no variable \"{}\"{}", assignment, name, suggestion(name, names())));
   }
   const Value& old = found->second;
   const std::string text = assignment.substr(equals + 1);

@@ -42,6 +42,7 @@ class DiskDebt {
  public:
   /// Does nothing for a file that is not on the disk.
   void add(Call& call, const GuestFile& file, HostModel::DiskAccess access, std::size_t size);
+  static Outcome wait() { return Outcome::wait({.also = Wait::Also::disk}); }
   bool is_paid() const { return unpaid_ == 0; }
   /// Whether the call has already run up its debt.
   bool begun = false;

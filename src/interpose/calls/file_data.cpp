@@ -70,13 +70,13 @@ Outcome read_stored(Call& call, GuestFile& file, const Transfer& transfer) {
   const auto left =
       static_cast<std::size_t>(std::max<off_t>(file.status().st_size - position(file, transfer), 0));
   const std::size_t size = std::min(left, transfer.size);
-  return (size > 0 || call.has_state()) && awaits_disk(call, file, DiskAccess::read, size) ? Outcome::wait({})
+  return (size > 0 || call.has_state()) && awaits_disk(call, file, DiskAccess::read, size) ? DiskDebt::wait()
                                                                                            : Outcome::pass();
 }
 
 Outcome write_stored(Call& call, GuestFile& file, const Transfer& transfer) {
   if (transfer.size == 0 || (file.flags() & O_ACCMODE) == O_RDONLY) return Outcome::pass();
-  if (awaits_disk(call, file, DiskAccess::write, transfer.size)) return Outcome::wait({});
+  if (awaits_disk(call, file, DiskAccess::write, transfer.size)) return DiskDebt::wait();
   call.host().worker.inodes.modified(InodeKey::of(file.status()), call.host().date());
   return Outcome::pass();
 }
@@ -94,7 +94,7 @@ Outcome fill(Call& call, const Transfer& transfer, const std::function<void(std:
 
 // Every write has already waited for the disk, so this costs only its latency.
 Outcome calls::sync(Call& call) {
-  return awaits_disk(call, call.file(call.integer(0)), DiskAccess::write, 0) ? Outcome::wait({})
+  return awaits_disk(call, call.file(call.integer(0)), DiskAccess::write, 0) ? DiskDebt::wait()
                                                                              : Outcome::pass();
 }
 

@@ -97,7 +97,7 @@ Outcome splice(Call& call) {
     if (outcome.kind != Outcome::Kind::answer || call.progress == 0) return outcome;
     debt.begun = true;
   }
-  return debt.is_paid() ? Outcome::answer(static_cast<long>(call.progress)) : Outcome::wait({});
+  return debt.is_paid() ? Outcome::answer(static_cast<long>(call.progress)) : DiskDebt::wait();
 }
 
 Outcome vmsplice(Call& call) {

@@ -45,7 +45,7 @@ std::optional<long> inject_call(const Tracee& thread, const Door& door, Vigil& v
   return result;
 }
 
-void prepare_new_program(const Tracee& thread, RandomStream& random) {
+GuestPtr<char> prepare_new_program(const Tracee& thread, RandomStream& random) {
   const GuestMemory memory = thread.memory();
   GuestPtr<std::uint64_t> cursor = Registers(thread).stack();
   // The stack holds argc, the arguments, a null, the environment, a null, and the auxiliary vector.
@@ -54,13 +54,16 @@ void prepare_new_program(const Tracee& thread, RandomStream& random) {
   std::array<Elf64_auxv_t, 64> entries{};
   const GuestPtr<Elf64_auxv_t> vector{(cursor + 1).address};
   memory.read_some({vector.address}, {reinterpret_cast<char*>(entries.data()), sizeof entries});
+  GuestPtr<char> path;
   for (std::size_t i = 0; i < entries.size() && entries[i].a_type != AT_NULL; ++i) {
+    if (entries[i].a_type == AT_EXECFN) path = {entries[i].a_un.a_val};
     if (entries[i].a_type == AT_SYSINFO_EHDR) memory.write(vector + i, {AT_IGNORE, {0}});
     if (entries[i].a_type == AT_RANDOM) {
       memory.write(GuestPtr<std::array<std::uint64_t, 2>>{entries[i].a_un.a_val},
                    {random.next(), random.next()});
     }
   }
+  return path;
 }
 
 }  // namespace vgrid

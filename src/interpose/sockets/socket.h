@@ -39,6 +39,7 @@ class Socket : public StandIn {
   virtual int queued(unsigned long request, const GuestFile& file) const = 0;
 
   short extra_events() const override;
+  bool is_on_network() const override { return true; }
 
  protected:
   /// Where a packet for `address` goes. Throws if the grid has no such place.

@@ -38,6 +38,7 @@ void StreamSocket::on_guest(unsigned events) {
 void StreamSocket::pump() {
   if (phase_ == Phase::connecting && stream_->established()) {
     phase_ = Phase::connected;
+    record_.established = host_.now();
     allow_writing();
   }
   if (stream_->error() && !std::exchange(progress_.error_noted, true)) error_ = stream_->error();
@@ -73,6 +74,7 @@ void StreamSocket::pump_to_guest() {
     worker().recorder.delivered(host_.facts().id, host_.now(), {local_, *peer_},
                                 {static_cast<std::uint64_t>(size)});
     worker().watcher.touch();
+    record_.received.count += size;
     stream_->consume(size);
   }
   if (stream_->peer_finished() && !std::exchange(progress_.passed_on_end, true)) {
@@ -97,6 +99,7 @@ void StreamSocket::pump_from_guest() {
       return;
     } else {
       worker().watcher.touch();
+      record_.sent.count += size;
       stream_->send({block.data(), static_cast<std::size_t>(size)});
     }
   }
@@ -105,6 +108,8 @@ void StreamSocket::pump_from_guest() {
 void StreamSocket::finish(Phase last) {
   phase_ = last;
   if (stream_) last_statistics_ = stream_->statistics();
+  record_.end = host_.now();
+  hand_in();
   stream_.reset();
   for (const Arrival& arrival : std::exchange(arrivals_, {})) arrival.stream->abort();
   release_port();

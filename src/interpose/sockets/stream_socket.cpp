@@ -63,6 +63,8 @@ long StreamSocket::accept(Call& call, GuestFile& file, int flags, Endpoint& peer
   child->local_ = arrival.ends.local;
   child->peer_ = peer = arrival.ends.remote;
   child->phase_ = Phase::connected;
+  child->record_ = host_.chronicle.begin_connection(call.process(), arrival.ends, false);
+  child->record_.established = call.now();
   child->attach(std::move(arrival.stream));
   return number;
 }
@@ -81,7 +83,7 @@ Outcome StreamSocket::connect(Call& call, GuestFile& file, const SocketAddress& 
     return connect(call, call.file(number), address);
   }
   const bool begins = phase_ == Phase::fresh;
-  if (begins) begin_connecting(file, address);
+  if (begins) begin_connecting(call, file, address);
   if (phase_ == Phase::connecting) {
     return wait_for_file(call, file, POLLOUT, 0, begins || file.blocks() ? EINPROGRESS : EALREADY);
   }
@@ -91,7 +93,7 @@ Outcome StreamSocket::connect(Call& call, GuestFile& file, const SocketAddress& 
   return Outcome::fail(error ? error : ECONNABORTED);
 }
 
-void StreamSocket::begin_connecting(GuestFile& file, const SocketAddress& address) {
+void StreamSocket::begin_connecting(const Call& call, GuestFile& file, const SocketAddress& address) {
   const Endpoint to = destination(address);
   Ends ends{{source_towards(to.address)}, to};
   ensure_port(ends);
@@ -102,6 +104,7 @@ void StreamSocket::begin_connecting(GuestFile& file, const SocketAddress& addres
   phase_ = Phase::connecting;
   connect_unreported_ = true;
   forbid_writing(file.fd(), false);
+  record_ = host_.chronicle.begin_connection(call.process(), ends, true);
   attach(host_.sockets.transport().connect(ends, options_.for_stream()));
 }
 
@@ -208,6 +211,14 @@ std::optional<Duration> StreamSocket::linger_time() const {
 bool StreamSocket::is_lingering() const {
   return stream_ && (poll_now(worker_end(), 0) & POLLHUP) &&
          (!progress_.sent_end || stream_->statistics().unacknowledged.count > 0);
+}
+
+void StreamSocket::hand_in() const {
+  if (!stream_) return;
+  ConnectionRecord record = record_;
+  record.retransmissions = stream_->statistics().retransmissions;
+  record.error = stream_->error();
+  worker().recorder.measured(record);
 }
 
 std::string StreamSocket::describe() const {

@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "core/measurements.h"
 #include "interpose/sockets/socket.h"
 
 namespace vgrid {
@@ -32,6 +33,7 @@ class StreamSocket : public Socket {
   int queued(unsigned long request, const GuestFile& file) const override;
   std::string describe() const override;
   short extra_events() const override;
+  void hand_in() const override;
   std::optional<long> receive(Call& call, GuestFile& file, const Transfer& transfer) override;
   std::optional<long> send(Call& call, GuestFile& file, const Transfer& transfer) override;
 
@@ -54,7 +56,7 @@ class StreamSocket : public Socket {
 
   void on_guest(unsigned events) override;
   int take_error(GuestFile& file) override;
-  void begin_connecting(GuestFile& file, const SocketAddress& address);
+  void begin_connecting(const Call& call, GuestFile& file, const SocketAddress& address);
   void renew(Call& call, GuestFile& file);
   void attach(std::unique_ptr<Stream> stream);
   void pump();
@@ -70,6 +72,8 @@ class StreamSocket : public Socket {
   /// A `connect` has begun whose result no later one has returned.
   bool connect_unreported_ = false;
   Progress progress_;
+  /// Of `stream_`.
+  ConnectionRecord record_{};
 };
 
 }  // namespace vgrid

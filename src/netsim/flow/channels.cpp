@@ -22,6 +22,7 @@ Channel::Channel(Network& network, Hop direction)
       spec(network.links()[hop.link]),
       rate(network.links().capacity(hop)),
       carries(network.links().carries(hop.link)),
+      record(network.meter(hop)),
       random(network.seed(), (hop.from_a ? "loss from a " : "loss from b ") + network.grid()[hop.link].name),
       meter(network.events(), Owner::coordinator) {}
 
@@ -125,6 +126,9 @@ void Channels::read_meter(Channel& channel) {
   const Duration busy = std::min(channel.unmetered, kMeterPeriod);
   channel.unmetered -= busy;
   set_datagram_share(channel, std::min(to_seconds(busy) / to_seconds(kMeterPeriod), kMostForDatagrams));
+  const double rate =
+      to_seconds(busy) / to_seconds(kMeterPeriod) * static_cast<double>(channel.rate.per_second);
+  channel.record.add_rate(rate - std::exchange(channel.recorded_rate, rate));
   if (observer) observer->metered(channel);
   if (busy > 0s) charge(channel, 0s);
 }

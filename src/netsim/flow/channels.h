@@ -22,6 +22,7 @@ struct Channel : Sharing::Resource {
   BitRate rate;
   bool carries;
   Instant failed_at = Instant::min();
+  LinkMeter& record;
 
   // Datagrams queue, as in the packet model.
   struct Waiting {
@@ -36,6 +37,8 @@ struct Channel : Sharing::Resource {
   Duration unmetered{};
   double datagram_share = 0;
   Timer meter;
+  /// The rate that the record has been given for them.
+  double recorded_rate = 0;
 };
 
 struct Path {

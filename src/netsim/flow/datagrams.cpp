@@ -31,7 +31,10 @@ void Datagrams::forward(Datagram datagram, NodeId at) {
   const Bytes size{datagram.packet.payload.size() + datagram.fragments * sizeof(iphdr)};
   const bool fits =
       channel.waiting.empty() || channel.waiting_size.count + size.count <= channel.spec.queue_size().count;
-  if (!channel.carries || !fits) return;
+  if (!channel.carries || !fits) {
+    channel.record.add_drops(1);
+    return;
+  }
 
   const Duration sending = channel.rate.time_for({size.count + datagram.fragments * kFrameOverhead.count});
   channel.waiting.push_back({std::max(channel.free_at, now), size});
@@ -39,7 +42,10 @@ void Datagrams::forward(Datagram datagram, NodeId at) {
   channel.free_at = later(channel.waiting.back().leaves, sending);
   network_.channels().charge(channel, sending);
   const LinkSpec& link = channel.spec;
-  if (link.loss > 0 && channel.random.fraction() >= std::pow(1 - link.loss, datagram.fragments)) return;
+  if (link.loss > 0 && channel.random.fraction() >= std::pow(1 - link.loss, datagram.fragments)) {
+    channel.record.add_drops(1);
+    return;
+  }
   const Duration delay = link.jitter > 0s ? link.delay(channel.random.fraction()) : link.latency;
   const NodeId next = network_.links().end_of(*hop);
   const Instant arrival = later(channel.free_at, delay);

@@ -26,7 +26,7 @@ Outflow::Outflow(Channels& channels, EventQueue& events, NodeId from, NodeId to,
       sink_(std::move(sink)),
       flow_([this] {
         catch_up();
-        rate_ = flow_.rate();
+        set_rate(flow_.rate());
         plan();
       }),
       departure_(events, owner_of(from)) {}
@@ -34,6 +34,7 @@ Outflow::Outflow(Channels& channels, EventQueue& events, NodeId from, NodeId to,
 void Outflow::add(const Span& span) {
   waiting_.push_back(span);
   backlog_ += span.size;
+  record_backlog();
   if (path_) return;
   drained_bits_ = 0;
   began_ = events_.now();
@@ -61,10 +62,11 @@ void Outflow::join() {
 }
 
 void Outflow::leave() {
-  if (!std::exchange(path_, nullptr)) return;
+  if (!path_) return;
   channels_.listeners.erase(listener_);
   if (flow_.is_active()) channels_.remove(flow_);
-  rate_ = 0;
+  set_rate(0);
+  path_.reset();
   departure_.cancel();
 }
 
@@ -137,6 +139,8 @@ Chunk Outflow::cut(std::uint64_t size) {
     good_segments_ -= static_cast<double>(segments_in(size));
     if (chunk.lost) drawn_for_ = -1;
     judge_wait(chunk);
+    record_backlog();
+    record_drops(chunk);
   }
   began_ = now;
   if (backlog_ == 0) {
@@ -155,13 +159,39 @@ void Outflow::judge_wait(Chunk& chunk) {
     chunk.held_back = wait > tcp::kOwnQueue;
     return;
   }
-  const auto& channel = static_cast<const Channel&>(*flow_.bottleneck());
+  const Channel& channel = bottleneck();
   const Duration room = channel.rate.time_for(channel.spec.queue_size());
   const bool watches_delay = channel.spec.qdisc == Qdisc::codel || channel.spec.qdisc == Qdisc::fq_codel;
   if (wait <= kCodelTarget) queue_was_short_ = events_.now();
   chunk.overflowed = wait > (channel.spec.qdisc == Qdisc::red ? room / 6 : room) ||
                      (watches_delay && events_.now() - queue_was_short_ > kCodelInterval);
   if (chunk.overflowed) queue_was_short_ = events_.now();
+}
+
+Channel& Outflow::bottleneck() const { return static_cast<Channel&>(*flow_.bottleneck()); }
+
+void Outflow::set_rate(double rate) {
+  for (Channel* channel : path_->channels) channel->record.add_rate(rate - rate_);
+  rate_ = rate;
+  record_backlog();
+}
+
+void Outflow::record_backlog() {
+  auto& [meter, bytes] = recorded_backlog_;
+  if (meter) meter->add_queued(-bytes);
+  recorded_backlog_ = {flow_.bottleneck() ? &bottleneck().record : nullptr, static_cast<double>(backlog_)};
+  if (meter) meter->add_queued(bytes);
+}
+
+// The model draws a loss for the whole path, so its links share the blame.
+void Outflow::record_drops(const Chunk& chunk) const {
+  if (chunk.overflowed) bottleneck().record.add_drops(1);
+  if (!chunk.lost) return;
+  double sum = 0;
+  for (const Channel* channel : path_->channels) sum += channel->spec.loss;
+  for (Channel* channel : path_->channels) {
+    if (channel->spec.loss > 0) channel->record.add_drops(channel->spec.loss / sum);
+  }
 }
 
 }  // namespace vgrid::flow

@@ -52,6 +52,10 @@ class Outflow {
   double bits_on_wire(std::uint64_t size) const;
   Chunk cut(std::uint64_t size);
   void judge_wait(Chunk& chunk);
+  Channel& bottleneck() const;
+  void set_rate(double rate);
+  void record_backlog();
+  void record_drops(const Chunk& chunk) const;
 
   Channels& channels_;
   EventQueue& events_;
@@ -79,6 +83,8 @@ class Outflow {
   double good_segments_ = 0;
   double drawn_for_ = -1;
   Instant queue_was_short_{};
+  /// Where the backlog stands in the records, and with how many bytes.
+  std::pair<LinkMeter*, double> recorded_backlog_{};
 };
 
 }  // namespace vgrid::flow

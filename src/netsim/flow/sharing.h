@@ -50,7 +50,7 @@ class Sharing {
     bool is_active() const { return !uses_.empty(); }
     double rate() const { return rate_; }
     /// Null until it has a rate.
-    const Resource* bottleneck() const { return bottleneck_; }
+    Resource* bottleneck() const { return bottleneck_; }
 
    private:
     friend Sharing;

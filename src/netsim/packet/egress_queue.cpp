@@ -56,8 +56,8 @@ ns3::Ptr<ns3::QueueDisc> make_discipline(const LinkSpec& link, std::uint64_t str
 
 }  // namespace
 
-EgressQueue::EgressQueue(const LinkSpec& link, std::uint64_t stream)
-    : drops_from_longest_flow_(link.qdisc == Qdisc::fq_codel) {
+EgressQueue::EgressQueue(const LinkSpec& link, std::uint64_t stream, LinkMeter& meter)
+    : drops_from_longest_flow_(link.qdisc == Qdisc::fq_codel), meter_(meter) {
   if (link.qdisc == Qdisc::fifo) return;
   discipline_ = make_discipline(link, stream);
   discipline_->Initialize();
@@ -65,10 +65,34 @@ EgressQueue::EgressQueue(const LinkSpec& link, std::uint64_t stream)
 
 void EgressQueue::set_limit(std::optional<Bytes> limit) {
   limit_ = limit;
-  while (!limit && packets() > 0) Dequeue();
+  const std::uint64_t before = packets();
+  while (!limit && packets() > 0) take();
+  tell_meter(before);
+}
+
+void EgressQueue::tell_meter(std::uint64_t expected) {
+  if (packets() < expected) meter_.add_drops(static_cast<double>(expected - packets()));
+  const auto queued = static_cast<double>(ip_bytes());
+  if (queued != queued_) meter_.add_queued(queued - std::exchange(queued_, queued));
 }
 
 bool EgressQueue::Enqueue(ns3::Ptr<ns3::Packet> frame) {
+  const std::uint64_t before = packets();
+  const bool admitted = admit(frame);
+  tell_meter(before + 1);
+  return admitted;
+}
+
+ns3::Ptr<ns3::Packet> EgressQueue::Dequeue() {
+  const std::uint64_t before = packets();
+  const ns3::Ptr<ns3::Packet> frame = take();
+  tell_meter(before - (frame ? 1 : 0));
+  const double sending = frame ? static_cast<double>(rate_.per_second) : 0;
+  if (sending != sending_) meter_.add_rate(sending - std::exchange(sending_, sending));
+  return frame;
+}
+
+bool EgressQueue::admit(const ns3::Ptr<ns3::Packet>& frame) {
   if (!limit_) return false;
   const bool fits = packets() == 0 || ip_bytes() + frame->GetSize() - kPppHeader <= limit_->count;
   if (!fits && !drops_from_longest_flow_) return false;
@@ -78,7 +102,7 @@ bool EgressQueue::Enqueue(ns3::Ptr<ns3::Packet> frame) {
   return true;
 }
 
-ns3::Ptr<ns3::Packet> EgressQueue::Dequeue() {
+ns3::Ptr<ns3::Packet> EgressQueue::take() {
   if (discipline_) {
     const auto item = discipline_->Dequeue();
     return item ? item->GetPacket() : nullptr;

@@ -20,7 +20,8 @@ Wire::Wire(Network& network, LinkId id, Tap* tap)
   }
   for (End& end : ends_) {
     const std::uint64_t stream = stable_hash(grid[id].name + " from " + grid[end.node].name, network.seed());
-    end.queue = ns3::CreateObject<EgressQueue>(grid[id].spec, stream);
+    end.queue =
+        ns3::CreateObject<EgressQueue>(grid[id].spec, stream, network.meter({id, &end == ends_.data()}));
     end.device = ns3::CreateObject<ns3::PointToPointNetDevice>();
     end.device->SetQueue(end.queue);
     end.device->SetMtu(mtu_.count);
@@ -35,6 +36,7 @@ void Wire::refresh() {
     end.gap = end.rate.time_for({kFrameOverhead.count - kPppHeader});
     end.device->SetDataRate(end.rate.per_second);
     end.device->SetInterframeGap(to_ns3(end.gap));
+    end.queue->set_rate(end.rate);
     end.queue->set_limit(carries ? std::optional(spec().queue_size()) : std::nullopt);
   }
 }
@@ -55,7 +57,10 @@ bool Wire::TransmitStart(ns3::Ptr<const ns3::Packet> packet, ns3::Ptr<ns3::Point
   const std::uint32_t from = source == ends_[0].device ? 0 : 1;
   const Instant now = network_.events().now();
   if (tap_ && from == 0) tap_->write(now, *packet);
-  if (spec().loss > 0 && ends_[from].random.fraction() < spec().loss) return true;
+  if (spec().loss > 0 && ends_[from].random.fraction() < spec().loss) {
+    network_.meter({id_, from == 0}).add_drops(1);
+    return true;
+  }
   const Instant arrival = arrival_of(*packet, ends_[from], later(now, from_ns3(sending) + ends_[from].gap));
   const Passage passage{id_, 1 - from, network_.links().failures(id_)};
   const NodeId to = ends_[passage.to_end].node;

@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 
+#include "core/embedded.h"
 #include "core/errors.h"
 #include "core/fd.h"
 #include "core/random.h"
@@ -15,8 +16,7 @@
 #include "virtualizer/vm/agent_protocol.h"
 #include "virtualizer/vm/requirements.h"
 
-extern "C" const char vgrid_agent_start;
-extern "C" const char vgrid_agent_end;
+VGRID_EMBEDDED(vgrid_agent)
 
 namespace vgrid::vm {
 namespace {
@@ -24,7 +24,7 @@ namespace {
 namespace fs = std::filesystem;
 using Archive = std::unique_ptr<archive, decltype(&archive_free)>;
 
-std::string_view agent_program() { return {&vgrid_agent_start, &vgrid_agent_end}; }
+std::string_view agent_program() { return vgrid_agent(); }
 
 std::string content_of(const fs::path& file) {
   auto content = read_file(file);

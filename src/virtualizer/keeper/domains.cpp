@@ -8,14 +8,14 @@
 #include <algorithm>
 #include <thread>
 
+#include "core/embedded.h"
 #include "core/text.h"
 #include "virtualizer/keeper/domain_xml.h"
 #include "virtualizer/keeper/seclusion.h"
 #include "virtualizer/keeper/tool.h"
 #include "virtualizer/vm/requirements.h"
 
-extern "C" const char vgrid_plugin_start;
-extern "C" const char vgrid_plugin_end;
+VGRID_EMBEDDED(vgrid_plugin)
 
 namespace vgrid::vm {
 namespace {
@@ -85,7 +85,7 @@ std::string indented_tail(std::vector<std::string_view> lines) {
 }  // namespace
 
 Domains::Domains(fs::path cache) : cache_(std::move(cache)), libvirt_(open_libvirt()) {
-  write_file(plugin_file(), {&vgrid_plugin_start, &vgrid_plugin_end});
+  write_file(plugin_file(), vgrid_plugin());
 }
 
 Message Domains::start(HostId host, const Blueprint& blueprint, Fd view) {

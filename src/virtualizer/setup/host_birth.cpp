@@ -7,12 +7,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "core/embedded.h"
 #include "core/errors.h"
 #include "virtualizer/init/launch_request.h"
 #include "virtualizer/setup/interfaces.h"
 
-extern "C" const char vgrid_init_start;
-extern "C" const char vgrid_init_end;
+VGRID_EMBEDDED(vgrid_init)
 
 namespace vgrid::setup {
 namespace {
@@ -54,7 +54,7 @@ void arrange_descriptors(int program, int control) {
 
 }  // namespace
 
-Fd init_program() { return memory_file("init", {&vgrid_init_start, &vgrid_init_end}); }
+Fd init_program() { return memory_file("init", vgrid_init()); }
 
 void become_init(const Experiment& experiment, HostId host, const FileView& view, const Filter& filter,
                  int program, int control) {

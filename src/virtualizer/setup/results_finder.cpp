@@ -35,7 +35,8 @@ class ResultsFinder {
  private:
   static bool is_results(const fs::path& folder) {
     std::error_code ignored;
-    return fs::exists(folder / "resolved.yaml", ignored) && fs::exists(folder / "logs", ignored);
+    const auto has = [&](const char* name) { return fs::exists(folder / name, ignored); };
+    return (has("resolved.yaml") && has("logs")) || (has("sweep.json") && has("runs"));
   }
 
   fs::path current_;

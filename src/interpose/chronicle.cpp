@@ -1,0 +1,126 @@
+#include "interpose/chronicle.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/subprocess.h"
+#include "core/text.h"
+#include "interpose/files/guest_path.h"
+#include "interpose/guest_host.h"
+
+namespace vgrid {
+namespace {
+
+constexpr std::size_t kLongestCommand = 300;
+
+std::string command_line(pid_t pid) {
+  std::string words = read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("").substr(0, kLongestCommand);
+  std::ranges::replace(words, '\0', ' ');
+  return std::string(trimmed(words));
+}
+
+// What an epoll holds is slow to find out, so a process that has Internet sockets is taken to have them
+// there.
+bool is_for_network(const Call& call, const Process& process) {
+  return std::ranges::any_of(call.files(), [&](const auto& entry) {
+    const GuestFile& file = entry.second;
+    if (file.stand_in) return file.stand_in->is_on_network();
+    const bool may_be_epoll = call.number() == SYS_epoll_wait || call.number() == SYS_epoll_pwait ||
+                              call.number() == SYS_epoll_pwait2 || call.thread().spin;
+    return may_be_epoll && process.has_sockets && (file.status().st_mode & S_IFMT) == 0;
+  });
+}
+
+}  // namespace
+
+bool Chronicle::is_on() const { return host_.worker.settings.detail > 0; }
+
+Activity::Moment Chronicle::moment() const { return {host_.now(), host_.model.share_so_far()}; }
+
+void Chronicle::began(Process& child, const Process& parent) {
+  child.number = processes_++;
+  if (parent.lineage) child.parent_number = parent.number;
+  if (!is_on()) return;
+  child.activity.emplace(host_.now(), host_.worker.settings.detail);
+  if (!child.lineage->activity) child.lineage->activity = child.activity;
+}
+
+void Chronicle::executed(Thread& thread, GuestPtr<char> file) {
+  Process& process = *thread.process;
+  if (!process.activity) return;
+  process.command = command_line(process.pid);
+  const Fd running(open(fmt::format("/proc/{}/exe", process.pid).c_str(), O_PATH | O_CLOEXEC));
+  process.program_hash = host_.worker.programs.identify(running);
+  // For a script, that was its interpreter.
+  Call looker(host_, thread, Request());
+  if (const auto named = GuestPath(looker, AT_FDCWD, thread.tracee.memory().read_path(file)).find(true))
+    process.program_hash = host_.worker.programs.identify(named->fd);
+}
+
+void Chronicle::ended(const Process& process, int wait_status) {
+  if (!process.activity) return;
+  ProcessRecord record = record_of(process);
+  record.end = host_.now();
+  record.exit = shell_status(wait_status);
+  host_.worker.recorder.measured(std::move(record));
+  if (process.lineage->alive == 0) hand_in(*process.lineage);
+}
+
+void Chronicle::note(Thread& thread, Doing doing) {
+  Process& process = *thread.process;
+  if (!process.activity) return;
+  const Doing before = std::exchange(thread.doing, doing);
+  const Activity::Moment now = moment();
+  process.activity->change(before, doing, now);
+  process.lineage->activity->change(before, doing, now);
+}
+
+// A loop that polls the network does no work, though it keeps its core.
+void Chronicle::note_wait(Thread& thread) {
+  if (!thread.process->activity) return;
+  const Call* call = thread.spin ? thread.spin->borrower.get() : thread.call.get();
+  if (thread.also == Wait::Also::disk) {
+    note(thread, Doing::disk);
+  } else if (call && is_for_network(*call, *thread.process)) {
+    note(thread, Doing::network);
+  } else {
+    note(thread, thread.work ? Doing::computing : Doing::nothing);
+  }
+}
+
+ConnectionRecord Chronicle::begin_connection(const Process& process, const Ends& ends, bool outgoing) {
+  return {host_.facts().id, connections_++, process.number, process.lineage->instance, ends,
+          outgoing,         host_.now()};
+}
+
+ProcessRecord Chronicle::record_of(const Process& process) const {
+  return {.host = host_.facts().id,
+          .number = process.number,
+          .parent = process.parent_number,
+          .instance = process.lineage->instance,
+          .pid = process.guest_pid,
+          .command = process.command,
+          .program = process.program_hash,
+          .start = process.started,
+          .cpu_time = host_.scheduler.cpu_time(process),
+          .activity = process.activity->spans(moment())};
+}
+
+void Chronicle::hand_in(const Lineage& lineage) const {
+  host_.worker.recorder.measured(InstanceRecord{lineage.instance, lineage.activity->spans(moment())});
+}
+
+void Chronicle::hand_in() const {
+  std::set<const Lineage*> done;
+  for (const auto& [pid, process] : host_.processes.all()) {
+    if (!process->activity) continue;
+    host_.worker.recorder.measured(record_of(*process));
+    if (done.insert(process->lineage.get()).second) hand_in(*process->lineage);
+  }
+}
+
+}  // namespace vgrid

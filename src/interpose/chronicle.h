@@ -1,0 +1,38 @@
+// Keeps the records of a host's processes and jobs, and hands them to the Recorder. It only looks: a run is
+// the same with it and without, and wherever its checkpoints fall.
+#pragma once
+
+#include "interpose/process.h"
+
+namespace vgrid {
+
+class Chronicle {
+ public:
+  explicit Chronicle(GuestHost& host) : host_(host) {}
+
+  void began(Process& child, const Process& parent);
+  /// `file` is the path that exec was given.
+  void executed(Thread& thread, GuestPtr<char> file);
+  void ended(const Process& process, int wait_status);
+
+  void note(Thread& thread, Doing doing);
+  /// For a thread whose call, or whose spin, has just begun to wait.
+  void note_wait(Thread& thread);
+
+  ConnectionRecord begin_connection(const Process& process, const Ends& ends, bool outgoing);
+
+  /// Hands in what is still running.
+  void hand_in() const;
+
+ private:
+  bool is_on() const;
+  Activity::Moment moment() const;
+  ProcessRecord record_of(const Process& process) const;
+  void hand_in(const Lineage& lineage) const;
+
+  GuestHost& host_;
+  std::uint64_t processes_ = 0;
+  std::uint64_t connections_ = 0;
+};
+
+}  // namespace vgrid

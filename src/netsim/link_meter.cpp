@@ -1,0 +1,44 @@
+#include "netsim/link_meter.h"
+
+#include <algorithm>
+
+namespace vgrid {
+
+void LinkMeter::set_link(BitRate bandwidth, BitRate background, Bytes queue_size) {
+  catch_up();
+  bandwidth_ = static_cast<double>(bandwidth.per_second);
+  background_ = static_cast<double>(background.per_second);
+  queue_size_ = static_cast<double>(queue_size.count);
+}
+
+void LinkMeter::add_rate(double bits_per_second) {
+  catch_up();
+  // Rates that cancel leave a trace of rounding.
+  rate_ = rate_ + bits_per_second < 1e-3 ? 0 : rate_ + bits_per_second;
+}
+
+void LinkMeter::add_queued(double bytes) {
+  catch_up();
+  queued_ += bytes;
+}
+
+void LinkMeter::add_drops(double packets) {
+  catch_up();
+  series_.count(quantity::drops, packets);
+}
+
+Series::Levels LinkMeter::levels() const {
+  Series::Levels levels{};
+  levels[quantity::bits_per_second] = rate_ + background_;
+  levels[quantity::use] = (rate_ + background_) / bandwidth_;
+  levels[quantity::queue_bytes] = std::min(queued_, queue_size_);
+  return levels;
+}
+
+Spans LinkMeter::spans() const {
+  LinkMeter copy = *this;
+  copy.catch_up();
+  return copy.series_.spans();
+}
+
+}  // namespace vgrid

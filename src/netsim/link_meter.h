@@ -1,0 +1,36 @@
+// Records what this worker puts on one direction of a link.
+#pragma once
+
+#include "core/event_queue.h"
+#include "core/measurements.h"
+
+namespace vgrid {
+
+class LinkMeter {
+ public:
+  LinkMeter(const EventQueue& events, std::size_t most_spans)
+      : events_(events), series_(Instant{}, most_spans) {}
+
+  /// `background` is the part of the bandwidth that `traffic` takes.
+  void set_link(BitRate bandwidth, BitRate background, Bytes queue_size);
+  /// These two go up and down. Bits count as on the wire.
+  void add_rate(double bits_per_second);
+  void add_queued(double bytes);
+  void add_drops(double packets);
+
+  Spans spans() const;
+
+ private:
+  Series::Levels levels() const;
+  void catch_up() { series_.extend(events_.now(), levels()); }
+
+  const EventQueue& events_;
+  Series series_;
+  double bandwidth_ = 1;
+  double background_ = 0;
+  double queue_size_ = 0;
+  double rate_ = 0;
+  double queued_ = 0;
+};
+
+}  // namespace vgrid

@@ -1,0 +1,48 @@
+-- What a run's page shows, as the JSON that page/run/records.ts describes.
+SELECT json_object(
+  'run', json((SELECT json_object(
+    'name', name, 'seed', CAST(seed AS TEXT), 'status', status, 'reason', reason, 'culprit', culprit,
+    'lastWords', last_words, 'end', virtual_seconds, 'wall', wall_seconds, 'fingerprint', fingerprint,
+    'repeatable', repeatable, 'version', version, 'cpu', cpu_model, 'network', network_model,
+    'processes', processes, 'connections', connections) FROM run)),
+  'notes', json((SELECT json_group_array(json_object('kind', kind, 'text', text)) FROM notes)),
+  'metrics', json((SELECT json_group_array(json_object('name', name, 'value', value, 'unit', unit)) FROM metrics)),
+  'programs', json((SELECT json_group_array(json_object('path', path, 'hash', hash)) FROM programs)),
+  'workers', json((SELECT json_group_array(json_object(
+    'machine', machine, 'processor', processor, 'kernel', kernel, 'flopRate', flop_rate, 'wall', wall_seconds,
+    'own', own_cpu_seconds, 'guests', guest_cpu_seconds, 'wait', wait_seconds, 'memory', peak_memory_bytes,
+    'events', events)) FROM workers)),
+  'nodes', json((SELECT json_group_array(json_object(
+    'name', name, 'kind', kind, 'site', site, 'cores', cores,
+    'use', json((SELECT json_group_array(json_array(start, end, round(busy_cores, 3), round(run_queue, 3)))
+                 FROM host_series WHERE host = name)))) FROM nodes)),
+  'links', json((SELECT json_group_array(json_object(
+    'name', name, 'kind', kind, 'a', a, 'b', b, 'bandwidth', bandwidth, 'latency', latency,
+    'queue', links.queue_bytes, 'up', up,
+    'forth', json((SELECT json_group_array(json_array(
+        start, end, round(use, 4), round(bits_per_second), round(s.queue_bytes), round(drops, 3)))
+      FROM link_series s WHERE link = name AND sender = a)),
+    'back', json((SELECT json_group_array(json_array(
+        start, end, round(use, 4), round(bits_per_second), round(s.queue_bytes), round(drops, 3)))
+      FROM link_series s WHERE link = name AND sender = b)))) FROM links)),
+  'events', json((SELECT json_group_array(json_object(
+    'time', time, 'kind', kind, 'target', target, 'change', change, 'up', up)) FROM events)),
+  'jobs', json((SELECT json_group_array(json_object(
+    'id', id, 'name', name, 'kind', kind, 'provisions', provisions, 'host', host, 'start', jobs.start,
+    'ready', ready, 'end', jobs.end, 'exit', exit,
+    'spent', json_array(computing_seconds, core_wait_seconds, disk_wait_seconds, network_wait_seconds),
+    'activity', json((SELECT json_group_array(json_array(
+        s.start, s.end, round(computing, 3), round(core_wait, 3), round(disk_wait, 3), round(network_wait, 3)))
+      FROM job_series s WHERE job = id)))) FROM jobs)),
+  'processes', json((SELECT json_group_array(json_object(
+    'job', job, 'pid', pid, 'command', command, 'start', p.start, 'end', p.end, 'exit', exit,
+    'spent', json_array(computing_seconds, core_wait_seconds, disk_wait_seconds, network_wait_seconds),
+    'activity', json((SELECT json_group_array(json_array(
+        s.start, s.end, round(computing, 3), round(core_wait, 3), round(disk_wait, 3), round(network_wait, 3)))
+      FROM process_series s WHERE process = id))))
+    FROM (SELECT * FROM processes ORDER BY ifnull(end, 1e99) - start DESC LIMIT 5000) p)),
+  'connections', json((SELECT json_group_array(json_object(
+    'job', job, 'outgoing', outgoing, 'host', host, 'port', port, 'peer', peer, 'peerPort', peer_port,
+    'start', start, 'end', end, 'sent', bytes_sent, 'received', bytes_received, 'error', error))
+    FROM connections WHERE host != peer))
+);

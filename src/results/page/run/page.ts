@@ -1,0 +1,22 @@
+// A run's page.
+import { html } from "../dom";
+import { controls } from "./controls";
+import { jobsInSum, outcome, provenance } from "./facts";
+import { Grid } from "./grid";
+import { showMap } from "./map";
+import { Player } from "./player";
+import type { Records } from "./records";
+import { showTimeline } from "./timeline";
+import { showUsage } from "./usage";
+
+export function showRun(main: HTMLElement, records: Records): void {
+  const player = new Player(new Grid(records));
+  // A failure is what the reader has come for.
+  if (records.run.status !== "ok") player.seek(player.end);
+  const moving = html("div", {}, controls(player));
+  main.append(...outcome(records), moving, ...jobsInSum(records), ...provenance(records));
+  showMap(moving, player);
+  showTimeline(moving, player);
+  showUsage(moving, player);
+  window.onresize = () => player.show(player.period);
+}

@@ -1,0 +1,114 @@
+// A run, as page.sql gives it. Times are virtual seconds.
+import type { Span } from "./series";
+
+export interface GridNode {
+  name: string;
+  kind: "site" | "router" | "host" | "vm";
+  site: string | null;
+  cores: number | null;
+  /** Busy cores, and the run queue. */
+  use: Span[];
+}
+
+export interface Link {
+  name: string;
+  kind: "lan" | "uplink" | "declared";
+  a: string;
+  b: string;
+  bandwidth: number;
+  latency: number;
+  queue: number;
+  up: number;
+  /** From a, and from b: the share in use, bits per second, queued bytes, and drops. */
+  forth: Span[];
+  back: Span[];
+}
+
+export interface Life {
+  start: number | null;
+  end: number | null;
+  exit: number | null;
+  /** Seconds of computing, and of waiting for a core, the disk and the network. Null inside a virtual machine. */
+  spent: (number | null)[];
+  /** The shares of those four. */
+  activity: Span[];
+}
+
+export interface Job extends Life {
+  id: number;
+  name: string;
+  kind: "job" | "service";
+  provisions: number;
+  host: string;
+  ready: number | null;
+}
+
+export interface Process extends Life {
+  job: number;
+  pid: number;
+  command: string;
+}
+
+export interface Connection {
+  job: number;
+  outgoing: number;
+  host: string;
+  port: number;
+  peer: string;
+  peerPort: number;
+  start: number;
+  end: number | null;
+  sent: number;
+  received: number;
+  error: string | null;
+}
+
+export interface GridEvent {
+  time: number;
+  kind: "link" | "host";
+  target: string;
+  change: string;
+  up: number | null;
+}
+
+export interface Records {
+  run: {
+    name: string;
+    seed: string;
+    status: string;
+    reason: string | null;
+    culprit: number | null;
+    lastWords: string | null;
+    end: number;
+    wall: number;
+    fingerprint: string;
+    repeatable: number;
+    version: string;
+    cpu: string;
+    network: string;
+    processes: number;
+    connections: number;
+  };
+  notes: { kind: "waiting" | "warning" | "not_repeatable"; text: string }[];
+  metrics: { name: string; value: number | null; unit: string }[];
+  programs: { path: string; hash: string }[];
+  workers: {
+    machine: string;
+    processor: string;
+    kernel: string;
+    flopRate: number;
+    wall: number;
+    own: number;
+    guests: number;
+    wait: number;
+    memory: number;
+    events: number;
+  }[];
+  nodes: GridNode[];
+  links: Link[];
+  events: GridEvent[];
+  /** In the order of their ids. */
+  jobs: Job[];
+  processes: Process[];
+  connections: Connection[];
+}

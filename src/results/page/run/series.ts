@@ -1,0 +1,30 @@
+// Reading time series.
+
+/** Its start, its end, and the means between them. Between spans, all are zero. */
+export type Span = number[];
+export type Period = [from: number, to: number];
+
+const byEnd = d3.bisector((span: Span) => span[1]);
+
+/** Empty where there is no span. */
+export function meansAt(spans: Span[], time: number): number[] {
+  const span = spans[byEnd.right(spans, time)];
+  return span && span[0] <= time ? span.slice(2) : [];
+}
+
+/** Each mean times its seconds, summed. */
+export function integral(spans: Span[], quantity: number, until = Infinity): number {
+  return d3.sum(spans, (span) => span[2 + quantity] * Math.max(Math.min(span[1], until) - span[0], 0));
+}
+
+/** The sum of several series, as its means in `count` equal parts of a period. */
+export function resample(all: Span[][], quantity: number, [from, to]: Period, count: number): number[] {
+  const means: number[] = new Array(count).fill(0);
+  const place = (time: number): number => ((time - from) / (to - from)) * count;
+  for (const span of all.flat()) {
+    const [first, last] = [Math.max(place(span[0]), 0), Math.min(place(span[1]), count)];
+    for (let i = Math.floor(first); i < last; ++i)
+      means[i] += span[2 + quantity] * (Math.min(i + 1, last) - Math.max(i, first));
+  }
+  return means;
+}

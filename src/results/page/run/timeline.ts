@@ -1,0 +1,194 @@
+// A lane for each host, job and process. Only the lanes in sight are drawn.
+import { hint, html, legend } from "../dom";
+import { counted, seconds } from "../format";
+import { ACTIVITIES, secondsSpent } from "./activities";
+import type { Player } from "./player";
+import type { Job, Life } from "./records";
+import { grouped } from "../grouping";
+import { type Span } from "./series";
+import { TimeAxis } from "./time_axis";
+
+/** In pixels, as in style.css. */
+const HEIGHT = 20;
+const LANES_IN_SIGHT = 24;
+/** With no more than this, all jobs start unfolded. */
+const FEW_PROCESSES = 30;
+
+interface Lane {
+  kind: "host" | "job" | "process";
+  name: string;
+  host: string;
+  life?: Life;
+  job?: Job;
+}
+
+class Timeline {
+  private readonly canvas = html("canvas");
+  private readonly sheet = html("div");
+  private readonly box = html("div", { id: "lanes" }, this.canvas, this.sheet);
+  private readonly axis: TimeAxis;
+  private readonly processes;
+  private unfolded = new Set<Job>();
+  private lanes: Lane[] = [];
+  showsProvisioning = false;
+
+  constructor(
+    parent: HTMLElement,
+    private readonly player: Player,
+  ) {
+    this.processes = grouped(
+      [...player.grid.records.processes].sort((a, b) => a.start! - b.start! || a.pid - b.pid),
+      (process) => process.job,
+    );
+    this.axis = new TimeAxis(parent, this.box, player);
+    this.box.onscroll = () => this.draw();
+    player.on(["scope"], () => this.reset());
+    player.on(["period"], () => this.draw());
+  }
+
+  reset(): void {
+    const jobs = this.jobs();
+    const isFew = d3.sum(jobs, (job) => this.processes.get(job.id)?.length) <= FEW_PROCESSES;
+    this.unfolded = new Set(isFew ? jobs : []);
+    this.list();
+  }
+
+  private jobs(): Job[] {
+    const { scope, grid } = this.player;
+    const matters = (job: Job): boolean =>
+      !job.provisions ||
+      this.showsProvisioning ||
+      job.id === grid.records.run.culprit ||
+      job.name === scope.followed;
+    return scope.jobs.filter((job) => job.start !== null && matters(job));
+  }
+
+  private list(): void {
+    const byHost = grouped(this.jobs(), (job) => job.host);
+    this.lanes = [];
+    for (const { name: host } of this.player.grid.hosts.filter(({ name }) => byHost.has(name))) {
+      this.lanes.push({ kind: "host", name: host, host });
+      for (const job of byHost.get(host)!.sort((a, b) => a.start! - b.start!)) {
+        const processes = this.processes.get(job.id) ?? [];
+        const mark = processes.length === 0 ? "" : this.unfolded.has(job) ? "▾ " : "▸ ";
+        this.lanes.push({ kind: "job", name: mark + job.name, host, life: job, job });
+        if (this.unfolded.has(job))
+          for (const life of processes)
+            this.lanes.push({ kind: "process", name: `${life.pid} ${life.command}`, host, life });
+      }
+    }
+    this.sheet.style.height = `${this.lanes.length * HEIGHT}px`;
+    this.draw();
+  }
+
+  private draw(): void {
+    const first = Math.max(
+      Math.min(Math.floor(this.box.scrollTop / HEIGHT), this.lanes.length - LANES_IN_SIGHT),
+      0,
+    );
+    const lanes = this.lanes.slice(first, first + LANES_IN_SIGHT);
+    const [left, width] = this.axis.scale.range();
+    const height = lanes.length * HEIGHT;
+    Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    Object.assign(this.canvas.style, {
+      top: `${first * HEIGHT}px`,
+      width: `${width}px`,
+      height: `${height}px`,
+    });
+    const pen = this.canvas.getContext("2d")!;
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    pen.rect(left, 0, width - left, height);
+    pen.clip();
+    for (const lane of lanes) {
+      this.paint(pen, lane);
+      pen.translate(0, HEIGHT);
+    }
+    this.sheet.replaceChildren(...lanes.map((lane, i) => this.label(lane, first + i)));
+  }
+
+  private paint(pen: CanvasRenderingContext2D, { kind, host, life }: Lane): void {
+    const { grid, end } = this.player;
+    const [top, height] = kind === "job" ? [2, 16] : [5, 11];
+    const bar = (colour: string, from: number, to: number, low = 0, share = 1, least = 0): void => {
+      const [x1, x2] = [from, to].map((time) => Math.min(Math.max(this.axis.scale(time)!, 0), 1e5));
+      // Edges between pixels would leave seams.
+      const [left, right] = [x1, x2].map((x) => (x2 - x1 < 1 ? x : Math.round(x)));
+      pen.fillStyle = colour;
+      pen.fillRect(left, top + height * (1 - low - share), Math.max(right - left, least), height * share);
+    };
+    const stack = (spans: Span[], colours: string[], whole: number): void => {
+      for (const span of spans)
+        colours.reduce((low, colour, i) => {
+          bar(colour, span[0], span[1], low, span[2 + i] / whole);
+          return low + span[2 + i] / whole;
+        }, 0);
+    };
+    if (!life) {
+      const node = grid.node(host)!;
+      stack(node.use, ["#5d6877"], node.cores!);
+      for (const [from, to] of grid.outages(host)) bar("#c6282880", from, Math.min(to, end));
+      return;
+    }
+    bar(ACTIVITIES[4][1], life.start!, life.end ?? end, 0, 1, 1);
+    stack(
+      life.activity,
+      ACTIVITIES.slice(0, 4).map(([, colour]) => colour),
+      1,
+    );
+    if (life.exit) bar("#c62828", this.axis.scale.invert(this.axis.scale(life.end!)! - 3), life.end!);
+  }
+
+  private label({ kind, name, life, job }: Lane, number: number): HTMLElement {
+    const text = html("span", {}, name);
+    const lines = [name];
+    if (life) {
+      lines.push(
+        `from ${seconds(life.start!)}` +
+          (life.end === null ? " on" : ` to ${seconds(life.end)}, exit ${life.exit}`),
+      );
+      lines.push(
+        ...(secondsSpent(life, this.player.end)?.map((time, i) => `${ACTIVITIES[i][0]}: ${seconds(time)}`) ??
+          []),
+      );
+    }
+    if (job) {
+      text.onclick = () => {
+        if (!this.unfolded.delete(job)) this.unfolded.add(job);
+        this.list();
+      };
+    }
+    return html(
+      "div",
+      { class: `lane ${kind}`, style: `top: ${number * HEIGHT}px`, title: lines.join("\n") },
+      text,
+    );
+  }
+}
+
+export function showTimeline(parent: HTMLElement, player: Player): void {
+  const { jobs, processes, run } = player.grid.records;
+  parent.append(
+    html("h2", {}, "Jobs and processes"),
+    legend([...ACTIVITIES, ["a host's busy cores", "#5d6877"]]),
+  );
+  const timeline = new Timeline(parent, player);
+  parent.append(
+    hint(
+      "Click a job for its processes, and a bar to go to that time. Drag along the axis to zoom, and double-click it to go back.",
+    ),
+  );
+  if (processes.length < run.processes)
+    parent.append(
+      hint(
+        `These are the ${counted(processes.length, "process")} that lived longest, of ${d3.format(",")(run.processes)}.`,
+      ),
+    );
+  if (!jobs.some((job) => job.provisions)) return;
+  const choice = html("input", { id: "provisioning", type: "checkbox" });
+  choice.onchange = () => {
+    timeline.showsProvisioning = choice.checked;
+    timeline.reset();
+  };
+  parent.append(html("label", { class: "hint" }, choice, " Show the jobs that provision hosts"));
+  if (jobs.every((job) => job.provisions || job.kind === "service")) choice.click();
+}

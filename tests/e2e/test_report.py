@@ -1,0 +1,308 @@
+"""report.html, in Chromium."""
+
+import csv
+import io
+import signal
+from xml.etree import ElementTree
+
+import pytest
+from conftest import make_grid, two_sites
+from measuring import IPERF, iperf_job
+from pytest import approx
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.support.select import Select
+from watching import until
+
+MARKUP = "</script><script>document.title='hacked'</script><img src=x>"
+
+
+class Page:
+    def __init__(self, driver, downloads):
+        self.driver, self.downloads = driver, downloads
+
+    def open(self, folder):
+        self.driver.get((folder / "report.html").as_uri())
+        return self
+
+    def all(self, selector):
+        return self.driver.find_elements("css selector", selector)
+
+    def __getitem__(self, selector):
+        return self.all(selector)[0]
+
+    def read(self, selector, expression="e.textContent"):
+        return self.driver.execute_script(
+            f"return [...document.querySelectorAll(arguments[0])].map(e => {expression})", selector
+        )
+
+    def names(self, selector):
+        return self.read(selector, "e.dataset.name")
+
+    def rows(self, table):
+        return self.read(f"{table} tbody tr", "[...e.cells].map(cell => cell.textContent)")
+
+    def type(self, selector, text):
+        self[selector].send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.DELETE, text, Keys.TAB)
+
+    def choose(self, selector, words):
+        next(option for option in Select(self[selector]).options if words in option.text).click()
+
+    @property
+    def time(self):
+        return float(self["#seek"].get_attribute("value"))
+
+    def play_until_it_stops(self):
+        self["#play"].click()
+        until(lambda: self["#play"].text == "Play")
+
+    def download(self, button, name):
+        button.click()
+        until((self.downloads / name).exists)
+        return (self.downloads / name).read_text()
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    options = webdriver.ChromeOptions()
+    for flag in (
+        "headless",
+        "no-sandbox",
+        "disable-gpu",
+        "disable-background-networking",
+        "window-size=1280,2400",
+        "host-resolver-rules=MAP * ~NOTFOUND",
+    ):
+        options.add_argument(f"--{flag}")
+    downloads = tmp_path_factory.mktemp("downloads")
+    options.add_experimental_option(
+        "prefs",
+        {
+            "download.default_directory": str(downloads),
+            "profile.default_content_setting_values.automatic_downloads": 1,
+        },
+    )
+    with webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options) as driver:
+        yield Page(driver, downloads)
+
+
+@pytest.fixture
+def page(browser):
+    yield browser
+    assert [entry for entry in browser.driver.get_log("browser") if entry["level"] == "SEVERE"] == []
+    assert browser.driver.execute_script("return performance.getEntriesByType('resource').length") == 0
+
+
+@pytest.fixture(scope="module")
+def story(workshop):
+    """A transfer from 1 s to 5 s, a core that is busy from 6 s to 8 s, and failures at 9 s."""
+    jobs = {
+        "fetch": {**iperf_job("a1", "-t 4"), "at": "1 s"},
+        "spin": {
+            "hosts": "a2",
+            "at": "6 s",
+            "count": 2,
+            "run": ["/grid/input/polls", "deadline"],
+            "timeout": "2 s",
+            "expect": "any",
+        },
+        "last": {"hosts": "a1", "at": "10 s", "run": "true"},
+    }
+    events = [
+        {"at": "9 s", kind: name, "set": {"state": "down"}}
+        for kind, name in [("link", "wan"), ("hosts", "b2")]
+    ]
+    for grid in make_grid(workshop, "flow"):
+        grid.add("polls")
+        yield grid.run({**two_sites(jobs, IPERF, bandwidth="20 Mbit/s"), "events": events}).folder
+
+
+def test_the_grid_shows_traffic_cores_and_failures_at_their_times(page, story):
+    page.open(story)
+    assert page.names(".node.host") == ["a1.west", "a2.west", "b1.east", "b2.east"]
+
+    def state(time):
+        page.type("#time", time)
+        flows = page.read(".link .flow", "parseFloat(e.style.strokeWidth) > 6 && e.parentNode.dataset.name")
+        return [name for name in flows if name], page.names(".crowded"), page.names(".down")
+
+    assert state("500 ms") == ([], [], [])
+    assert state("3") == (["wan"], [], [])
+    assert max(page.read("[data-name=wan] .queue", "e.getTotalLength()")) > 0
+    assert state("7 s") == ([], ["a2.west"], [])
+    assert page.read(
+        "[data-name='a2.west'] .busy", "e.getBBox().width / e.previousSibling.parentNode.getBBox().width"
+    ) == [approx(1)]
+    assert state("9.5") == ([], [], ["wan", "b2.east"])
+    page["#close-all"].click()
+    assert (page.names(".node"), page.names(".troubled")) == (["west", "east"], ["east"])
+    page["[data-name=east]"].click()
+    assert page.names(".node.host") == ["b1.east", "b2.east"]
+
+
+def test_the_player_plays_steps_and_stops(page, story):
+    page.open(story)
+    page["#step"].click()
+    assert page.time == approx(0.1, abs=0.001)
+    page.choose("#mode", "by event")
+    page["#step"].click()
+    assert (page.time, page["#moment"].text) == (1, "At 1 s: fetch starts on a1.west")
+    page["#back"].click()
+    assert "is ready" in page["#moment"].text
+
+    page.choose("#speed", "16×")
+    page.choose("#stop-event", "spin starts")
+    page.play_until_it_stops()
+    assert page.time == 6
+    page.choose("#mode", "linear")
+    page.type("#stop-time", "8500 ms")
+    page.play_until_it_stops()
+    assert page.time == 8.5
+
+    page.type("#time", "2")
+    page.choose("#speed", "0.01×")
+    page["#play"].click()
+    dots = page.read("[data-name=wan] .flow", "e.style.strokeDashoffset")
+    until(lambda: page.read("[data-name=wan] .flow", "e.style.strokeDashoffset") != dots)
+    page["#play"].click()
+    assert page["#play"].text == "Play" and 2 < page.time < 8
+
+
+def test_the_timeline_and_the_tables_follow_the_filter(page, story):
+    page.open(story)
+    assert page.rows("#busiest-links")[0][:2] == ["wan", "east"]
+    # Four of ten seconds; two of ten, with a second thread waiting.
+    assert float(page.rows("#busiest-links")[0][2][:-1]) == approx(40, abs=3)
+    assert page.rows("#busiest-hosts")[0][:3] == ["a2.west", "1", "20%"]
+    page.type("#filter", "EAST")
+    assert page.read(".lane.host") == ["b1.east", "b2.east"]
+    page.type("#filter", "a2")
+    assert (page["#count"].text, len(page.all(".lane.process"))) == ("1 of 4 hosts", 2)
+    # At 7 s, a job's bar is half computing and half waiting for a core.
+    colours = page.read(
+        "#lanes canvas",
+        "[26, 34].map(y => [...e.getContext('2d').getImageData(260 + 0.7 * (e.width - 260), y, 1, 1).data])",
+    )
+    assert colours == [[[0xE6, 0x9F, 0x00, 255], [0x00, 0x72, 0xB2, 255]]]
+    page[".lane.job span"].click()
+    assert len(page.all(".lane.process")) == 1
+
+    ticks = page.read(".timed .tick")
+    ActionChains(page.driver).drag_and_drop_by_offset(page[".timed .overlay"], 90, 0).perform()
+    assert page.read(".timed .tick")[0].startswith("5.") and page.read(".timed .tick") != ticks
+
+
+def test_following_a_job_shows_the_hosts_that_it_talks_to(page, story):
+    page.open(story).choose("#follow", "fetch")
+    assert page.read(".lane.host") == ["a1.west", "b1.east"]
+    assert page.names(".node.dim") == ["a2.west", "b2.east"]
+    for time, shown in [("3", True), ("7", False)]:
+        page.type("#time", time)
+        assert page[".talk"].is_displayed() == shown
+
+
+def test_a_failure_comes_first_and_text_stays_text(page, desk):
+    experiment = two_sites(
+        {"main": {"hosts": "a1", "run": ["sh", "-c", 'printf "%s\\377\\n" "$0"; exit 4', MARKUP]}}
+    )
+    experiment["links"] = {MARKUP: experiment["links"]["wan"]}
+    result = desk.run({**experiment, "name": "<img src=x>"}, expect=1)
+    page.open(result.folder)
+    assert page.read("main > *", "e.id")[:2] == ["", "outcome"]
+    assert "exited with status 4" in page["#outcome"].text and MARKUP in page["#outcome pre"].text
+    assert MARKUP in page.read(".lane.process")[0] and MARKUP in page.names(".link")
+    assert (page.driver.title, page.all("img"), page.names(".troubled")) == (
+        "<img src=x> · vgrid",
+        [],
+        ["a1.west"],
+    )
+    assert MARKUP in result.rows("SELECT last_words FROM run")[0][0]
+
+
+def test_an_interrupted_run_on_a_large_grid_stays_readable(page, desk):
+    sites = {f"s{i}": {"sites": {f"c{j}": {"hosts": "n[1-40]"} for j in range(4)}} for i in range(10)}
+    links = {name: {"between": [name, "hub"], "bandwidth": "1 Gbit/s", "latency": "1 ms"} for name in sites}
+    job = {"hosts": "n1.c0.s0", "run": "echo begun; while :; do sleep 1; done"}
+    process = desk.start(
+        "run",
+        desk.write({"sites": sites, "routers": ["hub"], "links": links, "jobs": {"main": job}}),
+        "-o",
+        "out",
+    )
+    log = desk.folder / "out/logs/main/n1.c0.s0.out"
+    until(lambda: log.exists() and log.read_text())
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == 130
+    (desk.folder / "out/report.html").unlink()
+    assert desk.vgrid("report", "out").returncode == 0
+    page.open(desk.folder / "out")
+    assert page["#outcome strong"].text == "interrupted"
+    assert page.names(".node") == [*sites, "hub"]
+    page["#open-all"].click()
+    spots = page.read(".node.host", "[e.transform.baseVal[0].matrix.e, e.transform.baseVal[0].matrix.f]")
+    # Discs of radius 8 that do not overlap cannot have their middles in one square of side 11.
+    assert len({(x // 11, y // 11) for x, y in spots}) == 1600
+
+
+def test_a_sweep_has_figures_downloads_and_links(page, desk):
+    # Amdahl's law, with a serial part of 2 s.
+    job = {
+        "hosts": "solo",
+        "env": {"TAG": "$<tag>"},
+        "run": "sleep $<2 + 8 / nodes>; od -An -N1 -tu1 /dev/urandom",
+    }
+    metrics = {"time": {"job": "main"}, "luck": {"job": "main", "pattern": r"(\d+)"}}
+    file = desk.write(
+        {
+            "vars": {"nodes": 1, "tag": ""},
+            "sites": {"lab": {"hosts": "solo"}},
+            "jobs": {"main": job},
+            "metrics": metrics,
+        }
+    )
+    flags = [
+        "--vary",
+        "nodes=4,1,2",
+        "--vary",
+        f"tag==cmd(),{MARKUP}",
+        "--repeat",
+        2,
+        "--cpu",
+        "fixed",
+        "-o",
+        "out",
+    ]
+    assert desk.vgrid("sweep", file, *flags).returncode == 0
+    page.open(desk.folder / "out")
+    assert page.names("figure")[:4] == [
+        "time-by-nodes",
+        "time-by-nodes-speed-up",
+        "time-by-nodes-efficiency",
+        "time-by-tag",
+    ]
+    assert len(page.all("[data-name=luck-by-nodes] .interval")) == 6
+
+    for name, label, values in [
+        ("", "time (s)", [10, 6, 4]),
+        ("-speed-up", "speed-up", [1, 10 / 6, 2.5]),
+        ("-efficiency", "efficiency", [1, 10 / 12, 0.625]),
+    ]:
+        text = page.download(
+            page.all(f"[data-name=time-by-nodes{name}] button")[1], f"time-by-nodes{name}.csv"
+        )
+        rows = list(csv.DictReader(io.StringIO(text)))
+        assert [(row["nodes"], row["tag"]) for row in rows] == [
+            (n, tag) for tag in ("'=cmd()", MARKUP) for n in "124"
+        ]
+        assert [float(row[label]) for row in rows] == approx(values * 2, rel=0.001)
+    picture = ElementTree.fromstring(page.download(page["figure button"], "time-by-nodes.svg"))
+    assert picture.tag == "{http://www.w3.org/2000/svg}svg" and f"tag = {MARKUP}" in picture.itertext()
+    assert (
+        page.download(page["p > button:last-child"], "sweep.csv")
+        == (desk.folder / "out/sweep.csv").read_text()
+    )
+
+    assert page.all("img") == []
+    page["#points a"].click()
+    assert page["#outcome"].text.startswith("ok 4")
