@@ -34,6 +34,13 @@ function(vgrid_part name)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 13)
 endfunction()
 
+# For code that no run waits for. It then compiles in two thirds of the time.
+function(vgrid_lightly_optimised)
+  foreach(target ${ARGN})
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endforeach()
+endfunction()
+
 # Puts a file into `target`, for core/embedded.h. With no file, `name` is a target, and its file is taken.
 function(vgrid_embed target name)
   set(file ${ARGN})
@@ -52,6 +59,8 @@ endfunction()
 foreach(part core grid netsim interpose virtualizer coordinator results cli)
   add_subdirectory(src/${part})
 endforeach()
+
+vgrid_lightly_optimised(cli importer keeper member results vgrid)
 
 install(TARGETS vgrid)
 install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/vgrid USE_SOURCE_PERMISSIONS)

@@ -1,9 +1,8 @@
 # Strong scaling across a wide-area link: one problem, on more and more nodes in each of two sites.
 #   vgrid sweep mpi-scaling.yaml --vary nodes=1,2,4,8 --vary latency="1 ms,50 ms" --repeat 5 -j 2
 vgrid: 1
-vars: {nodes: 2, latency: 1 ms, side: 2048, steps: 20}
+vars: {nodes: 2, latency: 1 ms, side: 4096, steps: 40}
 
-defaults: {speed: 0.05x}
 sites:
   west: {hosts: "w[1-$<nodes>]"}
   east: {hosts: "e[1-$<nodes>]"}

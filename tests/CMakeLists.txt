@@ -2,6 +2,7 @@ find_package(GTest REQUIRED)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON)
+target_compile_options(unit_tests PRIVATE -O0)
 target_link_libraries(unit_tests PRIVATE coordinator GTest::gtest_main)
 
 function(guest name)

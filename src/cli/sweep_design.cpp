@@ -11,6 +11,7 @@
 #include "core/random.h"
 #include "core/text.h"
 #include "grid/limits.h"
+#include "grid/ranges.h"
 #include "grid/read/metrics.h"
 #include "grid/resolved.h"
 
@@ -27,21 +28,10 @@ sweep::Variable parse_variation(const std::string& text) {
   };
   const std::size_t equals = text.find('=');
   if (equals == std::string::npos) refuse("write VAR=A,B,C");
-  sweep::Variable variable{name_in(text), {""}};
-  int depth = 0;
-  for (const char letter : text.substr(equals + 1)) {
-    depth +=
-        (letter == '[' || letter == '{' || letter == '(') - (letter == ']' || letter == '}' || letter == ')');
-    if (letter == ',' && depth <= 0) {
-      variable.values.emplace_back();
-    } else {
-      variable.values.back() += letter;
-    }
-  }
-  if (depth > 0) refuse("a bracket is not closed");
+  sweep::Variable variable{name_in(text)};
   std::set<std::string> seen;
-  for (std::string& value : variable.values) {
-    value = std::string(trimmed(value));
+  for (const std::string_view part : split_outside_brackets(std::string_view(text).substr(equals + 1))) {
+    const std::string& value = variable.values.emplace_back(trimmed(part));
     if (value.empty()) refuse("a value is empty");
     if (!seen.insert(value).second) refuse(fmt::format("\"{}\" is there twice", value));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 namespace vgrid {
 namespace {
@@ -40,6 +41,10 @@ void append(Spans& spans, const Series::Span& span) {
 }  // namespace
 
 void Series::advance(Instant until, const Levels& means) {
+  if (until - bin_start_ < width_) {
+    add_to(sums_, means, static_cast<double>((until - std::exchange(position_, until)).count()));
+    return;
+  }
   fill(until, means);
   while (spans_.size() >= most_spans_ && spans_.size() > 1) coarsen();
 }

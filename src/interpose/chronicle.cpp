@@ -17,8 +17,9 @@ namespace {
 
 constexpr std::size_t kLongestCommand = 300;
 
-std::string command_line(pid_t pid) {
-  std::string words = read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("").substr(0, kLongestCommand);
+std::string command_line(const GuestMemory& memory, const GuestSpan& arguments) {
+  std::string words(std::min(arguments.size, kLongestCommand), ' ');
+  memory.read_some(arguments.start, words);
   std::ranges::replace(words, '\0', ' ');
   return std::string(trimmed(words));
 }
@@ -49,16 +50,20 @@ void Chronicle::began(Process& child, const Process& parent) {
   if (!child.lineage->activity) child.lineage->activity = child.activity;
 }
 
-void Chronicle::executed(Thread& thread, GuestPtr<char> file) {
+void Chronicle::executed(Thread& thread, const NewProgram& program) {
   Process& process = *thread.process;
   if (!process.activity) return;
-  process.command = command_line(process.pid);
-  const Fd running(open(fmt::format("/proc/{}/exe", process.pid).c_str(), O_PATH | O_CLOEXEC));
-  process.program_hash = host_.worker.programs.identify(running);
-  // For a script, that was its interpreter.
+  const GuestMemory memory = thread.tracee.memory();
+  process.command = command_line(memory, program.arguments);
+  Programs& programs = host_.worker.programs;
+  const std::string running = fmt::format("/proc/{}/exe", process.pid);
+  process.program_hash = programs.identify(running);
+  // A script's path is among its interpreter's arguments, and never the first.
+  const std::string path = memory.read_path(program.path);
+  if (process.command.find(" " + path.substr(0, kLongestCommand / 2)) == std::string::npos) return;
   Call looker(host_, thread, Request());
-  if (const auto named = GuestPath(looker, AT_FDCWD, thread.tracee.memory().read_path(file)).find(true))
-    process.program_hash = host_.worker.programs.identify(named->fd);
+  if (const auto script = GuestPath(looker, AT_FDCWD, path).find(true))
+    process.program_hash = programs.identify(fmt::format("/proc/self/fd/{}", script->fd.get()));
 }
 
 void Chronicle::ended(const Process& process, int wait_status) {

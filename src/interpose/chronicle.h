@@ -2,6 +2,7 @@
 // the same with it and without, and wherever its checkpoints fall.
 #pragma once
 
+#include "interpose/gate/injection.h"
 #include "interpose/process.h"
 
 namespace vgrid {
@@ -11,8 +12,7 @@ class Chronicle {
   explicit Chronicle(GuestHost& host) : host_(host) {}
 
   void began(Process& child, const Process& parent);
-  /// `file` is the path that exec was given.
-  void executed(Thread& thread, GuestPtr<char> file);
+  void executed(Thread& thread, const NewProgram& program);
   void ended(const Process& process, int wait_status);
 
   void note(Thread& thread, Doing doing);

@@ -1,4 +1,5 @@
--- What a run's page shows, as the JSON that page/run/records.ts describes.
+-- What a run's page shows, as the JSON that page/run/records.ts describes. Series are whole numbers, which
+-- are several times faster to print: nanoseconds, and ten-thousandths.
 SELECT json_object(
   'run', json((SELECT json_object(
     'name', name, 'seed', CAST(seed AS TEXT), 'status', status, 'reason', reason, 'culprit', culprit,
@@ -14,16 +15,22 @@ SELECT json_object(
     'events', events)) FROM workers)),
   'nodes', json((SELECT json_group_array(json_object(
     'name', name, 'kind', kind, 'site', site, 'cores', cores,
-    'use', json((SELECT json_group_array(json_array(start, end, round(busy_cores, 3), round(run_queue, 3)))
-                 FROM host_series WHERE host = name)))) FROM nodes)),
+    'use', json((SELECT json_group_array(json_array(
+        CAST(start * 1e9 + 0.5 AS INT), CAST(end * 1e9 + 0.5 AS INT),
+        CAST(busy_cores * 1e4 + 0.5 AS INT), CAST(run_queue * 1e4 + 0.5 AS INT)))
+      FROM host_series WHERE host = name)))) FROM nodes)),
   'links', json((SELECT json_group_array(json_object(
     'name', name, 'kind', kind, 'a', a, 'b', b, 'bandwidth', bandwidth, 'latency', latency,
     'queue', links.queue_bytes, 'up', up,
     'forth', json((SELECT json_group_array(json_array(
-        start, end, round(use, 4), round(bits_per_second), round(s.queue_bytes), round(drops, 3)))
+        CAST(start * 1e9 + 0.5 AS INT), CAST(end * 1e9 + 0.5 AS INT),
+        CAST(use * 1e4 + 0.5 AS INT), CAST(bits_per_second * 1e4 + 0.5 AS INT),
+        CAST(s.queue_bytes * 1e4 + 0.5 AS INT), CAST(drops * 1e4 + 0.5 AS INT)))
       FROM link_series s WHERE link = name AND sender = a)),
     'back', json((SELECT json_group_array(json_array(
-        start, end, round(use, 4), round(bits_per_second), round(s.queue_bytes), round(drops, 3)))
+        CAST(start * 1e9 + 0.5 AS INT), CAST(end * 1e9 + 0.5 AS INT),
+        CAST(use * 1e4 + 0.5 AS INT), CAST(bits_per_second * 1e4 + 0.5 AS INT),
+        CAST(s.queue_bytes * 1e4 + 0.5 AS INT), CAST(drops * 1e4 + 0.5 AS INT)))
       FROM link_series s WHERE link = name AND sender = b)))) FROM links)),
   'events', json((SELECT json_group_array(json_object(
     'time', time, 'kind', kind, 'target', target, 'change', change, 'up', up)) FROM events)),
@@ -32,13 +39,17 @@ SELECT json_object(
     'ready', ready, 'end', jobs.end, 'exit', exit,
     'spent', json_array(computing_seconds, core_wait_seconds, disk_wait_seconds, network_wait_seconds),
     'activity', json((SELECT json_group_array(json_array(
-        s.start, s.end, round(computing, 3), round(core_wait, 3), round(disk_wait, 3), round(network_wait, 3)))
+        CAST(s.start * 1e9 + 0.5 AS INT), CAST(s.end * 1e9 + 0.5 AS INT),
+        CAST(computing * 1e4 + 0.5 AS INT), CAST(core_wait * 1e4 + 0.5 AS INT),
+        CAST(disk_wait * 1e4 + 0.5 AS INT), CAST(network_wait * 1e4 + 0.5 AS INT)))
       FROM job_series s WHERE job = id)))) FROM jobs)),
   'processes', json((SELECT json_group_array(json_object(
     'job', job, 'pid', pid, 'command', command, 'start', p.start, 'end', p.end, 'exit', exit,
     'spent', json_array(computing_seconds, core_wait_seconds, disk_wait_seconds, network_wait_seconds),
     'activity', json((SELECT json_group_array(json_array(
-        s.start, s.end, round(computing, 3), round(core_wait, 3), round(disk_wait, 3), round(network_wait, 3)))
+        CAST(s.start * 1e9 + 0.5 AS INT), CAST(s.end * 1e9 + 0.5 AS INT),
+        CAST(computing * 1e4 + 0.5 AS INT), CAST(core_wait * 1e4 + 0.5 AS INT),
+        CAST(disk_wait * 1e4 + 0.5 AS INT), CAST(network_wait * 1e4 + 0.5 AS INT)))
       FROM process_series s WHERE process = id))))
     FROM (SELECT * FROM processes ORDER BY ifnull(end, 1e99) - start DESC LIMIT 5000) p)),
   'connections', json((SELECT json_group_array(json_object(

@@ -24,7 +24,7 @@ auto keep_weightiest(Map& map, Weigh weigh) {
 std::size_t detail_for(const Experiment& experiment) {
   std::size_t instances = 1;
   for (const Task& task : experiment.tasks) instances += task.hosts.size() * task.count;
-  return std::clamp<std::size_t>((1 << 17) / instances, 16, 512);
+  return std::clamp<std::size_t>((1 << 16) / instances, 16, 512);
 }
 
 void Records::add(Measurement measurement) {

@@ -77,13 +77,14 @@ def test_connections_and_links_count_what_was_sent(desk, workers):
     jobs = {"one": iperf_job("a1", "-t 3"), "two": iperf_job("a2", "-t 3")}
     result = desk.run(two_sites(jobs, IPERF, bandwidth="10 Mbit/s", latency="5 ms"), "--workers", workers)
     ends = result.rows(
-        """SELECT a.host, a.peer, a.established - a.start, a.bytes_sent - b.bytes_received FROM connections a
+        """SELECT a.host, a.peer, a.established - a.start, b.bytes_sent - a.bytes_received FROM connections a
            JOIN connections b ON (a.host, a.port) = (b.peer, b.peer_port)
            WHERE a.outgoing AND a.bytes_received < 10000"""
     )
     assert ends == [(f"a{n}.west", f"b{n}.east", approx(0.0102, abs=3e-4), 0) for n in (1, 2)]
     ((received,),) = result.rows("SELECT sum(bytes_received) FROM connections WHERE outgoing")
-    assert received == approx(3 * 10e6 / 8 * 1448 / 1538, rel=0.05)
+    # iperf3 reads on while it exchanges its results.
+    assert 0.95 < received / (3 * 10e6 / 8 * 1448 / 1538) < 1.2
     ((carried, peak, queue),) = result.rows(
         """SELECT sum(bits_per_second * (end - start)) / 8, max(use), max(queue_bytes)
            FROM link_series WHERE link = 'wan' AND sender = 'east'"""
@@ -175,6 +176,12 @@ def test_the_trace_has_slices_that_nest_and_counters_that_end(desk):
         assert start > free - 1e-4
         free = start + length
     assert free < job["ts"] + job["dur"] + 1e-4
-    assert {name for *_, name in parts} == {"computing", "waiting for the network"}
+    assert {name for *_, name in parts} >= {"waiting for the network"}
+    spent = sum(
+        e["dur"] * e["args"]["computing"]
+        for e in events
+        if e.get("cat") == "activity" and e["tid"] == job["tid"]
+    )
+    assert spent / 1e6 == approx(result.job()["cpu_seconds"], rel=0.02)
     rates = sorted((e["ts"], e["args"]["mean"]) for e in events if e["name"] == "wan from east: bit/s")
     assert (max(rate for _, rate in rates), rates[-1][1]) == (approx(10e6, rel=0.01), 0)

@@ -59,7 +59,7 @@ class Page:
 
     def download(self, button, name):
         button.click()
-        until((self.downloads / name).exists)
+        until(lambda: (self.downloads / name).exists() and (self.downloads / name).stat().st_size > 0)
         return (self.downloads / name).read_text()
 
 

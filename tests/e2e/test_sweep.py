@@ -183,5 +183,5 @@ def test_streams_make_up_for_loss(desk):
 def test_latency_slows_each_step_of_the_mpi_example(desk):
     flags = ["--vary", "latency=1 ms,50 ms", "--set", "nodes=1", "--set", "side=256", "--cpu", "fixed"]
     near, far = example_means(desk, "mpi-scaling", "solve", *flags)
-    # The edges cross the link once in each of 20 steps, and a barrier does once more.
-    assert far - near == approx(21 * 0.049, abs=0.06)
+    # The edges cross the link once in each of 40 steps, and a barrier does once more.
+    assert far - near == approx(41 * 0.049, abs=0.06)

@@ -10,13 +10,12 @@
 
 namespace vgrid {
 
-std::string Programs::identify(const Fd& file) {
+std::string Programs::identify(const std::string& link) {
   struct stat status {};
-  if (fstat(file.get(), &status) < 0 || !S_ISREG(status.st_mode)) return "";
+  if (stat(link.c_str(), &status) < 0 || !S_ISREG(status.st_mode)) return "";
   const auto [known, is_new] =
       hashes_.try_emplace({status.st_ino, status.st_size, to_duration(status.st_ctim)});
   if (!is_new) return known->second;
-  const std::string link = "/proc/self/fd/" + std::to_string(file.get());
   const Fd readable(open(link.c_str(), O_RDONLY | O_CLOEXEC));
   if (!readable) return "";
   known->second = file_hash(readable.get());

@@ -12,8 +12,8 @@ namespace vgrid {
 class Programs {
  public:
   explicit Programs(Recorder& recorder) : recorder_(recorder) {}
-  /// Returns the hash, or nothing for a file that cannot be read. `file` may be an O_PATH descriptor.
-  std::string identify(const Fd& file);
+  /// Returns the hash, or nothing for a file that cannot be read. `link` is one of /proc's.
+  std::string identify(const std::string& link);
 
  private:
   Recorder& recorder_;

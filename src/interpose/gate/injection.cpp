@@ -45,25 +45,37 @@ std::optional<long> inject_call(const Tracee& thread, const Door& door, Vigil& v
   return result;
 }
 
-GuestPtr<char> prepare_new_program(const Tracee& thread, RandomStream& random) {
+NewProgram prepare_new_program(const Tracee& thread, RandomStream& random) {
   const GuestMemory memory = thread.memory();
-  GuestPtr<std::uint64_t> cursor = Registers(thread).stack();
-  // The stack holds argc, the arguments, a null, the environment, a null, and the auxiliary vector.
-  cursor = cursor + memory.read(cursor) + 2;
-  while (memory.read(cursor) != 0) cursor = cursor + 1;
-  std::array<Elf64_auxv_t, 64> entries{};
-  const GuestPtr<Elf64_auxv_t> vector{(cursor + 1).address};
-  memory.read_some({vector.address}, {reinterpret_cast<char*>(entries.data()), sizeof entries});
-  GuestPtr<char> path;
-  for (std::size_t i = 0; i < entries.size() && entries[i].a_type != AT_NULL; ++i) {
-    if (entries[i].a_type == AT_EXECFN) path = {entries[i].a_un.a_val};
-    if (entries[i].a_type == AT_SYSINFO_EHDR) memory.write(vector + i, {AT_IGNORE, {0}});
-    if (entries[i].a_type == AT_RANDOM) {
-      memory.write(GuestPtr<std::array<std::uint64_t, 2>>{entries[i].a_un.a_val},
-                   {random.next(), random.next()});
+  const GuestPtr<std::uint64_t> stack = Registers(thread).stack();
+  std::vector<std::uint64_t> words;
+  const auto word = [&](std::size_t place) {
+    while (place >= words.size()) {
+      std::array<std::uint64_t, 128> more;
+      const std::size_t size = memory.read_some({(stack + words.size()).address},
+                                                {reinterpret_cast<char*>(more.data()), sizeof more});
+      if (size < sizeof more[0]) throw CallError{EFAULT};
+      words.insert(words.end(), more.begin(), more.begin() + static_cast<long>(size / sizeof more[0]));
     }
+    return words[place];
+  };
+  // The stack holds argc, the arguments, a null, the environment, a null, and the auxiliary vector. Their
+  // texts follow in the same order, and then the path. A 32-bit program's count runs into its first argument.
+  if (word(0) > INT32_MAX) throw CallError{ENOEXEC};
+  const std::size_t environment = word(0) + 2;
+  std::size_t place = environment;
+  while (word(place++) != 0) {
   }
-  return path;
+  NewProgram program;
+  for (; word(place) != AT_NULL; place += 2) {
+    if (word(place) == AT_EXECFN) program.path = {word(place + 1)};
+    if (word(place) == AT_SYSINFO_EHDR)
+      memory.write(GuestPtr<Elf64_auxv_t>{(stack + place).address}, {AT_IGNORE, {0}});
+    if (word(place) == AT_RANDOM)
+      memory.write(GuestPtr<std::array<std::uint64_t, 2>>{word(place + 1)}, {random.next(), random.next()});
+  }
+  program.arguments = {{word(1)}, (word(environment) ? word(environment) : program.path.address) - word(1)};
+  return program;
 }
 
 }  // namespace vgrid

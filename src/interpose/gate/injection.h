@@ -13,8 +13,15 @@ namespace vgrid {
 std::optional<long> inject_call(const Tracee& thread, const Door& door, Vigil& vigil, int number,
                                 const std::array<std::uint64_t, 6>& arguments);
 
-/// After exec: hides the vDSO, whose clocks are real, and replaces the kernel's 16 random bytes. Returns
-/// the path that exec was given.
-GuestPtr<char> prepare_new_program(const Tracee& thread, RandomStream& random);
+/// What exec has left on a program's stack.
+struct NewProgram {
+  /// As exec was given it.
+  GuestPtr<char> path;
+  /// Each ends with a NUL.
+  GuestSpan arguments;
+};
+
+/// After exec: hides the vDSO, whose clocks are real, and replaces the kernel's 16 random bytes.
+NewProgram prepare_new_program(const Tracee& thread, RandomStream& random);
 
 }  // namespace vgrid

@@ -145,8 +145,8 @@ export class Layout {
       .separation(() => 1)(d3.hierarchy(root, (number) => children[number]));
     for (const { data, depth, x } of tree.descendants())
       Object.assign(this.bodies[data], {
-        x: 150 * depth * Math.sin(x),
-        y: 150 * depth * Math.cos(x) + (data % 3),
+        x: -150 * depth * Math.cos(x),
+        y: 150 * depth * Math.sin(x) + (data % 3),
       });
   }
 

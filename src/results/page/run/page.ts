@@ -5,11 +5,12 @@ import { jobsInSum, outcome, provenance } from "./facts";
 import { Grid } from "./grid";
 import { showMap } from "./map";
 import { Player } from "./player";
-import type { Records } from "./records";
+import { type Records, unpackSeries } from "./records";
 import { showTimeline } from "./timeline";
 import { showUsage } from "./usage";
 
 export function showRun(main: HTMLElement, records: Records): void {
+  unpackSeries(records);
   const player = new Player(new Grid(records));
   // A failure is what the reader has come for.
   if (records.run.status !== "ok") player.seek(player.end);

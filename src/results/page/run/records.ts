@@ -112,3 +112,13 @@ export interface Records {
   processes: Process[];
   connections: Connection[];
 }
+
+/** Turns the whole numbers in which series arrive into seconds and plain means. */
+export function unpackSeries({ nodes, links, jobs, processes }: Records): void {
+  const all = [
+    nodes.map((node) => node.use),
+    links.flatMap((link) => [link.forth, link.back]),
+    [...jobs, ...processes].map((life) => life.activity),
+  ];
+  for (const span of all.flat(2)) span.forEach((whole, i) => (span[i] = whole / (i < 2 ? 1e9 : 1e4)));
+}

@@ -5,7 +5,7 @@ import { ACTIVITIES, secondsSpent } from "./activities";
 import type { Player } from "./player";
 import type { Job, Life } from "./records";
 import { grouped } from "../grouping";
-import { type Span } from "./series";
+import { resample, type Span } from "./series";
 import { TimeAxis } from "./time_axis";
 
 /** In pixels, as in style.css. */
@@ -107,21 +107,25 @@ class Timeline {
   }
 
   private paint(pen: CanvasRenderingContext2D, { kind, host, life }: Lane): void {
-    const { grid, end } = this.player;
+    const { grid, end, period } = this.player;
+    const { scale } = this.axis;
+    const [left, right] = scale.range();
     const [top, height] = kind === "job" ? [2, 16] : [5, 11];
-    const bar = (colour: string, from: number, to: number, low = 0, share = 1, least = 0): void => {
-      const [x1, x2] = [from, to].map((time) => Math.min(Math.max(this.axis.scale(time)!, 0), 1e5));
-      // Edges between pixels would leave seams.
-      const [left, right] = [x1, x2].map((x) => (x2 - x1 < 1 ? x : Math.round(x)));
+    const bar = (colour: string, from: number, to: number, least = 1): void => {
+      const [x1, x2] = [from, to].map((time) => Math.round(Math.min(Math.max(scale(time)!, 0), 2 * right)));
       pen.fillStyle = colour;
-      pen.fillRect(left, top + height * (1 - low - share), Math.max(right - left, least), height * share);
+      pen.fillRect(Math.min(x1, x2 - least), top, Math.max(x2 - x1, least), height);
     };
+    // A column of pixels shows the means of its time, however many spans lie in it.
     const stack = (spans: Span[], colours: string[], whole: number): void => {
-      for (const span of spans)
-        colours.reduce((low, colour, i) => {
-          bar(colour, span[0], span[1], low, span[2 + i] / whole);
-          return low + span[2 + i] / whole;
-        }, 0);
+      const floors: number[] = new Array(right - left).fill(top + height);
+      colours.forEach((colour, quantity) => {
+        pen.fillStyle = colour;
+        resample([spans], quantity, period, floors.length).forEach((mean, x) => {
+          const rise = (height * mean) / whole;
+          if (rise > 0) pen.fillRect(left + x, (floors[x] -= rise), 1, rise);
+        });
+      });
     };
     if (!life) {
       const node = grid.node(host)!;
@@ -129,13 +133,15 @@ class Timeline {
       for (const [from, to] of grid.outages(host)) bar("#c6282880", from, Math.min(to, end));
       return;
     }
-    bar(ACTIVITIES[4][1], life.start!, life.end ?? end, 0, 1, 1);
+    const last = life.end ?? end;
+    const isBrief = scale(last)! - scale(life.start!)! < 2;
+    bar(isBrief ? "#8793a3" : ACTIVITIES[4][1], life.start!, last, 2);
     stack(
       life.activity,
       ACTIVITIES.slice(0, 4).map(([, colour]) => colour),
       1,
     );
-    if (life.exit) bar("#c62828", this.axis.scale.invert(this.axis.scale(life.end!)! - 3), life.end!);
+    if (life.exit) bar("#c62828", last, last, 3);
   }
 
   private label({ kind, name, life, job }: Lane, number: number): HTMLElement {

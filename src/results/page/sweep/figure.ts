@@ -92,7 +92,8 @@ export function figure(plot: Plot): SVGSVGElement {
   beside.call(
     d3
       .axisLeft(y)
-      .ticks(6, d3.max(heights)! >= 1e5 ? "~s" : "~g")
+      .ticks(6)
+      .tickFormat(d3.format(d3.max(heights)! >= 1e5 ? "~s" : "~g"))
       .tickSizeOuter(0),
   );
   for (const axis of [below, beside]) axis.attr("font-size", 11).attr("font-family", null);
