@@ -12,6 +12,13 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 # Each host is born in a fork, which would bind the same symbols again.
 add_link_options(LINKER:-z,now)
+set(VGRID_SANITIZE "" CACHE STRING "What to give -fsanitize, such as address,undefined")
+if(VGRID_SANITIZE)
+  # The sanitizers lead GCC's analysis to false alarms. A static program cannot have them.
+  set(unless_static "$<NOT:$<BOOL:$<TARGET_PROPERTY:VGRID_STATIC>>>")
+  add_compile_options(-Wno-error "$<${unless_static}:-fsanitize=${VGRID_SANITIZE};-fno-sanitize-recover=all>")
+  add_link_options("$<${unless_static}:-fsanitize=${VGRID_SANITIZE}>")
+endif()
 include_directories(src)
 
 include(GNUInstallDirs)
@@ -65,7 +72,10 @@ vgrid_lightly_optimised(cli importer keeper member results vgrid)
 install(TARGETS vgrid)
 install(DIRECTORY configs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/vgrid USE_SOURCE_PERMISSIONS)
 
+add_subdirectory(packaging)
+
 option(VGRID_TESTS "Build the tests" OFF)
 if(VGRID_TESTS)
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

@@ -42,6 +42,7 @@ struct RunArguments {
   std::vector<std::string> captured_links;
   bool trace_calls = false;
   bool without_records = false;
+  bool without_fast_path = false;
   bool quiet = false;
 };
 
@@ -65,6 +66,8 @@ int check_command(const ExperimentArguments& arguments, const WorkerArguments& w
 int sweep_command(const SweepArguments& arguments);
 int report_command(const std::filesystem::path& folder, bool as_trace);
 int import_command(const std::string& file, std::optional<std::int64_t> hosts_per_site);
+/// With no name, lists them.
+int example_command(const std::optional<std::string>& name, const std::filesystem::path& folder);
 int doctor_command();
 
 }  // namespace vgrid

@@ -62,6 +62,10 @@ CLI::App& add_running_command(CLI::App& app, const char* name, const char* descr
       ->allow_extra_args(false);
   command.add_flag("--trace-calls", arguments.trace_calls,
                    "Log each host's system calls under calls/ in the results");
+  command
+      .add_flag("--no-fast-path", arguments.without_fast_path,
+                "Intercept every call, even those that need not be")
+      ->envname("VGRID_NO_FAST_PATH");
   command.add_flag("--no-records", arguments.without_records, "Write neither results.sqlite nor report.html");
   return command;
 }
@@ -98,7 +102,7 @@ int obey(int count, char** words) {
   SweepArguments sweep_arguments;
   CLI::App& sweep = add_sweep(app, sweep_arguments);
 
-  std::string folder;
+  std::string folder = ".";
   bool as_trace = false;
   CLI::App& report = *app.add_subcommand("report", "Write report.html for a run or a sweep");
   report.add_option("DIR", folder, "Its results folder")->required();
@@ -109,6 +113,11 @@ int obey(int count, char** words) {
   importing.add_option("FILE", arguments.experiment.file, "SimGrid XML, GraphML or GML")->required();
   importing.add_option("--hosts-per-site", hosts_per_site, "Hosts on each node of a graph (default 1)")
       ->type_name("N");
+  std::optional<std::string> example_name;
+  CLI::App& example = *app.add_subcommand("example", "List the examples, or copy one out");
+  example.add_option("NAME", example_name, "The example");
+  example.add_option("DIR", folder, "Where to put it (default: here)");
+
   app.add_subcommand("doctor", "Say what this machine can do, and how to mend what it cannot")
       ->add_flag("--calls", list_calls, "List the system calls that vgrid intercepts");
 
@@ -128,6 +137,7 @@ int obey(int count, char** words) {
   if (exec || shell) return exec_command(arguments, host, command);
   if (sweep) return sweep_command(sweep_arguments);
   if (report) return report_command(folder, as_trace);
+  if (example) return example_command(example_name, folder);
   if (importing) return import_command(arguments.experiment.file, hosts_per_site);
   if (!list_calls) return doctor_command();
   fmt::print("{}", describe_calls());

@@ -20,7 +20,8 @@ Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions&
       spawner_(experiment, options.folders, core),
       worker_(events_, recorder,
               {experiment.cpu, experiment.seed, experiment.time.start, spawner_.keeps_ids(),
-               !options.share.is_all(), options.machine_speed, options.detail}),
+               !options.share.is_all(), options.machine_speed, options.detail,
+               options.allows_fast_path && !options.trace}),
       network_(Network::make(experiment, events_, options.captures, options.share, options.detail)) {}
 
 // Guests die first, so that none sees its listener go. Stand-ins point into their hosts and the network.

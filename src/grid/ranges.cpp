@@ -106,8 +106,8 @@ std::vector<std::string_view> split_outside_brackets(std::string_view text) {
     if (i == text.size() || (text[i] == ',' && depth == 0)) {
       parts.push_back(trimmed(text.substr(start, i - start)));
       start = i + 1;
-    } else if (text[i] == '[' || text[i] == ']') {
-      depth += text[i] == '[' ? 1 : -1;
+    } else if (text[i] == '[' || text[i] == '{' || text[i] == ']' || text[i] == '}') {
+      depth += text[i] == '[' || text[i] == '{' ? 1 : -1;
     }
   }
   return parts;

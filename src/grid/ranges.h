@@ -13,7 +13,7 @@ std::vector<std::string> expand_range(std::string_view pattern);
 /// How many they are.
 std::size_t range_size(std::string_view pattern);
 
-/// Splits at the commas that are outside brackets.
+/// Splits at the commas that are outside brackets and braces, and trims the parts.
 std::vector<std::string_view> split_outside_brackets(std::string_view text);
 
 }  // namespace vgrid

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <csignal>
+#include <set>
+
 #include "core/random.h"
 #include "core/transport.h"
 #include "interpose/chronicle.h"
@@ -67,6 +69,10 @@ class GuestHost {
   dev_t proc_device;
   /// Terminals send signals of their own, so once one is in use more must be checked.
   bool uses_terminals = false;
+  // For the fast path. The worker reads and writes these pipes itself.
+  std::set<ino_t> stdio_inodes;
+  pid_t last_runner = 0;
+  int turns_in_a_row = 0;
   std::function<void(const Call&, const Outcome&)> tracer;
 };
 

@@ -52,6 +52,8 @@ class HostModel {
   virtual Duration share_so_far() const = 0;
   /// Threads that want a core now.
   virtual int running() const = 0;
+  /// The part of a core that one more thread would get, if one is free. Otherwise zero.
+  virtual double rate_of_free_core() const = 0;
   virtual CoreUsage usage() = 0;
 
   virtual const NameSource& names() const = 0;

@@ -10,6 +10,7 @@
 #include "interpose/activity.h"
 #include "interpose/call.h"
 #include "interpose/credentials.h"
+#include "interpose/fast/standing.h"
 #include "interpose/gate/spin_proof.h"
 #include "interpose/gate/watcher.h"
 #include "interpose/host_model.h"
@@ -45,6 +46,9 @@ struct Heritage {
   /// A signalfd's readiness depends on who polls it, so this process's polls must run in the guest.
   bool has_signalfd = false;
   KernelSignalAction segv_action;
+  fast::Standing fast;
+  /// A seccomp filter of its own could kill it for the calls that the fast path makes.
+  bool has_own_filter = false;
 
   // For the Chronicle.
   bool has_sockets = false;
@@ -89,6 +93,7 @@ struct Process : Heritage {
   /// The real CPU clock at the end of its last turn.
   Duration real_cpu_seen{};
   ProcessTimers timers;
+  fast::Grants grants;
   /// Its resident private memory at the end of its last turn, on a host with a limit.
   Bytes resident;
   /// When its host's memory was last counted exactly on its account, which is slow.
@@ -161,6 +166,8 @@ struct Thread : std::enable_shared_from_this<Thread> {
   Duration share_at_start{};
 
   IdleWatch idle_watch;
+  /// The latest time that it has told by itself.
+  Instant not_before{};
   /// Real CPU time since its last call, and the amount at which to look again whether it spins.
   Duration real_since_call{};
   Duration next_spin_check{};

@@ -80,6 +80,8 @@ void Processes::executed(Thread& thread) {
   Process& process = *thread.process;
   process.charged = process.lineage != nullptr;
   process.segv_action = {};
+  process.fast = {};
+  process.grants = {};
   thread.credentials.executed();
   thread.idle_watch = {};
   std::erase_if(process.timers.by_id, [](const auto& entry) { return entry.first >= 0; });

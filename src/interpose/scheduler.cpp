@@ -66,6 +66,7 @@ void Scheduler::take_effect(Thread& thread) {
   const auto kept = thread.shared_from_this();
   end_wait(thread);
   thread.state = State::computing;
+  if (host_.now() < thread.not_before) return start(thread, thread.not_before);
   Outcome outcome = Outcome::pass();
   if (thread.holder) {
     outcome = ask_handler(thread.holder, *thread.call);
@@ -85,10 +86,14 @@ void Scheduler::take_effect(Thread& thread) {
   thread.brief_slice = is_brief ? 2 * slice : Duration::max();
   const Fd alarm =
       is_brief || must_stop_on_time(thread, slice) ? set_slice_alarm(thread.tracee.tid(), slice) : Fd();
-  const bool rehearses = is_worth_rehearsing(thread, outcome);
-  if (rehearses) thread.tracee.interrupt();
+  Turn::Terms terms{slice, extra_cost, thread.ticket.has_value(), is_worth_rehearsing(thread, outcome)};
+  if (host_.worker.fast_path && thread.ticket && !terms.rehearses)
+    terms.warms_up_with = host_.worker.fast_path->consider(*thread.call, outcome);
+  if (terms.rehearses || terms.warms_up_with) thread.tracee.interrupt();
+  // The thread may run as soon as it is released, and the fast path must be ready by then.
+  Turn turn(host_, thread, outcome, terms);
   release(thread, outcome);
-  follow_up(thread, Turn(host_, thread, std::move(outcome), slice, rehearses).run(), extra_cost);
+  follow_up(thread, turn.run(), extra_cost);
 }
 
 bool Scheduler::is_worth_rehearsing(Thread& thread, const Outcome& outcome) const {
@@ -139,7 +144,7 @@ void Scheduler::follow_up(Thread& thread, const Turn::Result& turn, Duration ext
   using End = Turn::End;
   const bool measured = host_.worker.settings.cpu == CpuMode::measured && thread.process->charged;
   const Duration time = scaled(turn.cost + (measured ? extra_cost : 0s), 1 / host_.facts().speed);
-  if (turn.child) start(*turn.child, later(host_.now(), time));
+  if (turn.child) start(*turn.child, std::max(later(host_.now(), time), thread.not_before));
   switch (turn.end) {
     case End::held:
       host_.chronicle.note(thread, Doing::computing);

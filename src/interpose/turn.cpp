@@ -29,14 +29,9 @@ constexpr Duration kPatience = 20ms;
 constexpr Duration kComputingPerRehearsedStep = 1us;
 constexpr Duration kComputingPerStep = 1ms;
 
-bool is_natively_in_vdso(int call) {
-  return call == SYS_clock_gettime || call == SYS_gettimeofday || call == SYS_time ||
-         call == SYS_clock_getres || call == SYS_getcpu;
-}
-
 }  // namespace
 
-Turn::Turn(GuestHost& host, Thread& thread, Outcome released_by, Duration slice, bool rehearses)
+Turn::Turn(GuestHost& host, Thread& thread, Outcome& released_by, const Terms& terms)
     : host_(host),
       thread_(thread),
       process_(*thread.process),
@@ -44,9 +39,31 @@ Turn::Turn(GuestHost& host, Thread& thread, Outcome released_by, Duration slice,
       cannot_block_(released_by.cannot_block),
       exits_alone_(released_by.kind == Outcome::Kind::exit_thread),
       fixed_(host.worker.settings.cpu == CpuMode::fixed && !thread.switched_by_force),
-      slice_(slice),
-      deadline_(Vigil::Clock::now() + slice),
-      asked_(rehearses ? Asked::rehearsal : Asked::no) {}
+      terms_(terms),
+      slice_(terms.slice),
+      deadline_(Vigil::Clock::now() + slice_),
+      asked_(terms.rehearses       ? Asked::rehearsal
+             : terms.warms_up_with ? Asked::warm_up
+                                   : Asked::no) {
+  open_fast_path();
+}
+
+// How the turn will end is not known, so the clock is corrected for the likelier way.
+void Turn::open_fast_path() {
+  Worker& worker = host_.worker;
+  if (!worker.fast_path) return;
+  const Duration overhead = terms_.was_at_door ? worker.overheads.call : worker.overheads.slice_end;
+  worker.fast_path->open(host_, thread_, process_.real_cpu_seen + overhead - terms_.extra_cost);
+}
+
+void Turn::close_fast_path() {
+  if (host_.worker.fast_path) overhead_ += host_.worker.fast_path->close(thread_);
+}
+
+void Turn::add_overhead(Duration overhead) {
+  overhead_ += overhead;
+  if (host_.worker.fast_path) host_.worker.fast_path->discount(overhead);
+}
 
 Duration Turn::used() const { return std::max(cpu_time_of(process_.pid) - process_.real_cpu_seen, 0ns); }
 
@@ -60,6 +77,7 @@ Turn::Result Turn::run() {
     if (!ending && (signs.stop || signs.deadline)) ending = on_stops();
     if (!ending && signs.deadline) ending = on_deadline();
     if (ending) {
+      close_fast_path();
       result_.end = *ending;
       result_.cost = cost(*ending);
       return std::move(result_);
@@ -136,7 +154,7 @@ Turn::Ending Turn::go_on(int signal) {
 
 Turn::Ending Turn::on_stop(const Stop& stop) {
   using Kind = Stop::Kind;
-  overhead_ += host_.worker.overheads.stop;
+  add_overhead(host_.worker.overheads.stop);
   // Any stop uses up a request for one.
   const Asked asked = std::exchange(asked_, Asked::no);
   switch (stop.kind) {
@@ -181,7 +199,10 @@ void Turn::on_exec() {
   host_.processes.executed(thread_);
   thread_.interrupted_call.reset();
   try {
-    host_.chronicle.executed(thread_, prepare_new_program(thread_.tracee, host_.random));
+    const auto replace_vdso = [this](GuestPtr<char> place) {
+      return host_.worker.fast_path && process_.charged && process_.fast.vdso.install(process_.pid, place);
+    };
+    host_.chronicle.executed(thread_, prepare_new_program(thread_.tracee, host_.random, replace_vdso));
   } catch (const CallError&) {
     host_.worker.recorder.warn("a 32-bit program was started; vgrid runs only 64-bit ones");
     return;
@@ -200,7 +221,7 @@ Turn::Ending Turn::on_signal(int signal) {
   if (signal == SIGSEGV && info.si_code == SI_KERNEL) {
     Registers registers(thread_.tracee);
     if (const auto instruction = registers.trapped_instruction()) {
-      overhead_ += host_.worker.overheads.fault - host_.worker.overheads.stop;
+      add_overhead(host_.worker.overheads.fault - host_.worker.overheads.stop);
       restore_segv_handler();
       if (*instruction != Instruction::cpuid) {
         thread_.trapped = instruction;
@@ -244,7 +265,14 @@ Turn::Ending Turn::on_pause(bool group_stop) {
   if (group_stop) process_.stopping = true;
   if (sequel_) {
     if (const Ending ending = finish_attempt()) return ending;
+  } else if (asked == Asked::warm_up) {
+    const Duration before = used();
+    fast::FastPath::warm_up(host_, thread_, *terms_.warms_up_with);
+    overhead_ += used() - before;
+    deadline_ = Vigil::Clock::now() + slice_;
   } else if (asked == Asked::rehearsal && !group_stop) {
+    // The rehearsal must take the way that leads to the door.
+    close_fast_path();
     thread_.spin = thread_.idle_watch.prove(host_, thread_);
     if (thread_.spin) return End::spinning;
     deadline_ = Vigil::Clock::now() + slice_;
@@ -304,6 +332,7 @@ Turn::Ending Turn::finish_attempt() {
 }
 
 Turn::Ending Turn::finish_slice() {
+  close_fast_path();
   const Duration total = used();
   const Duration ran = total - std::exchange(used_at_last_slice_, total);
   thread_.real_since_call += ran;

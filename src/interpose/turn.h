@@ -30,9 +30,21 @@ class Turn {
     Thread* child = nullptr;
   };
 
-  /// `released_by` is what let the thread go. `slice` is the real CPU time after which it is stopped.
-  /// With `rehearses`, it has been told to stop at once, to see whether it only waits.
-  Turn(GuestHost& host, Thread& thread, Outcome released_by, Duration slice, bool rehearses);
+  struct Terms {
+    /// The real CPU time after which the thread is stopped.
+    Duration slice;
+    /// What vgrid has already spent on its behalf.
+    Duration extra_cost;
+    /// It comes from the door, and not from a stop.
+    bool was_at_door;
+    /// With either of these it has been told to stop at once: to see whether it only waits, or to map this
+    /// descriptor for the fast path.
+    bool rehearses;
+    std::optional<int> warms_up_with;
+  };
+
+  /// `released_by` is what is about to let the thread go. The turn takes its sequel.
+  Turn(GuestHost& host, Thread& thread, Outcome& released_by, const Terms& terms);
   Result run();
 
  private:
@@ -53,6 +65,9 @@ class Turn {
   Ending go_on(int signal = 0);
 
   bool must_be_switched() const;
+  void open_fast_path();
+  void close_fast_path();
+  void add_overhead(Duration overhead);
   Duration used() const;
   Duration cost(End end);
 
@@ -63,10 +78,11 @@ class Turn {
   bool cannot_block_;
   bool exits_alone_;
   bool fixed_;
+  Terms terms_;
   Duration slice_;
   Vigil::Clock::time_point deadline_;
   /// Why the thread has been told to stop, if it has.
-  enum class Asked { no, slice_over, asleep, rehearsal } asked_ = Asked::no;
+  enum class Asked { no, slice_over, asleep, rehearsal, warm_up } asked_ = Asked::no;
   bool rewound_ = false;
   Duration overhead_{};
   Duration used_at_last_check_{};

@@ -6,6 +6,7 @@
 #include "core/cpu_mode.h"
 #include "core/event_queue.h"
 #include "core/recorder.h"
+#include "interpose/fast/fast_path.h"
 #include "interpose/files/fifos.h"
 #include "interpose/files/inodes.h"
 #include "interpose/files/programs.h"
@@ -27,12 +28,15 @@ struct Worker {
     double machine_speed;
     /// The most spans of a series. With none, nothing is measured.
     std::size_t detail;
+    bool allows_fast_path;
   };
 
   /// Call on the core that the guests will use.
   Worker(EventQueue& queue, Recorder& sink, const Settings& chosen)
       : events(queue), recorder(sink), settings(chosen) {
-    if (settings.cpu == CpuMode::measured) gauge.emplace(vigil);
+    if (settings.cpu != CpuMode::measured) return;
+    gauge.emplace(vigil);
+    if (settings.allows_fast_path) fast_path.emplace();
   }
 
   /// Runs the next event, and wakes the guests for which it made something ready.
@@ -53,6 +57,7 @@ struct Worker {
   Watcher watcher;
   /// Only under `cpu: measured`.
   std::optional<OverheadGauge> gauge;
+  std::optional<fast::FastPath> fast_path;
   Overheads overheads;
   StandIns stand_ins;
   Inodes inodes;

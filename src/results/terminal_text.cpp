@@ -24,7 +24,7 @@ std::string aligned(const std::vector<TextRow>& rows, std::size_t left) {
       table += i > 0 ? "  " : "";
       table += fmt::format(fmt::runtime(i < left ? "{:<{}}" : "{:>{}}"), printable(row[i]), widths[i]);
     }
-    table += "\n";
+    table.erase(table.find_last_not_of(' ') + 1) += "\n";
   }
   return table;
 }

@@ -34,6 +34,7 @@ class ProcessHost : public RunningHost, public HostModel {
   std::unique_ptr<Work> access_disk(DiskAccess access, Bytes size, std::function<void()> done) override;
   Duration share_so_far() const override { return cores_.share_so_far(); }
   int running() const override { return cores_.users(); }
+  double rate_of_free_core() const override { return cores_.rate_of_free_server(); }
   CoreUsage usage() override { return cores_.usage(); }
   const NameSource& names() const override { return names_; }
 

@@ -30,6 +30,7 @@ class SharedResource {
   void restart_usage();
 
   int users() const { return static_cast<int>(claims_.size()); }
+  double rate_of_free_server() const { return users() < servers_ ? available_ : 0; }
   /// What a user that was always there would have had by now.
   Duration share_so_far() const;
   CoreUsage usage();

@@ -82,6 +82,7 @@ struct Orders {
   Captures captures;
   bool traces_calls;
   double machine_speed;
+  bool allows_fast_path;
   std::size_t detail;
 };
 

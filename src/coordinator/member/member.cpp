@@ -96,6 +96,7 @@ RunReport Member::run(const Orders& orders) {
       .folders = orders.folders,
       .captures = orders.captures,
       .progress = [this](const RunProgress& now) { send_news(now.instances, now.now, now.jobs_ended); },
+      .allows_fast_path = orders.allows_fast_path,
       .detail = orders.detail,
       // The head saves what the next news brings it.
       .checkpoint = [](const RunReport&) {},

@@ -11,29 +11,31 @@
 #include "grid/limits.h"
 
 namespace vgrid {
-namespace {
 
 namespace fs = std::filesystem;
 
-/// Beside an installed vgrid, or else in the tree that it was built from.
 fs::path library_folder() {
   const fs::path installed = fs::read_symlink("/proc/self/exe").parent_path() / VGRID_INSTALLED_LIBRARY;
   std::error_code ignored;
   return fs::is_directory(installed, ignored) ? installed.lexically_normal() : fs::path(VGRID_SOURCE_LIBRARY);
 }
 
-}  // namespace
-
-fs::path find_component(const yaml::Value& name) {
-  if (name.text().find_first_of("/.") != std::string::npos) return name.file_path().lexically_normal();
-  const fs::path folder = library_folder();
+std::vector<std::string> yaml_names_in(const fs::path& folder) {
   std::vector<std::string> names;
   std::error_code error;
   for (const auto& entry : fs::directory_iterator(folder, error)) {
     if (entry.path().extension() == ".yaml") names.push_back(entry.path().stem());
   }
-  if (error) name.fail(fmt::format("cannot read the library {}: {}", folder.string(), error.message()));
+  if (error)
+    throw InputError(fmt::format("cannot read the library {}: {}", folder.string(), error.message()));
   std::ranges::sort(names);
+  return names;
+}
+
+fs::path find_component(const yaml::Value& name) {
+  if (name.text().find_first_of("/.") != std::string::npos) return name.file_path().lexically_normal();
+  const fs::path folder = library_folder();
+  const std::vector<std::string> names = name.blame([&] { return yaml_names_in(folder); });
   const std::string wanted = lower_case(trimmed(name.text()));
   if (std::ranges::count(names, wanted) == 0) {
     name.fail(fmt::format("unknown component \"{0}\"{1} (a file of your own is written ./{0}.yaml)",

@@ -115,7 +115,8 @@ Outcome get_id(Call& call);
 Outcome set_id(Call& call);
 Outcome getgroups(Call& call);
 Outcome setgroups(Call& call);
-Outcome keep_privileges(Call& call);
+Outcome prctl(Call& call);
+Outcome seccomp(Call& call);
 
 // hardware.cpp
 Outcome sched_getaffinity(Call& call);

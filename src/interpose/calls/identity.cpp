@@ -1,4 +1,6 @@
 // User and group ids in an ordinary user's run, where vgrid keeps them.
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -68,9 +70,17 @@ Outcome setgroups(Call& call) {
   return Outcome::answer(0);
 }
 
-Outcome keep_privileges(Call& call) {
+Outcome prctl(Call& call) {
   Credentials& credentials = call.thread().credentials;
-  credentials.keeps_privileges = call.word(1) != 0 && credentials.privileged();
+  if (call.integer(0) == PR_SET_KEEPCAPS)
+    credentials.keeps_privileges = call.word(1) != 0 && credentials.privileged();
+  if (call.integer(0) == PR_SET_SECCOMP) call.process().has_own_filter = true;
+  return Outcome::pass();
+}
+
+Outcome seccomp(Call& call) {
+  if (call.word(0) == SECCOMP_SET_MODE_STRICT || call.word(0) == SECCOMP_SET_MODE_FILTER)
+    call.process().has_own_filter = true;
   return Outcome::pass();
 }
 

@@ -1,7 +1,5 @@
 #include "interpose/calls/table.h"
 
-#include <sys/prctl.h>
-
 #include "interpose/calls/handlers.h"
 #include "interpose/guest_host.h"
 
@@ -198,8 +196,8 @@ std::span<const CallSpec> call_table() {
       {"setfsgid", "i", calls::set_id, answered, "", without_root},
       {"getgroups", "ix", calls::getgroups, answered, "", without_root},
       {"setgroups", "ix", calls::setgroups, answered, "", without_root},
-      {"prctl", "ii", calls::keep_privileges, supervised, "Only `PR_SET_KEEPCAPS`.", without_root,
-       PR_SET_KEEPCAPS},
+      {"prctl", "ix", calls::prctl, supervised},
+      {"seccomp", "ixx", calls::seccomp, supervised, "A filter turns the fast path off."},
       {"access", "sx", calls::access, supervised, "", without_root},
       {"faccessat", "isx", calls::access, supervised, "", without_root},
       {"faccessat2", "isxx", calls::access, supervised, "", without_root},

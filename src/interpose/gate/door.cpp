@@ -12,6 +12,7 @@
 #include <memory>
 
 #include "core/errors.h"
+#include "interpose/guest/layout.h"
 
 namespace vgrid {
 namespace {
@@ -23,6 +24,22 @@ constexpr int kEndOfCalls = 512;
 void check(int result) {
   errno = -result;
   checked(result, "build the seccomp filter");
+}
+
+// libseccomp cannot look at where a call comes from. The number goes first, so that the kernel can still tell
+// that other calls are always allowed, and skip the filter for them.
+std::string gateway_rules() {
+  constexpr std::array kCalls{SYS_clock_gettime, SYS_read, SYS_write, SYS_pread64, SYS_preadv2, SYS_pwritev2};
+  constexpr std::uint32_t kPlace = offsetof(seccomp_data, instruction_pointer);
+  std::vector<sock_filter> rules{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+  for (std::uint8_t left = kCalls.size(); const std::uint32_t number : kCalls)
+    rules.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, left--, 0));
+  rules.insert(rules.end(),
+               {BPF_STMT(BPF_JMP | BPF_JA, 5), BPF_STMT(BPF_LD | BPF_W | BPF_ABS, kPlace),
+                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, fast::kGateway + kCallAndReturn.size() - 1, 0, 3),
+                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, kPlace + 4), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 1),
+                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)});
+  return {reinterpret_cast<const char*>(rules.data()), rules.size() * sizeof rules[0]};
 }
 
 }  // namespace
@@ -45,7 +62,7 @@ Filter::Filter(std::span<const Trap> traps) {
   const Fd file = memory_file("filter", "");
   check(seccomp_export_bpf(rules.get(), file.get()));
   lseek(file.get(), 0, SEEK_SET);
-  program_ = read_all(file.get()).value_or("");
+  program_ = gateway_rules() + read_all(file.get()).value_or("");
 }
 
 int Filter::install() const {

@@ -45,7 +45,8 @@ std::optional<long> inject_call(const Tracee& thread, const Door& door, Vigil& v
   return result;
 }
 
-NewProgram prepare_new_program(const Tracee& thread, RandomStream& random) {
+NewProgram prepare_new_program(const Tracee& thread, RandomStream& random,
+                               const std::function<bool(GuestPtr<char>)>& replace_vdso) {
   const GuestMemory memory = thread.memory();
   const GuestPtr<std::uint64_t> stack = Registers(thread).stack();
   std::vector<std::uint64_t> words;
@@ -69,7 +70,7 @@ NewProgram prepare_new_program(const Tracee& thread, RandomStream& random) {
   NewProgram program;
   for (; word(place) != AT_NULL; place += 2) {
     if (word(place) == AT_EXECFN) program.path = {word(place + 1)};
-    if (word(place) == AT_SYSINFO_EHDR)
+    if (word(place) == AT_SYSINFO_EHDR && !replace_vdso({word(place + 1)}))
       memory.write(GuestPtr<Elf64_auxv_t>{(stack + place).address}, {AT_IGNORE, {0}});
     if (word(place) == AT_RANDOM)
       memory.write(GuestPtr<std::array<std::uint64_t, 2>>{word(place + 1)}, {random.next(), random.next()});

@@ -21,7 +21,9 @@ struct NewProgram {
   GuestSpan arguments;
 };
 
-/// After exec: hides the vDSO, whose clocks are real, and replaces the kernel's 16 random bytes.
-NewProgram prepare_new_program(const Tracee& thread, RandomStream& random);
+/// After exec: replaces the kernel's 16 random bytes, and hides the vDSO, whose clocks are real, unless
+/// `replace_vdso` says that it has put another there.
+NewProgram prepare_new_program(const Tracee& thread, RandomStream& random,
+                               const std::function<bool(GuestPtr<char>)>& replace_vdso);
 
 }  // namespace vgrid

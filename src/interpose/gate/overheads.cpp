@@ -60,12 +60,13 @@ void count_own_time(Tally& tally) {
   }
 }
 
-Duration time_native_call() {
+template <class Call>
+Duration time_native(Call call) {
   constexpr int kBatch = 20;
   Duration least = Duration::max();
   for (int batch = 0; batch < 10; ++batch) {
     const auto start = Vigil::Clock::now();
-    for (int i = 0; i < kBatch; ++i) syscall(SYS_getppid);
+    for (int i = 0; i < kBatch; ++i) call();
     least = std::min<Duration>(least, (Vigil::Clock::now() - start) / kBatch);
   }
   return least;
@@ -105,7 +106,10 @@ class OverheadGauge::Subject {
     door_ = Door(std::move(greeting->fds.at(0)));
     thread_.seize();
     send_message(channel_.first.get(), "go");
-    Overheads overheads{.native_call = time_native_call()};
+    timespec ignored{};
+    Overheads overheads{
+        .native_call = time_native([] { syscall(SYS_getppid); }),
+        .fast_reading = time_native([&] { syscall(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &ignored); })};
     await_call();
     const Duration plain_call = time_calls(kRounds);
     const Duration plain_slice_end = time_slice_ends();
@@ -213,8 +217,12 @@ const Overheads& OverheadGauge::current() {
   if (++turns_ % kTurnsBetweenLooks != 0 || first_.call == 0s) return current_;
   const Duration call = subject_->time_calls(kRoundsInLook);
   const double drift = to_seconds(call) / to_seconds(first_.call);
-  return current_ = {call, scaled(first_.native_call, drift), scaled(first_.stop, drift),
-                     scaled(first_.slice_end, drift), scaled(first_.fault, drift)};
+  return current_ = {call,
+                     scaled(first_.native_call, drift),
+                     scaled(first_.stop, drift),
+                     scaled(first_.slice_end, drift),
+                     scaled(first_.fault, drift),
+                     first_.fast_reading};
 }
 
 }  // namespace vgrid

@@ -16,6 +16,8 @@ struct Overheads {
   Duration slice_end{};
   /// A trapped instruction, with its stop.
   Duration fault{};
+  /// A reading of the process's CPU clock, from which vgrid's vDSO works out the time.
+  Duration fast_reading{};
 };
 
 /// Times a child process that is held as guests are, on the calling thread's core.

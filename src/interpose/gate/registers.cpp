@@ -2,6 +2,7 @@
 
 #include <cpuid.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 
 namespace vgrid {
 
@@ -76,6 +77,11 @@ void Registers::complete_cpuid() {
   values_.rcx = c;
   values_.rdx = d;
   values_.rip += 2;
+}
+
+bool is_natively_in_vdso(int call) {
+  return call == SYS_clock_gettime || call == SYS_gettimeofday || call == SYS_time ||
+         call == SYS_clock_getres || call == SYS_getcpu;
 }
 
 void stop_for_tracer() { asm volatile("int3"); }

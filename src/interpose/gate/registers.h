@@ -67,8 +67,12 @@ class Registers {
 
 /// The code of a system call followed by a breakpoint.
 constexpr std::string_view kCallAndTrap = "\x0f\x05\xcc";
+constexpr std::string_view kCallAndReturn = "\x0f\x05\xc3";
 /// Bytes below the stack pointer that a function may be using.
 constexpr std::uint64_t kRedZone = 128;
+
+/// Whether Linux answers this call without entering the kernel.
+bool is_natively_in_vdso(int call);
 
 /// Stops the calling process for its tracer, without a system call.
 void stop_for_tracer();

@@ -28,6 +28,10 @@ class IdleWatch {
   bool note_idle_call(Instant now, std::optional<Duration> nap);
   void note_other_call() { idle_since_ = kNever; }
 
+  /// How often the thread may read the clock unseen, before the next call shows whether it only waits.
+  int readings_between_calls() const {
+    return (idle_since_ == kNever ? kCallsAtFirst : calls_before_proof_) / 2;
+  }
   /// For a thread stopped after an idle call.
   std::optional<Idling> prove(GuestHost& host, Thread& thread);
 

@@ -33,7 +33,7 @@ export function nameGlyph({ node, x, y, radius, yard }: Place, player: Player): 
   const where = yard
     ? { x: yard.x, y: yard.y - yard.radius, dy: "-0.4em", "font-weight": 600 }
     : { x, y: y + radius, dy: "1.1em", "font-weight": 400 };
-  return svg("text", where, shortName(node) + note);
+  return svg("text", where, shortName(node).replace(/^(.{14}).{2,}$/, "$1…") + note);
 }
 
 /** `inside` are the links that a closed site hides. */
@@ -91,7 +91,7 @@ export function nodeGlyph({ node, x, y, radius, yard }: Place, inside: Link[], p
     element.classList.toggle("crowded", sum(1) > 0.05);
     element.classList.toggle("down", down === hosts.length);
     element.classList.toggle("troubled", down > 0 || isCut || (hasCulprit && player.time >= run.end));
-    if (ring) moveDots(ring, d3.max(traffic, (spans) => meansAt(spans, player.time)[0]) ?? 0, player);
+    if (ring) moveDots(ring, (d3.max(traffic, (spans) => meansAt(spans, player.time)[0]) ?? 0) / 4, player);
   };
   return used.length + switched.length + switchedLinks.length > 0 || hasCulprit || ring
     ? { element, animate }

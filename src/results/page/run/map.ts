@@ -1,6 +1,7 @@
 // The animated picture of the grid.
 import { button, hint, html, legend, svg, update } from "../dom";
 import { type Glyph, linkGlyph, nameGlyph, nodeGlyph, talkGlyph } from "./glyphs";
+import { isHost } from "./grid";
 import { Layout, type Place } from "./layout";
 import type { Player } from "./player";
 import type { GridNode } from "./records";
@@ -91,7 +92,10 @@ class GridMap {
         );
       if (node.kind === "site") for (const shape of shapes) shape.onclick = () => this.toggle(node);
     }
-    this.names = places.map((place) => [place, names.appendChild(nameGlyph(place, player))]);
+    const rank = ({ node }: Place): number => ["site", "vm", "host", "router"].indexOf(node.kind);
+    this.names = [...places]
+      .sort((a, b) => rank(a) - rank(b))
+      .map((place) => [place, names.appendChild(nameGlyph(place, player))]);
     this.stage.replaceChildren(yards, links, talks, nodes, names);
     const chosen = places.filter((place) => place.node.kind !== "router" && scope.hasNode(place.node.name));
     this.fit(scope.isAll || chosen.length === 0 ? places : chosen);
@@ -113,13 +117,23 @@ class GridMap {
     d3.select(this.element).call(this.zoom.transform, view);
   }
 
-  /** Names keep their size, and show where they have the room. */
+  /** Names keep their size, and show where they have the room: those of sites first, and of routers last. */
   private rescale(): void {
     const view = d3.zoomTransform(this.element);
     update(this.stage, { transform: view.toString(), "font-size": FONT / view.k });
+    const taken = new Set<string>();
     for (const [place, name] of this.names) {
-      const needed = FONT * (place.node.site === null ? 1.5 : 0.4 * name.textContent!.length + 1);
-      name.style.display = place.room * view.k >= needed ? "" : "none";
+      const [x, y] = ["x", "y"].map((axis) => (+name.getAttribute(axis)! * view.k) / FONT);
+      const half = 0.31 * name.textContent!.length;
+      const middle = 2 * (y + (place.yard ? -0.8 : 0.7));
+      const cells = d3
+        .cross(d3.range(Math.floor(x - half), x + half), d3.range(Math.round(middle - 1), middle + 1))
+        .map(String);
+      const hasRoom =
+        (!isHost(place.node) || place.room * view.k >= 1.5 * FONT * half) &&
+        !cells.some((cell) => taken.has(cell));
+      if (hasRoom) for (const cell of cells) taken.add(cell);
+      name.style.display = hasRoom ? "" : "none";
     }
   }
 }

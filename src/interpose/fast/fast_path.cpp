@@ -1,0 +1,154 @@
+#include "interpose/fast/fast_path.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/errors.h"
+#include "interpose/gate/injection.h"
+#include "interpose/guest_host.h"
+
+namespace vgrid::fast {
+namespace {
+
+using Warmth = Standing::Warmth;
+
+/// Warming up costs about as much as this many calls.
+constexpr int kChancesToWarmUp = 32;
+constexpr int kTurnsAloneForPipes = 8;
+/// While another thread runs, it may be writing to memory that this one polls.
+constexpr int kReadingsAmongOthers = 8;
+
+/// Whether no other thread would wake, or see anything early, if this one used the pipe unseen.
+bool has_pipe_to_itself(const Call& call, const GuestFile& pipe) {
+  const GuestHost& host = call.host();
+  if (host.turns_in_a_row < kTurnsAloneForPipes || host.model.running() > 0 ||
+      host.stdio_inodes.contains(pipe.status().st_ino) || !pipe.is_unnamed_pipe() || (pipe.flags() & O_ASYNC))
+    return false;
+  const auto may_be_it = [&](const auto& entry) {
+    const struct stat& other = entry.second.status();
+    return (other.st_mode & S_IFMT) == 0 || other.st_ino == pipe.status().st_ino;
+  };
+  for (const auto& [pid, process] : host.processes.all()) {
+    for (const auto& thread : process->threads) {
+      const Call* waiting = thread->spin ? thread->spin->borrower.get() : thread->call.get();
+      if (!waiting || waiting == &call) continue;
+      if (thread->also == Wait::Also::activity || std::ranges::any_of(waiting->files(), may_be_it))
+        return false;
+    }
+  }
+  return true;
+}
+
+/// The grant that a call's descriptor can have, if any.
+std::uint64_t Grants::*grant_for(Call& call) {
+  const bool writes = call.number() == SYS_write;
+  if (!writes && call.number() != SYS_read && call.number() != SYS_pread64) return nullptr;
+  // Another thread could close the descriptor, or cancel this one where it cannot be unwound.
+  if (call.word(0) >= 64 || call.process().threads.size() > 1) return nullptr;
+  const GuestFile& file = call.file(call.integer(0));
+  if (file.is_device() && file.status().st_rdev == makedev(1, 3))
+    return writes ? &Grants::plain_writes : &Grants::plain_reads;
+  if (file.is_pipe() && has_pipe_to_itself(call, file))
+    return writes ? &Grants::pipe_writes : &Grants::pipe_reads;
+  const bool is_free = S_ISREG(file.status().st_mode) && file.status().st_dev != call.host().proc_device &&
+                       !call.host().facts().has_disk;
+  // A write must move the file's virtual time of modification.
+  return is_free && !writes ? &Grants::plain_reads : nullptr;
+}
+
+/// Until when the thread may tell the time by itself. Its process's other threads must never find the clock
+/// behind what it has read, and its timers' signals must not come late.
+Instant horizon_for(const GuestHost& host, const Process& process) {
+  const ProcessTimers& timers = process.timers;
+  const Instant due =
+      later(host.now(), std::max(std::min(timers.least_slack(false), timers.least_slack(true)), 0ns));
+  if (process.threads.size() == 1) return due;
+  return host.worker.settings.has_peers ? host.now() : std::min(due, host.worker.events.next_time());
+}
+
+}  // namespace
+
+FastPath::FastPath() : file_(memory_file("vgrid", kCallAndReturn)) {
+  checked(ftruncate(file_.get(), 2 * kPageSize), "make the fast path's page");
+  void* page = mmap(nullptr, kPageSize, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), kPageSize);
+  if (page == MAP_FAILED) throw_errno("map the fast path's page");
+  page_ = {new (page) Page{}, [](Page* done) { munmap(done, kPageSize); }};
+}
+
+std::optional<int> FastPath::consider(Call& call, const Outcome& outcome) const {
+  Process& process = call.process();
+  Standing& standing = process.fast;
+  if (!standing.vdso.is_installed() || standing.warmth == Warmth::refused || process.has_own_filter)
+    return std::nullopt;
+  const bool reads_clock = outcome.kind == Outcome::Kind::answer && is_natively_in_vdso(call.number());
+  const auto grant = outcome.kind == Outcome::Kind::pass ? grant_for(call) : nullptr;
+  if (grant && standing.warmth == Warmth::warm) {
+    standing.vdso.patch(call.thread().tracee, call.request());
+    process.grants.*grant |= 1ULL << call.word(0);
+  }
+  if (standing.warmth == Warmth::warm || (!reads_clock && !grant) || ++standing.chances < kChancesToWarmUp ||
+      process.stopping || call.thread().maybe_signalled)
+    return std::nullopt;
+  standing.warmth = Warmth::refused;
+  const int number = call.give(file_, true);
+  return number < 0 ? std::nullopt : std::optional(number);
+}
+
+void FastPath::warm_up(GuestHost& host, Thread& thread, int descriptor) {
+  const auto run = [&](int number, const std::array<std::uint64_t, 6>& arguments) {
+    return inject_call(thread.tracee, host.door, host.worker.vigil, number, arguments);
+  };
+  const auto map = [&](std::uint64_t offset, unsigned use) {
+    return run(SYS_mmap, {kGateway + offset, kPageSize, PROT_READ | use, MAP_SHARED | MAP_FIXED_NOREPLACE,
+                          static_cast<unsigned>(descriptor), offset}) == kGateway + offset;
+  };
+  const bool is_mapped = map(0, PROT_EXEC) && map(kPageSize, PROT_WRITE);
+  run(SYS_close, {static_cast<unsigned>(descriptor)});
+  if (!is_mapped) return;
+  thread.process->fast.vdso.warm(thread.tracee.tid());
+  thread.process->fast.warmth = Warmth::warm;
+}
+
+void FastPath::open(GuestHost& host, Thread& thread, Duration cpu_time) {
+  Process& process = *thread.process;
+  const bool is_same = std::exchange(host.last_runner, thread.guest_tid) == thread.guest_tid;
+  host.turns_in_a_row = is_same ? std::min(host.turns_in_a_row + 1, kTurnsAloneForPipes) : 0;
+  if (process.fast.warmth != Warmth::warm || process.has_own_filter) return;
+  if (!is_same || host.model.running() > 0) process.grants.pipe_reads = process.grants.pipe_writes = 0;
+  if (process.threads.size() > 1) process.grants = {};
+  Page& page = *page_;
+  page.grants = process.grants;
+
+  const double rate = host.facts().speed * host.model.rate_of_free_core();
+  constexpr double kLeastRate = 1e-6;
+  if (rate < kLeastRate) return;
+  const int allowance = thread.idle_watch.readings_between_calls();
+  ++page.edition;
+  page.horizon = horizon_for(host, process).time_since_epoch().count();
+  page.allowance = host.model.running() > 0 ? std::min(allowance, kReadingsAmongOthers) : allowance;
+  page.start = page.latest = host.now().time_since_epoch().count();
+  page.cpu_at_start = cpu_time.count();
+  page.slowness = static_cast<std::int64_t>(0x1p32 / rate);
+  page.reading_cost = host.worker.overheads.fast_reading.count();
+  page.date = host.clocks.date(Instant{}).count();
+  page.uptime = host.clocks.uptime(Instant{}).count();
+  page.readings = 0;
+}
+
+void FastPath::discount(Duration overhead) { page_->cpu_at_start += overhead.count(); }
+
+Duration FastPath::close(Thread& thread) {
+  Page& page = *page_;
+  page.grants = {};
+  ++page.edition;
+  if (std::exchange(page.horizon, 0) == 0 || page.readings == 0) return {};
+  thread.not_before = Instant(Duration(page.latest));
+  return page.readings * Duration(page.reading_cost);
+}
+
+}  // namespace vgrid::fast

@@ -1,0 +1,30 @@
+// vgrid's vDSO in one process, and the calls that have been patched to go through it.
+//
+// The worker writes it over the kernel's, as a debugger would. So static programs have it too, and a process
+// that never becomes busy pays nothing more for it.
+#pragma once
+
+#include <vector>
+
+#include "interpose/gate/registers.h"
+
+namespace vgrid::fast {
+
+class Vdso {
+ public:
+  /// Returns false if the process's memory is closed to the worker.
+  bool install(pid_t process, GuestPtr<char> place);
+  bool is_installed() const { return static_cast<bool>(place_); }
+  /// Tells it that the gateway and the shared page are mapped.
+  void warm(pid_t process) const;
+  /// Leads the instruction that sets this call's number through the vDSO, where that can be done. The
+  /// `syscall` stays where it is, so a thread that waits in it can still be unwound.
+  void patch(const Tracee& thread, const Request& call);
+
+ private:
+  GuestPtr<char> place_;
+  /// The return addresses that have been tried. The nth has the nth detour.
+  std::vector<std::uint64_t> sites_;
+};
+
+}  // namespace vgrid::fast

@@ -1,0 +1,31 @@
+// What a patched call's detour calls, with the registers set for the system call. The zero flag comes back set
+// if the call must still be made. Otherwise rax has its result. As with the call itself, only rcx and r11 are lost.
+.section .entry, "ax"
+  push %rax
+  push %rdi
+  push %rsi
+  push %rdx
+  push %r8
+  push %r9
+  push %r10
+  mov %r10, %rcx
+  mov %rax, %r8
+  call try_transfer
+  pop %r10
+  pop %r9
+  pop %r8
+  pop %rdx
+  pop %rsi
+  pop %rdi
+  pop %rcx
+  cmp $-11, %rax  // EAGAIN
+  cmove %rcx, %rax
+  ret
+
+.section .flag, "a"
+.global is_warm
+.hidden is_warm
+is_warm:
+  .byte 0
+
+.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,109 @@
+// Takes the place of the kernel's vDSO. Whatever the shared page does not allow goes to the door as usual.
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/uio.h>
+
+#include <cerrno>
+#include <climits>
+#include <ctime>
+
+#include "interpose/guest/layout.h"
+
+extern "C" [[gnu::visibility("hidden")]] const volatile char is_warm;
+
+namespace {
+
+using vgrid::fast::kGateway;
+using vgrid::fast::Page;
+
+constexpr long kSecond = 1'000'000'000;
+/// About what a reading takes on Linux.
+constexpr long kLeastStep = 20;
+
+volatile Page& page() { return *reinterpret_cast<Page*>(kGateway + vgrid::fast::kPageSize); }
+
+template <class First, class Second>
+long call_at_door(long number, First first, Second second) {
+  asm volatile("syscall" : "+a"(number) : "D"(first), "S"(second) : "rcx", "r11", "memory");
+  return number;
+}
+
+// The return address must not land in the red zone.
+long call_unseen(long number, long first, const void* second, long third = 0, long fourth = 0,
+                 long sixth = 0) {
+  register long r10 asm("r10") = fourth;
+  register long r9 asm("r9") = sixth;
+  asm volatile("lea -128(%%rsp), %%rsp; call *%[gateway]; lea 128(%%rsp), %%rsp"
+               : "+a"(number)
+               : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r9), [gateway] "r"(kGateway)
+               : "rcx", "r11", "memory");
+  return number;
+}
+
+/// The clock's reading in nanoseconds, or zero if the worker must be asked.
+long read_clock(clockid_t clock) {
+  if (!is_warm || page().horizon == 0) return 0;
+  volatile Page& shared = page();
+  const auto edition = shared.edition;
+  const bool is_date = clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE;
+  const bool is_uptime = clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW ||
+                         clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_BOOTTIME;
+  timespec cpu{};
+  if ((!is_date && !is_uptime) || shared.readings >= shared.allowance) return 0;
+  if (call_unseen(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &cpu) != 0) return 0;
+  const long readings = shared.readings + 1;
+  const long used = cpu.tv_sec * kSecond + cpu.tv_nsec - shared.cpu_at_start - readings * shared.reading_cost;
+  long time = shared.start + static_cast<long>(static_cast<__int128>(used) * shared.slowness >> 32);
+  if (const long least = shared.latest + (kLeastStep * shared.slowness >> 32); time < least) time = least;
+  const long reading = time + (is_date ? shared.date : shared.uptime);
+  // The turn may end between any two instructions. A time that is stored after that is in the past, and
+  // harmless.
+  if (time >= shared.horizon || shared.edition != edition) return 0;
+  shared.readings = shared.readings + 1;
+  shared.latest = time;
+  return reading;
+}
+
+}  // namespace
+
+extern "C" {
+
+int __vdso_clock_gettime(clockid_t clock, timespec* time) {
+  const long reading = read_clock(clock);
+  if (reading <= 0) return static_cast<int>(call_at_door(SYS_clock_gettime, clock, time));
+  *time = {reading / kSecond, reading % kSecond};
+  return 0;
+}
+
+int __vdso_gettimeofday(timeval* time, void* zone) {
+  const long reading = time && !zone ? read_clock(CLOCK_REALTIME) : 0;
+  if (reading <= 0) return static_cast<int>(call_at_door(SYS_gettimeofday, time, zone));
+  *time = {reading / kSecond, reading % kSecond / 1000};
+  return 0;
+}
+
+time_t __vdso_time(time_t* time) {
+  const long reading = read_clock(CLOCK_REALTIME);
+  if (reading <= 0) return call_at_door(SYS_time, time, 0);
+  if (time) *time = reading / kSecond;
+  return reading / kSecond;
+}
+
+/// For read, pread64 and write. Returns -EAGAIN for what it leaves to the door.
+[[gnu::visibility("hidden")]] long try_transfer(unsigned fd, void* buffer, size_t size, long offset,
+                                                long number) {
+  if (fd >= 64) return -EAGAIN;
+  const bool writes = number == SYS_write;
+  const volatile vgrid::fast::Grants& grants = page().grants;
+  if ((writes ? grants.plain_writes : grants.plain_reads) >> fd & 1)
+    return call_unseen(number, fd, buffer, static_cast<long>(size), offset);
+  // A longer write could be cut short.
+  if (((writes ? grants.pipe_writes : grants.pipe_reads) >> fd & 1) == 0 || number == SYS_pread64 ||
+      (writes && size > PIPE_BUF))
+    return -EAGAIN;
+  const iovec part{buffer, size};
+  const long result = call_unseen(writes ? SYS_pwritev2 : SYS_preadv2, fd, &part, 1, -1, RWF_NOWAIT);
+  // That has raised its signal. Other errors are the door's to give: Linux before 6.4 refuses the flag.
+  return result >= 0 || result == -EPIPE ? result : -EAGAIN;
+}
+}

@@ -1,0 +1,56 @@
+"""The fast path saves turns, and changes nothing else."""
+
+import os
+
+import pytest
+from pytest import approx
+
+pytestmark = pytest.mark.skipif("VGRID_NO_FAST_PATH" in os.environ, reason="it is turned off")
+
+
+def run(grid, how, *flags, program="hurried", **host):
+    grid.add(program)
+    result = grid.on_one_host(
+        [f"/grid/input/{program}", how], *flags, cpu="measured", host={"cores": 2, **host}
+    )
+    return result, result.rows("SELECT turns FROM workers")[0][0]
+
+
+@pytest.mark.parametrize(
+    ("program", "how", "calls"),
+    [("hurried", "clocks", 200_000), ("hurried-static", "clocks", 200_000), ("hurried", "transfers", 60_000)],
+)
+def test_most_calls_stay_in_the_guest(grid, program, how, calls):
+    result, turns = run(grid, how, program=program)
+    assert result.out() == grid.natively(grid.folder / program, how)
+    assert turns < calls / 10
+
+
+def test_it_can_be_turned_off(desk):
+    result, turns = run(desk, "transfers", "--no-fast-path")
+    assert result.out() == desk.natively(desk.folder / "hurried", "transfers")
+    assert turns > 60_000
+
+
+@pytest.mark.parametrize("how", ["threads", "wakes", "filtered"])
+def test_as_on_linux(desk, how):
+    assert run(desk, how)[0].out() == desk.natively(desk.folder / "hurried", how)
+
+
+@pytest.mark.parametrize(("host", "ratio"), [({}, 1), ({"speed": "0.1x"}, 1), ({"load": "75%"}, 4)])
+def test_an_interval_is_its_cpu_time_over_the_share_of_a_core(desk, host, ratio):
+    assert float(run(desk, "intervals", **host)[0].out()) == approx(ratio, rel=0.05)
+
+
+def test_a_disk_still_takes_its_time(desk):
+    command = "head -c 2000000 /dev/zero > file && dd if=file of=/dev/null bs=1000"
+    result = desk.on_one_host(command, cpu="measured", host={"disk": {"read": "1 MB/s"}, "speed": "100x"})
+    assert result.took() == approx(2, abs=0.02)
+
+
+@pytest.mark.parametrize("how", ["deadline", "countdown", "memory"])
+def test_a_loop_that_waits_on_the_clock_is_still_parked(desk, how):
+    result, turns = run(desk, how, program="polls")
+    # Starting the other process or thread takes its time too.
+    assert 0 <= float(result.out().split()[0]) - 100e6 < 10_000
+    assert turns < 2000

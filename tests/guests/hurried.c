@@ -1,0 +1,168 @@
+// Usage: hurried HOW. Makes so many calls that the fast path takes them over, and prints what it saw.
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { kRounds = 20000 };
+static char block[1024];
+
+static long read_clock(clockid_t clock) {
+  struct timespec time;
+  clock_gettime(clock, &time);
+  return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+static long now(void) { return read_clock(CLOCK_MONOTONIC); }
+
+static void compute(long steps) {
+  for (unsigned long state = 1; steps > 0; --steps) __asm__ volatile("imul %0, %0" : "+r"(state));
+}
+
+/// Readings that went backwards, or that the door's own disagree with.
+static void clocks(void) {
+  long wrong = 0;
+  for (long round = 0, last = 0; round < 10 * kRounds; ++round) {
+    struct timespec asked;
+    struct timeval date;
+    const long first = now();
+    wrong += first < last;
+    last = first;
+    if (round % 1000 != 0) continue;
+    gettimeofday(&date, NULL);
+    const time_t seconds = time(NULL);
+    syscall(SYS_clock_gettime, CLOCK_REALTIME, &asked);
+    wrong += seconds < date.tv_sec || asked.tv_sec < seconds || asked.tv_sec > date.tv_sec + 1;
+    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &asked);
+    last = asked.tv_sec * 1000000000 + asked.tv_nsec;
+    wrong += last < first;
+  }
+  printf("%ld\n", wrong);
+}
+
+static atomic_long newest;
+static atomic_long behind;
+
+static void* compare_clocks(void* naps) {
+  for (int round = 0; round < kRounds; ++round) {
+    const long seen = newest;
+    const long own = now();
+    behind += own < seen;
+    newest = own;
+    compute(300);
+    if (naps && round % 50 == 0) usleep(37);
+  }
+  return NULL;
+}
+
+/// How often a thread found its clock behind what another had read.
+static void threads(void) {
+  pthread_t other;
+  pthread_create(&other, NULL, compare_clocks, block);
+  compare_clocks(NULL);
+  pthread_join(other, NULL);
+  printf("%ld\n", behind);
+}
+
+/// The time between two readings around some work, summed, over the CPU time of it all.
+static void intervals(void) {
+  const long cpu_time = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+  long sum = 0;
+  for (int round = 0; round < 2000; ++round) {
+    const long start = now();
+    compute(100000);
+    sum += now() - start;
+  }
+  printf("%f\n", (double)sum / (double)(read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_time));
+}
+
+static long pass_through(const int ends[2], int rounds) {
+  long sum = 0;
+  for (int round = 0; round < rounds; ++round) {
+    block[round % sizeof block] = (char)round;
+    sum += write(ends[1], block, sizeof block);
+    sum += read(ends[0], block, sizeof block) + block[7];
+  }
+  return sum;
+}
+
+/// A pipe's bytes; a read of it that must wait; a file's bytes; and a descriptor that becomes a socket's.
+static void transfers(void) {
+  int ends[2];
+  pipe(ends);
+  printf("%ld\n", pass_through(ends, kRounds));
+  const long start = now();
+  if (fork() == 0) _exit((int)sleep(1) + (int)write(ends[1], "late", 4));
+  const long size = read(ends[0], block, sizeof block);
+  printf("%ld after %ld s\n", size, (now() - start) / 1000000000);
+
+  const int file = open("/proc/self/exe", O_RDONLY);
+  long sum = 0;
+  for (int round = 0; round < kRounds; ++round) sum += pread(file, block, 16, round % 999) + block[3];
+  dup2(open("/dev/null", O_RDONLY), file);
+  printf("%ld %zd\n", sum, read(file, block, 1));
+
+  signal(SIGPIPE, SIG_IGN);
+  wait(NULL);
+  pass_through(ends, 100);
+  close(ends[0]);
+  printf("%zd\n", write(ends[1], block, 1));
+}
+
+/// Messages that a waiting reader got before they were written.
+static void wakes(void) {
+  int ends[2];
+  pipe(ends);
+  pass_through(ends, 1000);
+  long sent = 0;
+  if (fork() != 0) {
+    for (int round = 0; round < 200; ++round) {
+      compute(200000);
+      sent = now();
+      write(ends[1], &sent, sizeof sent);
+    }
+    wait(NULL);
+    return;
+  }
+  long early = 0;
+  for (int round = 0; round < 200 && read(ends[0], &sent, sizeof sent) > 0; ++round) early += now() < sent;
+  printf("%ld\n", early);
+}
+
+/// Under a filter that kills for any call that the program does not make itself.
+static void filtered(void) {
+  int ends[2];
+  pipe(ends);
+  pass_through(ends, 1000);
+  struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+                                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_pwritev2, 0, 1),
+                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+                                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules});
+  printf("%ld\n", pass_through(ends, 1000));
+}
+
+int main(int words, char** word) {
+  const struct {
+    const char* name;
+    void (*show)(void);
+  } ways[] = {{"clocks", clocks},       {"threads", threads}, {"intervals", intervals},
+              {"transfers", transfers}, {"wakes", wakes},     {"filtered", filtered}};
+  setvbuf(stdout, NULL, _IOLBF, 0);
+  for (size_t i = 0; words == 2 && i < sizeof ways / sizeof *ways; ++i) {
+    if (strcmp(word[1], ways[i].name) == 0) ways[i].show();
+  }
+  return words == 2 ? 0 : 2;
+}
