@@ -1,4 +1,5 @@
-// Usage: vgrid_flows FLOWS. Runs the flows of many_flows.h in the flow model, with no guests.
+// Usage: vgrid_flows FLOWS. Runs the flows of many_flows.h in the flow model, with no guests. Prints each
+// receiver's address, and when it had its last byte.
 #include <fmt/format.h>
 
 #include <list>
@@ -30,14 +31,19 @@ Experiment make_grid(int hosts_in_site) {
 struct Receivers : TransportUser {
   Admission admit(const Ends&) override { return {Admission::Verdict::accept}; }
   bool deliver(const IpPacket&) override { return false; }
-  void accept(const Ends&, std::unique_ptr<Stream> stream) override {
-    const auto read = [this, &open = *streams.emplace_back(std::move(stream))] {
-      for (std::size_t size; (size = open.received().size()) > 0; open.consume(size)) missing -= size;
+  void accept(const Ends& ends, std::unique_ptr<Stream> stream) override {
+    const auto read = [this, ends, &open = *streams.emplace_back(std::move(stream))] {
+      for (std::size_t size; (size = open.received().size()) > 0; open.consume(size)) {
+        missing -= size;
+        last_bytes[ends.local.address] = events.now();
+      }
     };
     streams.back()->observe(read);
     read();
   }
 
+  EventQueue events;
+  std::map<Ipv4, Instant> last_bytes;
   std::list<std::unique_ptr<Stream>> streams;
   std::size_t missing = 0;
 };
@@ -50,10 +56,11 @@ int main(int count, char** words) try {
   const int senders = flows / kSites + 1;
   const Experiment experiment = make_grid(2 * senders);
   const Grid& grid = experiment.grid;
-  EventQueue events;
-  const auto network = Network::make(experiment, events);
   Receivers receivers;
+  EventQueue& events = receivers.events;
+  const auto network = Network::make(experiment, events);
   std::list<std::unique_ptr<Stream>> streams;
+  std::list<std::size_t> unsent;
   const std::string bytes(1 << 16, 'x');
   for (int flow = 0; flow < flows; ++flow) {
     const HostId from = grid.sites[source_site(flow)].hosts[flow / kSites];
@@ -62,12 +69,16 @@ int main(int count, char** words) try {
     Stream& stream = *streams.emplace_back(network->transport(from).connect(
         {{grid.node_of(from).address, 1}, {grid.node_of(to).address, 1}}, {}));
     receivers.missing += size_of(flow);
-    stream.observe([&, left = size_of(flow)]() mutable {
+    stream.observe([&, &left = unsent.emplace_back(size_of(flow))] {
       for (std::size_t size; (size = std::min({left, stream.send_room(), bytes.size()})) > 0; left -= size)
         stream.send({bytes.data(), size});
     });
   }
   while (receivers.missing > 0 && events.next_time() != kNever) events.run_next();
+  for (const auto& [address, time] : receivers.last_bytes)
+    fmt::print("{} {}\n", address.text(), to_seconds(time));
+  // They must end before their network does.
+  receivers.streams.clear();
   return receivers.missing == 0 ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

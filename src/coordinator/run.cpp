@@ -1,6 +1,7 @@
 #include "coordinator/run.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -30,6 +31,12 @@ void allow_many_descriptors() {
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// Large buffers come and go with each chunk of a transfer, and fresh pages cost more than the copying.
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 8 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
 bool names_a_flop_rate(const Experiment& experiment) {
@@ -199,6 +206,7 @@ RunReport run_experiment(const Experiment& experiment, Recorder& recorder, const
   // The worker writes to pipes in its guests' place.
   signal(SIGPIPE, SIG_IGN);
   allow_many_descriptors();
+  keep_freed_memory();
   try {
     const PinnedCore core;
     if (core.is_shared() && experiment.cpu == CpuMode::measured) {

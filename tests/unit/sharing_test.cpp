@@ -17,7 +17,7 @@ struct RoutedFlow {
 };
 
 // Rates are max-min fair exactly if none overloads a resource, and each is the largest on one that is full.
-void expect_fair(const std::deque<RoutedFlow>& flows) {
+void expect_fair(const std::deque<RoutedFlow>& flows, bool may_have_room = false) {
   std::map<Sharing::Resource*, std::pair<double, double>> sum_and_most;
   for (const auto& [flow, route] : flows) {
     for (Sharing::Resource* resource : route) {
@@ -32,18 +32,20 @@ void expect_fair(const std::deque<RoutedFlow>& flows) {
       const auto [sum, most] = sum_and_most[resource];
       return sum >= resource->capacity() * (1 - 1e-6) && routed.flow.rate() >= most * (1 - 1e-6);
     };
-    ASSERT_TRUE(routed.route.empty() || std::ranges::any_of(routed.route, limits));
+    ASSERT_TRUE(routed.route.empty() ||
+                (may_have_room ? routed.flow.rate() > 0 : std::ranges::any_of(routed.route, limits)));
   }
 }
 
-TEST(Sharing, RatesStayFairThroughRandomChanges) {
+/// Every tenth settling has no limit.
+void change_at_random(std::size_t crowd) {
   RandomStream random(1, "changes");
   const auto capacity = [&] { return std::array{1e6, 1e9, 1e9, 2e9, 1e11}[random.next() % 5]; };
   Sharing sharing;
   std::deque<Sharing::Resource> resources;
   for (int i = 0; i < 40; ++i) resources.emplace_back(capacity(), i);
   std::deque<RoutedFlow> flows(60);
-  for (int round = 0; round < 20000 && !HasFailure(); ++round) {
+  for (int round = 0; round < 20000 && !testing::Test::HasFailure(); ++round) {
     for (std::uint64_t changes = 1 + random.next() % 3; changes > 0; --changes) {
       auto& [flow, route] = flows[random.next() % flows.size()];
       if (random.next() % 8 == 0) {
@@ -57,10 +59,14 @@ TEST(Sharing, RatesStayFairThroughRandomChanges) {
         sharing.add(flow, route);
       }
     }
-    sharing.settle();
-    expect_fair(flows);
+    sharing.settle(round % 10 == 0 ? SIZE_MAX : crowd);
+    expect_fair(flows, round % 10 != 0 && sharing.has_put_off());
   }
 }
+
+TEST(Sharing, RatesStayFairThroughRandomChanges) { change_at_random(SIZE_MAX); }
+
+TEST(Sharing, WhatIsPutOffOverloadsNothingAndIsMadeUp) { change_at_random(3); }
 
 TEST(Sharing, AChangeDoesNotCrossAResourceWithRoomToSpare) {
   Sharing sharing;

@@ -44,6 +44,14 @@ bool IdleWatch::note_idle_call(Instant now, std::optional<Duration> nap) {
   return ++calls_ >= calls_before_proof_ && (naps_ == 0 || (nap && naps_ > 2));
 }
 
+// This grows faster than the rehearsals do, so they take an ever smaller part of a loop that works.
+int IdleWatch::readings_between_calls() const {
+  constexpr int kMostReadings = 4096;
+  const int calls =
+      idle_since_ == kNever ? std::min(calls_before_proof_, kCallsAtFirst) : calls_before_proof_;
+  return std::clamp(calls * calls / (2 * kCallsAtFirst), 2, kMostReadings);
+}
+
 std::optional<Idling> IdleWatch::prove(GuestHost& host, Thread& thread) {
   // A failure costs about as much as the calls before it, and doubles their number.
   constexpr int kStepsPerCall = 256;

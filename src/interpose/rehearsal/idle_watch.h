@@ -29,9 +29,7 @@ class IdleWatch {
   void note_other_call() { idle_since_ = kNever; }
 
   /// How often the thread may read the clock unseen, before the next call shows whether it only waits.
-  int readings_between_calls() const {
-    return (idle_since_ == kNever ? kCallsAtFirst : calls_before_proof_) / 2;
-  }
+  int readings_between_calls() const;
   /// For a thread stopped after an idle call.
   std::optional<Idling> prove(GuestHost& host, Thread& thread);
 

@@ -6,6 +6,9 @@ namespace vgrid::flow {
 namespace {
 
 constexpr Duration kMeterPeriod = 10ms;
+/// So many flows get their exact rates at once, and more do within this time.
+constexpr std::size_t kCrowd = 128;
+constexpr Duration kLongestPutOff = 100us;
 /// TCP's packets still slip through a queue that datagrams keep full.
 constexpr double kMostForDatagrams = 0.99;
 
@@ -108,7 +111,22 @@ void Channels::leave(Sharing::Flow& flow) {
 }
 
 void Channels::settle_soon() {
-  if (!settling_.pending()) settling_.set(network_.events().now(), [this] { sharing_.settle(); });
+  if (!settling_.pending()) settling_.set(network_.events().now(), [this] { settle(); });
+}
+
+// Catching up takes no more than half of the work, unless it has waited too long.
+void Channels::settle() {
+  const std::size_t work = sharing_.settle(kCrowd);
+  if (!sharing_.has_put_off()) return;
+  if ((work_since_ += work) >= cost_of_catching_up_) return catch_up();
+  if (!catching_up_.pending())
+    catching_up_.set(network_.events().now() + kLongestPutOff, [this] { catch_up(); });
+}
+
+void Channels::catch_up() {
+  catching_up_.cancel();
+  cost_of_catching_up_ = sharing_.settle();
+  work_since_ = 0;
 }
 
 void Channels::resize(Channel& channel) {

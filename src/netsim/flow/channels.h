@@ -72,7 +72,10 @@ class Channels {
     virtual void metered(const Channel& channel) = 0;
   };
 
-  explicit Channels(Network& network) : network_(network), settling_(network.events(), Owner::coordinator) {}
+  explicit Channels(Network& network)
+      : network_(network),
+        settling_(network.events(), Owner::coordinator),
+        catching_up_(network.events(), Owner::coordinator) {}
 
   Channel& operator[](Hop hop);
   std::shared_ptr<const Path> path(NodeId from, NodeId to);
@@ -96,6 +99,8 @@ class Channels {
   void resize(Channel& channel);
   void read_meter(Channel& channel);
   void settle_soon();
+  void settle();
+  void catch_up();
 
   Network& network_;
   std::map<Hop, Channel> channels_;
@@ -103,6 +108,10 @@ class Channels {
   std::uint64_t route_version_ = 0;
   Sharing sharing_;
   Timer settling_;
+  Timer catching_up_;
+  /// The flows that the last catching up looked at, and those that settlings have since.
+  std::size_t cost_of_catching_up_ = 0;
+  std::size_t work_since_ = 0;
 };
 
 }  // namespace vgrid::flow

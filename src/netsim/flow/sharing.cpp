@@ -50,20 +50,38 @@ void Sharing::open(Resource& resource) {
   for (const Resource::User& user : resource.users_) reach(*user.flow);
 }
 
-std::size_t Sharing::settle() {
+void Sharing::put_off(Resource& resource) {
+  if (resource.opened_in_ != settlings_ && !std::exchange(resource.is_put_off_, true))
+    put_off_.push_back(&resource);
+}
+
+std::size_t Sharing::settle(std::size_t crowd) {
   ++settlings_;
   reached_.clear();
   for (Flow* flow : added_) reach(*flow);
-  added_.clear();
+  const std::size_t newcomers = std::exchange(added_, {}).size();
+  for (; crowd == SIZE_MAX && !put_off_.empty(); put_off_.pop_back()) {
+    put_off_.back()->is_put_off_ = false;
+    mark_stale(*put_off_.back());
+  }
+  // A newcomer must have its share at once, or it might have none.
+  const auto has_newcomer = [](const Resource* resource) {
+    return std::ranges::any_of(resource->users_,
+                               [](const Resource::User& user) { return user.flow->rate_ == 0; });
+  };
+
   std::size_t followed = 0;
   do {
     for (Resource* resource : stale_) open(*resource);
     for (; followed < reached_.size(); ++followed) {
       for (const Flow::Use& use : reached_[followed]->uses_) {
-        if (use.resource->limits_) open(*use.resource);
+        if (!use.resource->limits_) continue;
+        followed < newcomers || reached_.size() < crowd ? open(*use.resource) : put_off(*use.resource);
       }
     }
-    stale_ = fill();
+    stale_.clear();
+    for (Resource* full : fill())
+      reached_.size() < crowd || has_newcomer(full) ? mark_stale(*full) : put_off(*full);
   } while (!stale_.empty());
 
   for (Flow* flow : reached_) {

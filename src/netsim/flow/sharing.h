@@ -1,7 +1,8 @@
 // Max-min fair rates: no flow could have more without taking from one that has no more than it.
 //
 // A change can only move on through a resource that is full, so only the flows that full resources join to
-// it are worked out again.
+// it are worked out again. Where those are a crowd, the nearest are, within what the others leave them, and
+// the rest is put off. No resource is ever overloaded, but one may have room to spare until then.
 #pragma once
 
 #include <cstdint>
@@ -37,6 +38,7 @@ class Sharing {
     bool limits_ = false;
     // While rates are worked out.
     bool is_stale_ = false;
+    bool is_put_off_ = false;
     std::uint64_t opened_in_ = 0;
     std::uint64_t filled_in_ = 0;
     double room_ = 0;
@@ -74,17 +76,22 @@ class Sharing {
   void remove(Flow& flow);
   void resize(Resource& resource, double capacity);
 
-  /// Gives every flow its rate, and tells those whose rate is new. Returns how many it looked at.
-  std::size_t settle();
+  /// Gives every flow its rate, and tells those whose rate is new. Returns how many it looked at. Past the
+  /// flows that a change touches directly, it looks at no more than a `crowd`.
+  std::size_t settle(std::size_t crowd = SIZE_MAX);
+  /// Whether a settling with no limit would have something to do.
+  bool has_put_off() const { return !put_off_.empty(); }
 
  private:
   void mark_stale(Resource& resource);
+  void put_off(Resource& resource);
   void reach(Flow& flow);
   void open(Resource& resource);
   std::vector<Resource*> fill();
 
   std::vector<Flow*> added_;
   std::vector<Resource*> stale_;
+  std::vector<Resource*> put_off_;
   std::vector<Flow*> reached_;
   std::uint64_t settlings_ = 0;
   std::uint64_t fillings_ = 0;

@@ -19,7 +19,7 @@ class ByteQueue {
   void drop_last_byte() { bytes_.pop_back(); }
   void drop(std::size_t size) {
     start_ += size;
-    if (2 * start_ >= bytes_.size()) bytes_.erase(0, std::exchange(start_, 0));
+    if (4 * start_ >= 3 * bytes_.size()) bytes_.erase(0, std::exchange(start_, 0));
   }
 
  private:
