@@ -28,7 +28,8 @@ constexpr Duration kPatience = 20ms;
 /// A look for a spin is given a few hundredths of the time that the thread has computed for.
 constexpr Duration kComputingPerRehearsedStep = 1us;
 constexpr Duration kComputingPerStep = 1ms;
-/// Under `cpu: measured` a spin that is found late only costs real time, so a look gets this much less.
+/// Under `cpu: measured`, computing beyond the first stretch counts this much less.
+constexpr Duration kFirstStretch = 32ms;
 constexpr int kThriftWhenMeasured = 6;
 
 }  // namespace
@@ -377,7 +378,8 @@ bool Turn::must_be_switched() const {
 }
 
 SpinVerdict Turn::look_for_spin(Duration computed) {
-  if (!fixed_) computed /= kThriftWhenMeasured;
+  if (!fixed_ && computed > kFirstStretch)
+    computed = kFirstStretch + (computed - kFirstStretch) / kThriftWhenMeasured;
   const auto steps_for = [computed](Duration each, int least, int most) {
     return static_cast<int>(std::clamp<std::int64_t>(computed / each, least, most));
   };

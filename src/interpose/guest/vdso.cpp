@@ -1,10 +1,10 @@
 // Takes the place of the kernel's vDSO. Whatever the shared page does not allow goes to the door as usual.
+#include <linux/limits.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
 
 #include <cerrno>
-#include <climits>
 #include <ctime>
 
 #include "interpose/guest/layout.h"
