@@ -3,6 +3,9 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit_tests ${unit_sources})
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON)
 target_compile_options(unit_tests PRIVATE -O0)
+# This one follows its own instructions, which must be those of ordinary optimised code.
+set_source_files_properties(unit/rehearsal_test.cpp PROPERTIES
+  COMPILE_OPTIONS "-O2;-fno-sanitize=all" SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(unit_tests PRIVATE coordinator GTest::gtest_main)
 
 function(guest name)
