@@ -5,17 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "core/errors.h"
 #include "grid/experiment.h"
 
 namespace vgrid {
-
-enum ExitStatus {
-  kSucceeded = 0,
-  kExperimentFailed = 1,
-  kBadInput = 2,
-  kMachineFailed = 3,
-  kInterrupted = 130
-};
 
 /// The experiment file, and the flags that change it.
 struct ExperimentArguments {

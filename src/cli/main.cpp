@@ -153,7 +153,6 @@ int main(int count, char** words) {
   } catch (const vgrid::Interrupted&) {
     return vgrid::kInterrupted;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "vgrid: %s\n", error.what());
-    return dynamic_cast<const vgrid::InputError*>(&error) ? vgrid::kBadInput : vgrid::kMachineFailed;
+    return vgrid::give_up(error);
   }
 }

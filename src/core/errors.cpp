@@ -3,9 +3,15 @@
 #include <sys/resource.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 
 namespace vgrid {
+
+ExitStatus give_up(const std::exception& error) {
+  std::fprintf(stderr, "vgrid: %s\n", error.what());
+  return dynamic_cast<const InputError*>(&error) ? kBadInput : kMachineFailed;
+}
 
 void throw_errno(std::string_view action) {
   const int error = errno;

@@ -7,6 +7,14 @@
 
 namespace vgrid {
 
+enum ExitStatus {
+  kSucceeded = 0,
+  kExperimentFailed = 1,
+  kBadInput = 2,
+  kMachineFailed = 3,
+  kInterrupted = 130
+};
+
 /// The experiment file or the command line is wrong.
 struct InputError : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -16,6 +24,9 @@ struct InputError : std::runtime_error {
 struct MachineError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+/// Prints the error as a program's last words.
+ExitStatus give_up(const std::exception& error);
 
 /// Throws a MachineError that gives `errno` as the reason why vgrid cannot `action`.
 [[noreturn]] void throw_errno(std::string_view action);

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from conftest import NOBODY, PATIENCE, ROOT
-from vm_grids import needs_tun, with_vms
+from vm_grids import needs_tun, packaged_kernel, with_vms
 from watching import descendants, is_alive, machine_state, until
 
 JOB = {"main": {"hosts": "a1", "run": "true"}}
@@ -69,7 +69,7 @@ def test_an_unusable_tun_device_is_named(desk):
 def test_a_guest_that_does_not_boot_says_why(desk, vm, words):
     (desk.folder / "junk").write_text("junk")
     # Under another version's name, its modules are not found.
-    kernel = max(Path("/boot").glob("vmlinuz-*[0-9]-amd64"))
+    kernel = packaged_kernel()
     version = kernel.name.removeprefix("vmlinuz-").encode()
     (desk.folder / "bare").write_bytes(kernel.read_bytes().replace(version, b"0" * len(version), 1))
     result = desk.run(with_vms(["a1"], JOB, vm={"vm": vm}), expect=3)

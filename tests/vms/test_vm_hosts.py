@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from conftest import NOBODY, PATIENCE, ROOT
 from pytest import approx
-from vm_grids import log_of, needs_tun, with_vms
+from vm_grids import log_of, needs_tun, packaged_kernel, with_vms
 from watching import Terminal
 
 pytestmark = needs_tun
@@ -21,10 +21,6 @@ cat /grid/input/given /etc/note; python3 -c 'print(6 * 7)'
 echo kept > /grid/work/file; echo shared > /grid/shared/$VGRID_HOST; echo complaint >&2
 exit 3
 """
-
-
-def packaged_kernel():
-    return max(Path("/boot").glob("vmlinuz-*[0-9]-amd64"))
 
 
 def test_changing_kind_is_the_only_edit(desk):

@@ -1,6 +1,7 @@
 """What the tests of virtual machines share."""
 
 import os
+from pathlib import Path
 
 import pytest
 from conftest import two_sites
@@ -27,3 +28,7 @@ def with_vms(names, jobs, services=None, vm=None, **link):
 def log_of(result, name, host, kind="out"):
     (log,) = (result.folder / "logs" / name).glob(f"{host}.*{kind}")
     return log.read_text()
+
+
+def packaged_kernel():
+    return max(Path("/boot").glob("vmlinuz-*[0-9]-amd64"))

@@ -3,7 +3,6 @@
 
 #include <cstdio>
 
-#include "cli/commands.h"
 #include "core/errors.h"
 #include "core/fd.h"
 #include "grid/import/import.h"
@@ -17,7 +16,6 @@ int main(int count, char** words) {
     std::fputs(imported.notes.c_str(), stderr);
     return vgrid::kSucceeded;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "vgrid: %s\n", error.what());
-    return dynamic_cast<const vgrid::InputError*>(&error) ? vgrid::kBadInput : vgrid::kMachineFailed;
+    return vgrid::give_up(error);
   }
 }

@@ -10,6 +10,7 @@
 
 #include "core/bytes.h"
 #include "core/random.h"
+#include "netsim/packet/packet_bytes.h"
 
 namespace vgrid::packet {
 namespace {
@@ -22,7 +23,7 @@ class FrameItem : public ns3::QueueDiscItem {
 
   std::uint32_t Hash(std::uint32_t perturbation) const override {
     std::string start(kPppHeader + sizeof(iphdr) + 4, '\0');
-    GetPacket()->CopyData(reinterpret_cast<std::uint8_t*>(start.data()), start.size());
+    copy_start(*GetPacket(), start);
     const auto ip = header_at<iphdr>(start, kPppHeader);
     const bool has_ports = ip.protocol != IPPROTO_ICMP && (ntohs(ip.frag_off) & (IP_MF | IP_OFFMASK)) == 0;
     const std::string_view addresses_and_ports =

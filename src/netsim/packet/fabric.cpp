@@ -2,6 +2,7 @@
 
 #include "core/bytes.h"
 #include "netsim/packet/ip_node.h"
+#include "netsim/packet/packet_bytes.h"
 
 namespace vgrid::packet {
 
@@ -45,9 +46,7 @@ Wire& Fabric::wire(LinkId id) {
 
 void Fabric::receive(std::string bytes) {
   const auto passage = header_at<Wire::Passage>(bytes, 0);
-  wire(passage.link)
-      .arrive(passage, ns3::Create<ns3::Packet>(reinterpret_cast<const std::uint8_t*>(&bytes[sizeof passage]),
-                                                bytes.size() - sizeof passage));
+  wire(passage.link).arrive(passage, packet_with(std::string_view(bytes).substr(sizeof passage)));
 }
 
 void Fabric::follow(const std::set<LinkId>& changed) {

@@ -8,6 +8,7 @@
 #include <ns3/traffic-control-layer.h>
 #include <ns3/udp-l4-protocol.h>
 
+#include "netsim/packet/packet_bytes.h"
 #include "netsim/packet/tcp_stack.h"
 
 namespace vgrid::packet {
@@ -16,16 +17,6 @@ namespace {
 using ns3::Ipv4Header;
 using ns3::Packet;
 using ns3::Ptr;
-
-std::string content_of(const Packet& packet) {
-  std::string bytes(packet.GetSize(), '\0');
-  packet.CopyData(reinterpret_cast<std::uint8_t*>(bytes.data()), bytes.size());
-  return bytes;
-}
-
-Ptr<Packet> packet_with(std::string_view bytes) {
-  return ns3::Create<Packet>(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size());
-}
 
 /// Forwards by the grid's own routes. ns-3's routing protocols need seconds of set-up on a large grid.
 class GridRouting : public ns3::Ipv4RoutingProtocol {

@@ -5,6 +5,7 @@
 #include "core/errors.h"
 #include "core/ip_packet.h"
 #include "netsim/packet/egress_queue.h"
+#include "netsim/packet/packet_bytes.h"
 
 namespace vgrid::packet {
 
@@ -18,9 +19,7 @@ Tap::Tap(std::filesystem::path path, Date start) : path_(std::move(path)), start
 
 void Tap::write(Instant at, const ns3::Packet& frame) {
   const Duration date = start_.time_since_epoch() + at.time_since_epoch();
-  std::string packet(frame.GetSize(), '\0');
-  frame.CopyData(reinterpret_cast<std::uint8_t*>(packet.data()), packet.size());
-  packet.erase(0, kPppHeader);
+  std::string packet = content_of(frame).substr(kPppHeader);
   set_checksums(packet);
   file_.Write(date / 1s, (date % 1s).count(), reinterpret_cast<const std::uint8_t*>(packet.data()),
               packet.size());

@@ -4,6 +4,7 @@
 #include <ns3/tcp-option-ts.h>
 #include <ns3/tcp-rx-buffer.h>
 
+#include "netsim/packet/packet_bytes.h"
 #include "netsim/packet/simulator.h"
 #include "netsim/packet/tcp_connection.h"
 
@@ -43,7 +44,7 @@ void TcpConnection::ReceivedData(ns3::Ptr<ns3::Packet> packet, const ns3::TcpHea
 
   const auto& buffer = m_tcb->m_rxBuffer;
   if (const auto data = buffer->Extract(UINT32_MAX)) {
-    data->CopyData(reinterpret_cast<std::uint8_t*>(inbox_.extend(data->GetSize()).data()), data->GetSize());
+    copy_start(*data, inbox_.extend(data->GetSize()));
     received_.count += data->GetSize();
     peer_finished_ = peer_fin_ && buffer->NextRxSequence() > *peer_fin_;
     if (peer_finished_) inbox_.drop_last_byte();

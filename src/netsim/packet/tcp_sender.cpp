@@ -5,6 +5,7 @@
 #include <ns3/tcp-header.h>
 #include <ns3/tcp-tx-buffer.h>
 
+#include "netsim/packet/packet_bytes.h"
 #include "netsim/packet/tcp_connection.h"
 #include "netsim/packet/tcp_stack.h"
 
@@ -36,8 +37,7 @@ void TcpConnection::send(std::string_view bytes) {
   }
   if (unsent() == 0) corked_until_ = now() + tcp::kCorkLimit;
   if (last_data_ && now() - *last_data_ < from_ns3(m_delAckTimeout)) interactive_ = true;
-  m_txBuffer->Add(
-      ns3::Create<ns3::Packet>(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()));
+  m_txBuffer->Add(packet_with(bytes));
   push();
 }
 

@@ -3,6 +3,7 @@
 #include <netinet/ip.h>
 
 #include "core/bytes.h"
+#include "netsim/packet/packet_bytes.h"
 #include "netsim/packet/simulator.h"
 
 namespace vgrid::packet {
@@ -46,8 +47,8 @@ void Wire::refresh() {
 Instant Wire::arrival_of(const ns3::Packet& frame, End& from, Instant sent) const {
   if (spec().jitter == 0s) return later(sent, spec().latency);
   const Instant arrival = later(sent, spec().delay(from.random.fraction()));
-  std::array<std::uint8_t, kPppHeader + offsetof(iphdr, protocol) + 1> start{};
-  frame.CopyData(start.data(), start.size());
+  std::array<char, kPppHeader + offsetof(iphdr, protocol) + 1> start{};
+  copy_start(frame, start);
   if (start.back() != IPPROTO_TCP) return arrival;
   return from.last_segment_arrives = std::max(arrival, from.last_segment_arrives);
 }
@@ -68,10 +69,8 @@ bool Wire::TransmitStart(ns3::Ptr<const ns3::Packet> packet, ns3::Ptr<ns3::Point
     network_.pass(ends_[from].node, to, arrival,
                   [this, passage, copy = packet->Copy()] { arrive(passage, copy); });
   } else {
-    std::string bytes(bytes_of(passage));
-    bytes.resize(sizeof passage + packet->GetSize());
-    packet->CopyData(reinterpret_cast<std::uint8_t*>(&bytes[sizeof passage]), packet->GetSize());
-    network_.border().post(ends_[from].node, to, arrival, std::move(bytes));
+    network_.border().post(ends_[from].node, to, arrival,
+                           std::string(bytes_of(passage)) + content_of(*packet));
   }
   return true;
 }
