@@ -9,7 +9,6 @@
 
 #include "core/errors.h"
 #include "core/interrupt.h"
-#include "interpose/terminals.h"
 
 namespace vgrid {
 namespace {
@@ -36,11 +35,11 @@ Console::~Console() {
 }
 
 std::array<Fd, 3> Console::connect(RunningHost& host) {
-  guests_ = host.guests();
+  host_ = &host;
   worker_.recorder.not_repeatable("a guest had vgrid's own stdin");
   std::array<Fd, 3> stdio;
   if (is_terminal_) {
-    stdio = connect_terminal(host);
+    stdio = connect_terminal();
   } else {
     FdPair pipe = make_pipe();
     input_ = std::move(pipe.second);
@@ -58,8 +57,8 @@ Fd Console::relay_to(int fd) {
   return std::move(pipe.second);
 }
 
-std::array<Fd, 3> Console::connect_terminal(RunningHost& host) {
-  input_ = Fd(checked(open(host.outside_path("/dev/pts/ptmx").c_str(), O_RDWR | O_NOCTTY | O_CLOEXEC),
+std::array<Fd, 3> Console::connect_terminal() {
+  input_ = Fd(checked(open(host_->outside_path("/dev/pts/ptmx").c_str(), O_RDWR | O_NOCTTY | O_CLOEXEC),
                       "open a terminal"));
   checked(unlockpt(input_.get()), "unlock a terminal");
   const Fd slave(checked(ioctl(input_.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), "open a terminal"));
@@ -70,7 +69,7 @@ std::array<Fd, 3> Console::connect_terminal(RunningHost& host) {
   // Ctrl-C and Ctrl-Z are now the guest's terminal's to act on.
   cfmakeraw(&mode);
   tcsetattr(0, TCSADRAIN, &mode);
-  if (guests_) guests_->uses_terminals = true;
+  tell_of_terminal();
   follow_size();
   outputs_.push_back(std::make_unique<OutputPipe>(worker_.watcher, copy_of(input_), writer_to(1)));
   return {copy_of(slave), copy_of(slave), copy_of(slave)};
@@ -80,18 +79,9 @@ void Console::drain() {
   for (const auto& output : outputs_) output->drain();
 }
 
-bool Console::is_awaited() const {
-  if (!is_open() || !guests_) return is_open();
-  const auto reads_input = [this](const auto& thread) {
-    if (thread->state != Thread::State::waiting || !thread->call) return false;
-    return std::ranges::any_of(thread->call->files(), [this](const auto& entry) {
-      return InodeKey::of(entry.second.status()) == guest_input_;
-    });
-  };
-  return std::ranges::any_of(guests_->processes.all(), [&](const auto& entry) {
-    return std::ranges::any_of(entry.second->threads, reads_input);
-  });
-}
+bool Console::is_awaited() const { return is_open() && host_->may_await(guest_input_); }
+
+void Console::tell_of_terminal() const { host_->terminal_changed(GuestFile(0, copy_of(input_))); }
 
 void Console::feed() {
   unsent_.resize(65536);
@@ -102,9 +92,7 @@ void Console::feed() {
     input_ = {};
   }
   push();
-  if (!guests_) return;
-  guests_->scheduler.activity();
-  guests_->scheduler.settle();
+  host_->input_came();
 }
 
 void Console::push() {
@@ -115,7 +103,7 @@ void Console::push() {
     input_ = {};
   }
   unsent_.erase(0, input_ ? std::max<ssize_t>(size, 0) : unsent_.size());
-  if (is_terminal_ && input_ && guests_) await_terminal_delivery(*guests_, GuestFile(0, copy_of(input_)));
+  if (is_terminal_ && input_) tell_of_terminal();
   worker_.watcher.touch();
 }
 
@@ -126,9 +114,8 @@ void Console::follow_size() {
     return;
   if (ours.ws_row == theirs.ws_row && ours.ws_col == theirs.ws_col) return;
   ioctl(input_.get(), TIOCSWINSZ, &ours);
-  if (!guests_) return;
-  guests_->signals.stir_all();
-  guests_->signals.settle();
+  tell_of_terminal();
+  host_->input_came();
 }
 
 }  // namespace vgrid

@@ -33,14 +33,14 @@ class Console {
   void follow_size();
 
  private:
-  std::array<Fd, 3> connect_terminal(RunningHost& host);
+  std::array<Fd, 3> connect_terminal();
   Fd relay_to(int fd);
   void push();
+  void tell_of_terminal() const;
 
   Worker& worker_;
   bool is_terminal_;
-  /// Null on a virtual machine.
-  GuestHost* guests_ = nullptr;
+  RunningHost* host_ = nullptr;
   std::optional<termios> saved_mode_;
   Fd input_;
   InodeKey guest_input_{};

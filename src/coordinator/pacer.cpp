@@ -42,24 +42,26 @@ bool Pacer::await(Instant time) {
   if (!pace_ && !console_) return true;
   EventQueue& events = worker_.events;
   const std::optional<double> rate = rate_until(time);
-  const auto allowed = [&] { return later(anchor_->second, scaled(Clock::now() - anchor_->first, *rate)); };
+  const auto allowed = [&] {
+    return later(anchor_->second, scaled(RealClock::now() - anchor_->first, *rate));
+  };
   Duration wait{};
   if (!rate) {
     anchor_.reset();
   } else {
-    if (!anchor_) anchor_ = {Clock::now(), events.now()};
+    if (!anchor_) anchor_ = {RealClock::now(), events.now()};
     if (allowed() - time > scaled(has_outside_ ? kLongestLagWithOutside : kLongestLag, *rate)) {
       if (pace_) {
         worker_.recorder.warn(std::string("this machine cannot keep the run's pace; ") +
                               (has_outside_ ? "to machines outside, the grid seems slower than it is"
                                             : "virtual time is right, but runs slower"));
       }
-      anchor_ = {Clock::now(), time};
+      anchor_ = {RealClock::now(), time};
     }
     wait = std::clamp(scaled(time - allowed(), 1 / *rate), 0ns, kLongestWait);
   }
-  if (wait == 0s && Clock::now() < next_look_) return true;
-  next_look_ = Clock::now() + 1ms;
+  if (wait == 0s && RealClock::now() < next_look_) return true;
+  next_look_ = RealClock::now() + 1ms;
 
   const bool has_input = input_came(wait);
   if (wait > 0s) events.skip_to(std::min(allowed(), time));

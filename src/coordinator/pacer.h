@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordinator/console.h"
+#include "core/cycle_counter.h"
 
 namespace vgrid {
 
@@ -16,8 +17,6 @@ class Pacer {
   bool await(Instant time);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   /// Virtual seconds per real second, as of now.
   std::optional<double> rate_until(Instant time) const;
   bool input_came(Duration within) const;
@@ -28,8 +27,8 @@ class Pacer {
   /// Real machines take part, whose clocks do not wait.
   bool has_outside_;
   /// A real and a virtual time that belong together.
-  std::optional<std::pair<Clock::time_point, Instant>> anchor_;
-  Clock::time_point next_look_{};
+  std::optional<std::pair<RealClock::time_point, Instant>> anchor_;
+  RealClock::time_point next_look_{};
 };
 
 }  // namespace vgrid

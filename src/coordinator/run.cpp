@@ -10,6 +10,7 @@
 #include "coordinator/pacer.h"
 #include "coordinator/rounds.h"
 #include "coordinator/script_player.h"
+#include "core/cycle_counter.h"
 #include "core/interrupt.h"
 #include "core/quantity.h"
 #include "virtualizer/core_pinning.h"
@@ -18,7 +19,6 @@ namespace vgrid {
 namespace {
 
 using Status = RunReport::Status;
-using RealClock = std::chrono::steady_clock;
 
 /// Under `cpu: fixed` no time may depend on the machine, so a 1x core has this rate by definition.
 constexpr double kNominalFlopRate = 5e9;
@@ -151,7 +151,7 @@ class Run {
   Duration elapsed() const { return RealClock::now() - started_; }
 
   void show_progress() {
-    if (RealClock::now() < next_progress_) return;
+    if (RealClock::roughly() < next_progress_) return;
     next_progress_ = RealClock::now() + 200ms;
     if (options_.checkpoint && checkpoints_.is_due(elapsed())) {
       hosts_.hand_in(elapsed());

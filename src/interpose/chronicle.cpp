@@ -32,7 +32,7 @@ bool is_for_network(const Call& call, const Process& process) {
     if (file.stand_in) return file.stand_in->is_on_network();
     const bool may_be_epoll = call.number() == SYS_epoll_wait || call.number() == SYS_epoll_pwait ||
                               call.number() == SYS_epoll_pwait2 || call.thread().spin;
-    return may_be_epoll && process.has_sockets && (file.status().st_mode & S_IFMT) == 0;
+    return may_be_epoll && process.has_sockets && file.is_anonymous();
   });
 }
 
@@ -87,7 +87,7 @@ void Chronicle::note(Thread& thread, Doing doing) {
 // A loop that polls the network does no work, though it keeps its core.
 void Chronicle::note_wait(Thread& thread) {
   if (!thread.process->activity) return;
-  const Call* call = thread.spin ? thread.spin->borrower.get() : thread.call.get();
+  const Call* call = thread.borrower();
   if (thread.also == Wait::Also::disk) {
     note(thread, Doing::disk);
   } else if (call && is_for_network(*call, *thread.process)) {

@@ -28,6 +28,8 @@ class GuestFile {
   bool is_pipe() const { return S_ISFIFO(status_.st_mode); }
   bool is_unnamed_pipe() const;
   bool is_device() const { return S_ISCHR(status_.st_mode); }
+  /// An epoll, eventfd or the like.
+  bool is_anonymous() const { return (status_.st_mode & S_IFMT) == 0; }
   /// A file, folder or disk: always ready.
   bool is_stored() const {
     return S_ISREG(status_.st_mode) || S_ISDIR(status_.st_mode) || S_ISBLK(status_.st_mode);

@@ -86,6 +86,16 @@ Fd GuestHost::borrow_from_init(int number) const {
   return copy;
 }
 
+bool GuestHost::awaits(const InodeKey& file) const {
+  const auto is_it = [&](const auto& entry) { return InodeKey::of(entry.second.status()) == file; };
+  const auto waits = [&](const auto& thread) {
+    return thread->state == Thread::State::waiting && thread->call &&
+           std::ranges::any_of(thread->call->files(), is_it);
+  };
+  return std::ranges::any_of(
+      processes.all(), [&](const auto& entry) { return std::ranges::any_of(entry.second->threads, waits); });
+}
+
 Duration GuestHost::cpu_time(const Lineage& lineage) const {
   Duration time = lineage.cpu_time;
   for (const auto& [pid, process] : processes.all()) {

@@ -46,6 +46,8 @@ class GuestHost {
   Duration cpu_time(const Lineage& lineage) const;
   /// One line for each thread of a lineage, saying what it waits for.
   std::vector<std::string> describe(const Lineage& lineage) const;
+  /// Whether a thread waits for this file.
+  bool awaits(const InodeKey& file) const;
   /// Notes a call that has come to its end.
   void trace(const Call& call, const Outcome& outcome) const {
     if (tracer) tracer(call, outcome);

@@ -47,6 +47,8 @@ class HostModel {
 
   /// Calls `done` once a thread has had `time` on a core. `Duration::max()` holds a share for good.
   virtual std::unique_ptr<Work> compute(Duration time, std::function<void()> done) = 0;
+  /// The same for a point within a computation that is under way. It takes no share of its own.
+  virtual std::unique_ptr<Work> mark(Duration time, std::function<void()> done) = 0;
   virtual std::unique_ptr<Work> access_disk(DiskAccess access, Bytes size, std::function<void()> done) = 0;
   /// The time on a core that each running thread has had since the run began.
   virtual Duration share_so_far() const = 0;

@@ -93,7 +93,7 @@ struct Process : Heritage {
   /// The real CPU clock at the end of its last turn.
   Duration real_cpu_seen{};
   ProcessTimers timers;
-  fast::Grants grants;
+  fast::Allowance allowance;
   /// Its resident private memory at the end of its last turn, on a host with a limit.
   Bytes resident;
   /// When its host's memory was last counted exactly on its account, which is slow.
@@ -127,6 +127,8 @@ struct Thread : std::enable_shared_from_this<Thread> {
   bool is_leader() const { return tracee.tid() == process->pid; }
   /// A copy of one of its descriptors, or none with errno set.
   Fd borrow(int number) const;
+  /// What holds the descriptors that it waits or polls for, if anything.
+  const Call* borrower() const { return spin ? spin->borrower.get() : call.get(); }
 
   std::shared_ptr<Process> process;
   Tracee tracee;
@@ -166,6 +168,9 @@ struct Thread : std::enable_shared_from_this<Thread> {
   Duration share_at_start{};
 
   IdleWatch idle_watch;
+  /// Holds back a socket that it wrote to in its last turn, until the work before the write is done.
+  std::shared_ptr<void> early_write;
+  std::unique_ptr<HostModel::Work> until_write;
   /// The latest time that it has told by itself.
   Instant not_before{};
   /// Real CPU time since its last call, and the amount at which to look again whether it spins.

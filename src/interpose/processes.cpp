@@ -81,7 +81,7 @@ void Processes::executed(Thread& thread) {
   process.charged = process.lineage != nullptr;
   process.segv_action = {};
   process.fast = {};
-  process.grants = {};
+  process.allowance = {};
   thread.credentials.executed();
   thread.idle_watch = {};
   std::erase_if(process.timers.by_id, [](const auto& entry) { return entry.first >= 0; });

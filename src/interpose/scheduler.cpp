@@ -26,6 +26,11 @@ constexpr Duration kLongestSlice = 20ms;
 constexpr Duration kLongestOverrun = 8ms;
 constexpr std::size_t kCrowd = 64;
 
+void let_write_go(Thread& thread) {
+  thread.until_write.reset();
+  thread.early_write.reset();
+}
+
 }  // namespace
 
 void Scheduler::start(Thread& thread, Instant time) {
@@ -53,6 +58,7 @@ void Scheduler::wake(Thread& thread) {
 }
 
 void Scheduler::withdraw(Thread& thread) {
+  let_write_go(thread);
   end_wait(thread);
   stop_computing(thread, cpu_time(thread) - thread.cpu_time);
   thread.state = State::gone;
@@ -64,6 +70,7 @@ void Scheduler::withdraw(Thread& thread) {
 
 void Scheduler::take_effect(Thread& thread) {
   const auto kept = thread.shared_from_this();
+  let_write_go(thread);
   end_wait(thread);
   thread.state = State::computing;
   if (host_.now() < thread.not_before) return start(thread, thread.not_before);
@@ -140,7 +147,7 @@ void Scheduler::release(Thread& thread, const Outcome& outcome) {
   thread.tracee.resume();
 }
 
-void Scheduler::follow_up(Thread& thread, const Turn::Result& turn, Duration extra_cost) {
+void Scheduler::follow_up(Thread& thread, Turn::Result turn, Duration extra_cost) {
   using End = Turn::End;
   const bool measured = host_.worker.settings.cpu == CpuMode::measured && thread.process->charged;
   const Duration time = scaled(turn.cost + (measured ? extra_cost : 0s), 1 / host_.facts().speed);
@@ -174,6 +181,11 @@ void Scheduler::follow_up(Thread& thread, const Turn::Result& turn, Duration ext
     case End::gone:
       break;
   }
+  if (turn.write && (turn.end == End::held || turn.end == End::spinning)) {
+    const Duration before = std::clamp(turn.write->cpu_time, 0ns, turn.cost) + extra_cost;
+    delay_write(thread, std::move(turn.write->hold), scaled(before, 1 / host_.facts().speed));
+  }
+  turn.write.reset();
   if (turn.end != End::gone) host_.memory.enforce(*thread.process);
   // An attempt that achieved nothing must not set off the others, or they would wake each other for ever.
   if (turn.end != End::must_wait) {
@@ -181,6 +193,12 @@ void Scheduler::follow_up(Thread& thread, const Turn::Result& turn, Duration ext
     activity();
   }
   settle();
+}
+
+void Scheduler::delay_write(Thread& thread, std::shared_ptr<void> hold, Duration time) {
+  thread.idle_watch.note_other_call();
+  thread.early_write = std::move(hold);
+  thread.until_write = host_.model.mark(time, [&thread] { let_write_go(thread); });
 }
 
 void Scheduler::compute(Thread& thread, Duration time) {

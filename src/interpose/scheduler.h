@@ -47,7 +47,8 @@ class Scheduler {
   void take_effect(Thread& thread);
   void release(Thread& thread, const Outcome& outcome);
   bool is_worth_rehearsing(Thread& thread, const Outcome& outcome) const;
-  void follow_up(Thread& thread, const Turn::Result& turn, Duration extra_cost);
+  void follow_up(Thread& thread, Turn::Result turn, Duration extra_cost);
+  void delay_write(Thread& thread, std::shared_ptr<void> hold, Duration time);
   void compute(Thread& thread, Duration time);
   void spin(Thread& thread, Duration first);
   void begin_wait(Thread& thread, const Wait& wait);

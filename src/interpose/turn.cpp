@@ -43,11 +43,11 @@ Turn::Turn(GuestHost& host, Thread& thread, Outcome& released_by, const Terms& t
       exits_alone_(released_by.kind == Outcome::Kind::exit_thread),
       fixed_(host.worker.settings.cpu == CpuMode::fixed && !thread.switched_by_force),
       terms_(terms),
-      slice_(terms.slice),
-      deadline_(Vigil::Clock::now() + slice_),
+      deadline_(RealClock::now() + terms_.slice),
       asked_(terms.rehearses       ? Asked::rehearsal
              : terms.warms_up_with ? Asked::warm_up
                                    : Asked::no) {
+  give_up_cycle_counter();
   open_fast_path();
 }
 
@@ -60,11 +60,20 @@ void Turn::open_fast_path() {
 }
 
 void Turn::close_fast_path() {
-  if (host_.worker.fast_path) overhead_ += host_.worker.fast_path->close(thread_);
+  Worker& worker = host_.worker;
+  if (!worker.fast_path) return;
+  if (auto write = worker.fast_path->take_write(process_)) {
+    // By then the thread had come from the door, but not yet gone back to it.
+    write->cpu_time -= process_.real_cpu_seen + overhead_of_stops_ + worker.overheads.call / 2;
+    overhead_ += worker.overheads.fast_reading;
+    result_.write = std::move(write);
+  }
+  overhead_ += worker.fast_path->close(thread_);
 }
 
 void Turn::add_overhead(Duration overhead) {
   overhead_ += overhead;
+  overhead_of_stops_ += overhead;
   if (host_.worker.fast_path) host_.worker.fast_path->discount(overhead);
 }
 
@@ -98,7 +107,7 @@ Duration Turn::cost(End end) {
   if (!process_.charged || end == End::must_wait) return {};
   if (fixed_) return kFixedCost;
   // What a spinning thread ran past its slice, because the worker got the core back late, achieved nothing.
-  return std::clamp(real - overhead_, kLeastCost, end == End::spinning ? slice_ : Duration::max());
+  return std::clamp(real - overhead_, kLeastCost, end == End::spinning ? terms_.slice : Duration::max());
 }
 
 Turn::Ending Turn::on_call(const Door::Arrival& arrival) {
@@ -134,8 +143,8 @@ Turn::Ending Turn::on_stops() {
 Turn::Ending Turn::on_deadline() {
   const Duration total = used();
   const bool progressed = total != std::exchange(used_at_last_check_, total);
-  const Duration left = slice_ - (total - used_at_last_slice_);
-  deadline_ = Vigil::Clock::now() + kPatience;
+  const Duration left = terms_.slice - (total - used_at_last_slice_);
+  deadline_ = RealClock::now() + kPatience;
   if (asked_ != Asked::no || sequel_) return std::nullopt;
   if (left <= 0s) {
     asked_ = Asked::slice_over;
@@ -143,7 +152,7 @@ Turn::Ending Turn::on_deadline() {
     asked_ = Asked::asleep;
   } else {
     // A thread that has not run since the last look is behind other programs, or in the disk's queue.
-    deadline_ = Vigil::Clock::now() + std::max<Duration>(left, progressed ? 20us : 200us);
+    deadline_ = RealClock::now() + std::max<Duration>(left, progressed ? 20us : 200us);
     return std::nullopt;
   }
   thread_.tracee.interrupt();
@@ -272,13 +281,13 @@ Turn::Ending Turn::on_pause(bool group_stop) {
     const Duration before = used();
     fast::FastPath::warm_up(host_, thread_, *terms_.warms_up_with);
     overhead_ += used() - before;
-    deadline_ = Vigil::Clock::now() + slice_;
+    deadline_ = RealClock::now() + terms_.slice;
   } else if (asked == Asked::rehearsal && !group_stop) {
     // The rehearsal must take the way that leads to the door.
     close_fast_path();
     thread_.spin = thread_.idle_watch.prove(host_, thread_);
     if (thread_.spin) return End::spinning;
-    deadline_ = Vigil::Clock::now() + slice_;
+    deadline_ = RealClock::now() + terms_.slice;
   } else if (asked != Asked::no) {
     Registers registers(thread_.tracee);
     if (registers.in_call() && was_interrupted(registers.result())) {
@@ -290,7 +299,7 @@ Turn::Ending Turn::on_pause(bool group_stop) {
             "a guest blocked in {} where vgrid did not foresee it", call_name(registers.call_number())));
         return End::blocked;
       }
-      deadline_ = Vigil::Clock::now() + slice_;
+      deadline_ = RealClock::now() + terms_.slice;
     } else if (!group_stop && asked == Asked::slice_over) {
       return finish_slice();
     }
@@ -330,7 +339,7 @@ Turn::Ending Turn::finish_attempt() {
   // The call may have sent a signal. Whoever it killed must be gone before this thread can look.
   host_.signals.settle();
   if (thread_.state == Thread::State::gone) return End::gone;
-  deadline_ = Vigil::Clock::now() + slice_;
+  deadline_ = RealClock::now() + terms_.slice;
   return std::nullopt;
 }
 
@@ -342,7 +351,7 @@ Turn::Ending Turn::finish_slice() {
   overhead_ += host_.worker.overheads.slice_end - host_.worker.overheads.stop;
   // Memory must not wait for the end of a turn that may never end.
   if (host_.memory.victim_after(process_) == thread_.process) return End::held;
-  const bool overran = !fixed_ && ran > 2 * slice_ && host_.scheduler.is_contested(thread_);
+  const bool overran = !fixed_ && ran > 2 * terms_.slice && host_.scheduler.is_contested(thread_);
   const bool is_due = thread_.real_since_call >= thread_.next_spin_check;
   if (is_due) thread_.next_spin_check = 2 * thread_.real_since_call;
   if (is_due || overran) {
@@ -363,9 +372,9 @@ Turn::Ending Turn::finish_slice() {
     return End::held;
   }
   // Computing is free, so the end of a slice must leave no trace.
-  slice_ = std::min<Duration>(thread_.real_since_call, 100ms);
+  terms_.slice = std::min<Duration>(thread_.real_since_call, 100ms);
   used_at_last_slice_ = used();
-  deadline_ = Vigil::Clock::now() + slice_;
+  deadline_ = RealClock::now() + terms_.slice;
   return go_on();
 }
 

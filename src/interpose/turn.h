@@ -1,6 +1,7 @@
 // One turn: a released thread runs, in real time, until it is held again. Virtual time stands still.
 #pragma once
 
+#include "interpose/fast/fast_path.h"
 #include "interpose/gate/vigil.h"
 #include "interpose/process.h"
 
@@ -28,6 +29,8 @@ class Turn {
     Duration cost{};
     Wait wait;
     Thread* child = nullptr;
+    /// Its time is a part of `cost`.
+    std::optional<fast::EarlyWrite> write;
   };
 
   struct Terms {
@@ -79,12 +82,12 @@ class Turn {
   bool exits_alone_;
   bool fixed_;
   Terms terms_;
-  Duration slice_;
-  Vigil::Clock::time_point deadline_;
+  RealClock::time_point deadline_;
   /// Why the thread has been told to stop, if it has.
   enum class Asked { no, slice_over, asleep, rehearsal, warm_up } asked_ = Asked::no;
   bool rewound_ = false;
   Duration overhead_{};
+  Duration overhead_of_stops_{};
   Duration used_at_last_check_{};
   Duration used_at_last_slice_{};
   Result result_{};

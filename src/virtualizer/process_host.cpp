@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "core/errors.h"
+#include "interpose/terminals.h"
 #include "virtualizer/init/launch_request.h"
 
 namespace vgrid {
@@ -92,6 +93,16 @@ void ProcessHost::change(const Change& change) {
 void ProcessHost::hand_in() const {
   guests_->chronicle.hand_in();
   guests_->worker.recorder.measured(HostRecord{facts_.id, cores_.history()});
+}
+
+void ProcessHost::terminal_changed(const GuestFile& master) {
+  guests_->uses_terminals = true;
+  await_terminal_delivery(*guests_, master);
+}
+
+void ProcessHost::input_came() {
+  guests_->scheduler.activity();
+  guests_->scheduler.settle();
 }
 
 void ProcessHost::crash() {

@@ -25,11 +25,18 @@ class ProcessHost : public RunningHost, public HostModel {
   void crash() override;
   void reboot() override;
   std::string outside_path(std::string_view path) const override;
-  GuestHost* guests() const override { return guests_.get(); }
+  bool may_await(const InodeKey& input) const override { return guests_->awaits(input); }
+  void terminal_changed(const GuestFile& master) override;
+  void input_came() override;
+
+  GuestHost* guests() const { return guests_.get(); }
 
   const HostFacts& facts() const override { return facts_; }
   std::unique_ptr<Work> compute(Duration time, std::function<void()> done) override {
     return cores_.use(time, std::move(done));
+  }
+  std::unique_ptr<Work> mark(Duration time, std::function<void()> done) override {
+    return cores_.mark(time, std::move(done));
   }
   std::unique_ptr<Work> access_disk(DiskAccess access, Bytes size, std::function<void()> done) override;
   Duration share_so_far() const override { return cores_.share_so_far(); }

@@ -44,8 +44,14 @@ class RunningHost {
 
   /// Where the worker finds a path of the host's view.
   virtual std::string outside_path(std::string_view path) const = 0;
-  /// Null for a virtual machine, whose guests vgrid does not see.
-  virtual GuestHost* guests() const { return nullptr; }
+
+  // For a guest that has vgrid's own stdin. A virtual machine's kernel notices these by itself.
+  /// False if no guest is waiting to read this file.
+  virtual bool may_await(const InodeKey& /*input*/) const { return true; }
+  /// vgrid has opened, resized or written to the master of one of the host's terminals.
+  virtual void terminal_changed(const GuestFile& /*master*/) {}
+  /// vgrid has passed on input between two events.
+  virtual void input_came() {}
 
   std::function<void(std::uint16_t port)> on_serving;
 };

@@ -10,10 +10,7 @@ class SharedResource::Claim : public HostModel::Work {
  public:
   Claim(SharedResource& resource, Key key) : resource_(resource), key_(std::move(key)) {}
   Claim(const Claim&) = delete;
-  ~Claim() override {
-    resource_.catch_up();
-    if (resource_.claims_.erase(key_) > 0) resource_.plan();
-  }
+  ~Claim() override { resource_.remove(key_); }
 
  private:
   SharedResource& resource_;
@@ -21,11 +18,29 @@ class SharedResource::Claim : public HostModel::Work {
 };
 
 std::unique_ptr<HostModel::Work> SharedResource::use(Duration time, std::function<void()> done) {
+  return add(time, {true, std::move(done)});
+}
+
+std::unique_ptr<HostModel::Work> SharedResource::mark(Duration time, std::function<void()> done) {
+  return add(time, {false, std::move(done)});
+}
+
+std::unique_ptr<HostModel::Work> SharedResource::add(Duration time, Entry entry) {
   catch_up();
   const Key key{time == Duration::max() ? HUGE_VALL : share_ + time.count(), arrivals_++};
-  claims_.emplace(key, std::move(done));
+  users_ += entry.takes_share;
+  claims_.emplace(key, std::move(entry));
   plan();
   return std::make_unique<Claim>(*this, key);
+}
+
+std::function<void()> SharedResource::remove(const Key& key) {
+  catch_up();
+  auto claim = claims_.extract(key);
+  if (!claim) return nullptr;
+  users_ -= claim.mapped().takes_share;
+  plan();
+  return std::move(claim.mapped().done);
 }
 
 void SharedResource::set_available(double available) {
@@ -77,12 +92,7 @@ void SharedResource::plan() {
       claims_.empty() ? HUGE_VALL : std::ceil((claims_.begin()->first.first - share_) / rate() - 1e-3L);
   const Instant due =
       wait < 9e18L ? later(events_.now(), Duration(std::max(std::llround(wait), 0LL))) : kNever;
-  timer_.set(due, [this] {
-    catch_up();
-    const auto finished = claims_.extract(claims_.begin());
-    plan();
-    finished.mapped()();
-  });
+  timer_.set(due, [this] { remove(Key(claims_.begin()->first))(); });
 }
 
 // To catch up would round, and then a look could change the run.

@@ -24,12 +24,14 @@ class SharedResource {
 
   /// Calls `done` when `time` of one server has been given. `Duration::max()` never ends.
   std::unique_ptr<HostModel::Work> use(Duration time, std::function<void()> done);
+  /// Calls `done` when each user has been given `time` more.
+  std::unique_ptr<HostModel::Work> mark(Duration time, std::function<void()> done);
 
   void set_available(double available);
   /// Forgets the usage so far.
   void restart_usage();
 
-  int users() const { return static_cast<int>(claims_.size()); }
+  int users() const { return users_; }
   double rate_of_free_server() const { return users() < servers_ ? available_ : 0; }
   /// What a user that was always there would have had by now.
   Duration share_so_far() const;
@@ -41,7 +43,14 @@ class SharedResource {
   /// The share at which a claim is complete, and its place in the order of arrival.
   using Key = std::pair<long double, std::uint64_t>;
   class Claim;
+  struct Entry {
+    bool takes_share;
+    std::function<void()> done;
+  };
 
+  std::unique_ptr<HostModel::Work> add(Duration time, Entry entry);
+  /// Returns its callback, or none if it is complete.
+  std::function<void()> remove(const Key& key);
   long double rate() const;
   Series::Levels levels() const;
   void catch_up();
@@ -51,7 +60,8 @@ class SharedResource {
   Timer timer_;
   int servers_;
   double available_;
-  std::map<Key, std::function<void()>> claims_;
+  std::map<Key, Entry> claims_;
+  int users_ = 0;
   std::uint64_t arrivals_ = 0;
   Series history_;
   Instant caught_up_{};

@@ -37,6 +37,21 @@ def test_as_on_linux(desk, how):
     assert run(desk, how)[0].out() == desk.natively(desk.folder / "hurried", how)
 
 
+def test_a_write_to_a_socket_takes_no_turn(grid):
+    result, turns = run(grid, "echoes")
+    assert result.out() == grid.natively(grid.folder / "hurried", "echoes")
+    # Each of 5,000 round trips has two reads and two writes.
+    assert turns < 3 * 5000
+
+
+@pytest.mark.parametrize("host", [{}, {"speed": "0.1x"}, {"cores": 1}, {"load": "75%"}])
+def test_a_write_to_a_socket_leaves_at_its_own_time(desk, host):
+    early, late = map(int, run(desk, "sends", **host)[0].out().split())
+    assert early == 0
+    # Every second one of the 400 would be late if it left at the end of its turn.
+    assert late < 40
+
+
 @pytest.mark.parametrize(("host", "ratio"), [({}, 1), ({"speed": "0.1x"}, 1), ({"load": "75%"}, 4)])
 def test_an_interval_is_its_cpu_time_over_the_share_of_a_core(desk, host, ratio):
     assert float(run(desk, "intervals", **host)[0].out()) == approx(ratio, rel=0.05)

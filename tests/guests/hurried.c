@@ -1,7 +1,10 @@
 // Usage: hurried HOW. Makes so many calls that the fast path takes them over, and prints what it saw.
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -9,6 +12,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -140,6 +144,61 @@ static void wakes(void) {
   printf("%ld\n", early);
 }
 
+/// Forks, and returns each process's end of a TCP connection.
+static int fork_connected(pid_t* child) {
+  struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  const int listener = socket(AF_INET, SOCK_STREAM, 0);
+  bind(listener, (struct sockaddr*)&address, sizeof address);
+  listen(listener, 1);
+  getsockname(listener, (struct sockaddr*)&address, &(socklen_t){sizeof address});
+  *child = fork();
+  const int end = *child ? socket(AF_INET, SOCK_STREAM, 0) : accept(listener, NULL, NULL);
+  if (*child) connect(end, (struct sockaddr*)&address, sizeof address);
+  setsockopt(end, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+  return end;
+}
+
+/// Echoes that came back wrong, and how writing ends once the peer has gone.
+static void echoes(void) {
+  pid_t child;
+  const int end = fork_connected(&child);
+  long wrong = 0;
+  for (int round = 0, echo = 0; round < kRounds / 4; ++round) {
+    if (child) write(end, &round, sizeof round);
+    wrong += read(end, &echo, sizeof echo) != sizeof echo || echo != round;
+    if (!child) send(end, &echo, sizeof echo, MSG_NOSIGNAL);
+  }
+  if (!child) return;
+  wait(NULL);
+  int writes = 0;
+  while (writes < 100 && send(end, block, 1, MSG_NOSIGNAL) == 1) writes += usleep(10000) + 1;
+  printf("%ld wrong, then %s after %d\n", wrong, strerror(errno), writes);
+}
+
+/// Of messages written between spells of work, how many came before they were written, and how many half a
+/// spell after.
+static void sends(void) {
+  enum { kMessages = 400 };
+  pid_t child;
+  const int end = fork_connected(&child);
+  long times[2] = {now()};
+  for (int round = 0; child && round < kMessages; ++round) {
+    compute(400000);
+    times[1] = now() - times[0];
+    times[0] += times[1];
+    write(end, times, sizeof times);
+  }
+  long early = 0;
+  long late = 0;
+  for (int round = 0; !child && round < kMessages && read(end, times, sizeof times) > 0; ++round) {
+    const long delay = now() - times[0];
+    early += delay < 0;
+    late += delay > times[1] / 2;
+  }
+  if (child) wait(NULL);
+  if (!child) printf("%ld %ld\n", early, late);
+}
+
 /// Under a filter that kills for any call that the program does not make itself.
 static void filtered(void) {
   int ends[2];
@@ -158,8 +217,8 @@ int main(int words, char** word) {
   const struct {
     const char* name;
     void (*show)(void);
-  } ways[] = {{"clocks", clocks},       {"threads", threads}, {"intervals", intervals},
-              {"transfers", transfers}, {"wakes", wakes},     {"filtered", filtered}};
+  } ways[] = {{"clocks", clocks}, {"threads", threads},   {"intervals", intervals}, {"transfers", transfers},
+              {"wakes", wakes},   {"filtered", filtered}, {"echoes", echoes},       {"sends", sends}};
   setvbuf(stdout, NULL, _IOLBF, 0);
   for (size_t i = 0; words == 2 && i < sizeof ways / sizeof *ways; ++i) {
     if (strcmp(word[1], ways[i].name) == 0) ways[i].show();

@@ -1,7 +1,11 @@
 #include "core/quantity.h"
 
 #include <gtest/gtest.h>
+#include <sys/prctl.h>
 
+#include <csignal>
+
+#include "core/cycle_counter.h"
 #include "core/errors.h"
 #include "core/event_queue.h"
 #include "core/random.h"
@@ -73,6 +77,33 @@ TEST(RandomStream, DependsOnSeedAndNameAlone) {
   EXPECT_EQ(RandomStream(1, "a").next(), RandomStream(1, "a").next());
   EXPECT_NE(RandomStream(1, "a").next(), RandomStream(2, "a").next());
   EXPECT_NE(RandomStream(1, "a").next(), RandomStream(1, "b").next());
+}
+
+bool has_cycle_counter() {
+  int mode = 0;
+  prctl(PR_GET_TSC, &mode);
+  return mode == PR_TSC_ENABLE;
+}
+
+// Each runs in a child, as it changes how the process takes SIGSEGV.
+TEST(CycleCounter, ComesBackOnlyForWhatReadsIt) {
+  const auto check = [] {
+    give_up_cycle_counter();
+    const auto earlier = RealClock::roughly();
+    const bool tells_time_without = RealClock::now() >= earlier && !has_cycle_counter();
+    _exit(tells_time_without && __builtin_ia32_rdtsc() > 0 && has_cycle_counter() ? 0 : 1);
+  };
+  EXPECT_EXIT(check(), testing::ExitedWithCode(0), "");
+}
+
+TEST(CycleCounter, OtherFaultsStillKill) {
+  const auto fault = [] {
+    signal(SIGSEGV, SIG_DFL);
+    give_up_cycle_counter();
+    // The kernel reports this instruction as it does a trapped rdtsc.
+    asm volatile("hlt");
+  };
+  EXPECT_EXIT(fault(), testing::KilledBySignal(SIGSEGV), "");
 }
 
 }  // namespace

@@ -36,6 +36,17 @@ TEST(SharedResource, LoadAndEndlessWorkTakeTheirShares) {
   EXPECT_EQ(ends_of({1s, Duration::max()}, 1)[0], 2s);
 }
 
+TEST(SharedResource, AMarkFollowsTheShareAndTakesNone) {
+  EventQueue events;
+  SharedResource resource(events, Owner{1}, 1, 1);
+  std::vector<Duration> times;
+  const auto note = [&] { times.push_back(events.now().time_since_epoch()); };
+  const std::array claims{resource.use(1s, note), resource.use(3s, note), resource.mark(2s, note)};
+  EXPECT_EQ(resource.users(), 2);
+  while (events.next_time() != kNever) events.run_next();
+  EXPECT_EQ(times, (std::vector<Duration>{2s, 3s, 4s}));
+}
+
 TEST(IntervalTimer, CountsExpiriesWithoutAnEventForEach) {
   EventQueue events;
   int calls = 0;

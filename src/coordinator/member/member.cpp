@@ -111,9 +111,9 @@ RunReport Member::run(const Orders& orders) {
 }
 
 std::vector<std::string> Member::exchange(std::vector<std::string> letters) {
-  const auto began = Clock::now();
+  const auto began = RealClock::now();
   letters = post_.exchange(survey_.first_rank, std::move(letters));
-  const auto ended = Clock::now();
+  const auto ended = RealClock::now();
   if (first_round_) effort_.waiting += ended - began;
   if (!first_round_) first_round_ = ended;
   effort_.running = ended - *first_round_;

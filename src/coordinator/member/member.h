@@ -4,6 +4,7 @@
 #include "coordinator/crew/records.h"
 #include "coordinator/crew/scratch_folder.h"
 #include "coordinator/member/post.h"
+#include "core/cycle_counter.h"
 
 namespace vgrid::crew {
 
@@ -17,8 +18,6 @@ class Member : public Peers {
   std::vector<std::string> exchange(std::vector<std::string> letters) override;
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   Findings look_around();
   void check_share() const;
   Orders await_orders();
@@ -33,7 +32,7 @@ class Member : public Peers {
   RecordBuffer records_;
   /// What the head knows of this worker's instances.
   std::vector<InstanceState> told_;
-  std::optional<Clock::time_point> first_round_;
+  std::optional<RealClock::time_point> first_round_;
   WorkerReport effort_;
 };
 

@@ -65,8 +65,8 @@ bool Post::poll() {
     came = came || (letter.topic != Topic::beat && letter.topic != Topic::pulse);
     take(std::move(letter));
   }
-  if (!line_ || Clock::now() < next_look_at_line_) return came;
-  next_look_at_line_ = Clock::now() + kLongestNapInTransfer;
+  if (!line_ || RealClock::now() < next_look_at_line_) return came;
+  next_look_at_line_ = RealClock::now() + kLongestNapInTransfer;
   while (auto letter = line_->receive()) {
     came = true;
     if (letter->rank == 0) {
@@ -99,10 +99,10 @@ void Post::take(Letter letter) {
 
 void Post::wait_until(const std::function<bool()>& holds) {
   std::unique_lock lock(mutex_);
-  for (auto since = Clock::now();;) {
-    if (poll()) since = Clock::now();
+  for (auto since = RealClock::now();;) {
+    if (poll()) since = RealClock::now();
     if (holds()) return;
-    const Duration waited = Clock::now() - since;
+    const Duration waited = RealClock::now() - since;
     if (waited < kLongestSpin) continue;
     const Duration longest = world_.is_receiving() ? kLongestNapInTransfer : kLongestNap;
     lock.unlock();
@@ -150,8 +150,8 @@ std::vector<std::string> Post::exchange(int first_rank, std::vector<std::string>
 }
 
 void Post::leave() {
-  const auto deadline = Clock::now() + 1s;
-  wait_until([&] { return !world_.is_sending(Topic::dismissal) || Clock::now() > deadline; });
+  const auto deadline = RealClock::now() + 1s;
+  wait_until([&] { return !world_.is_sending(Topic::dismissal) || RealClock::now() > deadline; });
   mutex_.lock();
   if (dismissal_ == kInOrder) MpiWorld::finish();
   _exit(0);

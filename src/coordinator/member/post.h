@@ -7,6 +7,7 @@
 
 #include "coordinator/crew/line.h"
 #include "coordinator/member/mpi_world.h"
+#include "core/cycle_counter.h"
 
 namespace vgrid::crew {
 
@@ -28,8 +29,6 @@ class Post {
   [[noreturn]] void leave();
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   void wait_until(const std::function<bool()>& holds);
   /// Returns whether anything came.
   bool poll();
@@ -40,7 +39,7 @@ class Post {
   std::mutex mutex_;
   MpiWorld world_;
   std::optional<Line> line_;
-  Clock::time_point next_look_at_line_{};
+  RealClock::time_point next_look_at_line_{};
   std::deque<Letter> from_head_;
   /// By rank.
   std::vector<std::deque<std::string>> rounds_;

@@ -32,7 +32,7 @@ Outcome close(Call& call) {
   GuestHost& host = call.host();
   host.scheduler.locks_may_be_free();
   host.scheduler.descriptors_changed(call.process());
-  call.process().grants = {};
+  call.process().allowance = {};
   // Closing a terminal's master hangs its session up.
   if (host.uses_terminals) {
     const GuestFile* file = call.find_file(call.integer(call.number() == SYS_close ? 0 : 1));

@@ -11,6 +11,7 @@
 #include "core/errors.h"
 #include "interpose/gate/injection.h"
 #include "interpose/guest_host.h"
+#include "interpose/sockets/stream_socket.h"
 
 namespace vgrid::fast {
 namespace {
@@ -30,12 +31,11 @@ bool has_pipe_to_itself(const Call& call, const GuestFile& pipe) {
       host.stdio_inodes.contains(pipe.status().st_ino) || !pipe.is_unnamed_pipe() || (pipe.flags() & O_ASYNC))
     return false;
   const auto may_be_it = [&](const auto& entry) {
-    const struct stat& other = entry.second.status();
-    return (other.st_mode & S_IFMT) == 0 || other.st_ino == pipe.status().st_ino;
+    return entry.second.is_anonymous() || entry.second.status().st_ino == pipe.status().st_ino;
   };
   for (const auto& [pid, process] : host.processes.all()) {
     for (const auto& thread : process->threads) {
-      const Call* waiting = thread->spin ? thread->spin->borrower.get() : thread->call.get();
+      const Call* waiting = thread->borrower();
       if (!waiting || waiting == &call) continue;
       if (thread->also == Wait::Also::activity || std::ranges::any_of(waiting->files(), may_be_it))
         return false;
@@ -47,10 +47,13 @@ bool has_pipe_to_itself(const Call& call, const GuestFile& pipe) {
 /// The grant that a call's descriptor can have, if any.
 std::uint64_t Grants::*grant_for(Call& call) {
   const bool writes = call.number() == SYS_write;
-  if (!writes && call.number() != SYS_read && call.number() != SYS_pread64) return nullptr;
+  const bool sends = call.number() == SYS_sendto;
+  if (!writes && !sends && call.number() != SYS_read && call.number() != SYS_pread64) return nullptr;
   // Another thread could close the descriptor, or cancel this one where it cannot be unwound.
   if (call.word(0) >= 64 || call.process().threads.size() > 1) return nullptr;
   const GuestFile& file = call.file(call.integer(0));
+  if ((writes || sends) && dynamic_cast<StreamSocket*>(file.stand_in.get())) return &Grants::socket_writes;
+  if (sends) return nullptr;
   if (file.is_device() && file.status().st_rdev == makedev(1, 3))
     return writes ? &Grants::plain_writes : &Grants::plain_reads;
   if (file.is_pipe() && has_pipe_to_itself(call, file))
@@ -89,7 +92,9 @@ std::optional<int> FastPath::consider(Call& call, const Outcome& outcome) const 
   const auto grant = outcome.kind == Outcome::Kind::pass ? grant_for(call) : nullptr;
   if (grant && standing.warmth == Warmth::warm) {
     standing.vdso.patch(call.thread().tracee, call.request());
-    process.grants.*grant |= 1ULL << call.word(0);
+    process.allowance.grants.*grant |= 1ULL << call.word(0);
+    if (const int number = call.integer(0); grant == &Grants::socket_writes)
+      process.allowance.sockets[number] = std::static_pointer_cast<StreamSocket>(call.file(number).stand_in);
   }
   if (standing.warmth == Warmth::warm || (!reads_clock && !grant) || ++standing.chances < kChancesToWarmUp ||
       process.stopping || call.thread().maybe_signalled)
@@ -119,10 +124,17 @@ void FastPath::open(GuestHost& host, Thread& thread, Duration cpu_time) {
   const bool is_same = std::exchange(host.last_runner, thread.guest_tid) == thread.guest_tid;
   host.turns_in_a_row = is_same ? std::min(host.turns_in_a_row + 1, kTurnsAloneForPipes) : 0;
   if (process.fast.warmth != Warmth::warm || process.has_own_filter) return;
-  if (!is_same || host.model.running() > 0) process.grants.pipe_reads = process.grants.pipe_writes = 0;
-  if (process.threads.size() > 1) process.grants = {};
+  if (process.threads.size() > 1) process.allowance = {};
+  Grants& grants = process.allowance.grants;
+  if (!is_same || host.model.running() > 0) grants.pipe_reads = grants.pipe_writes = 0;
+  for (const auto& [number, known] : process.allowance.sockets) {
+    if (const auto socket = known.lock(); !socket || !socket->is_sound())
+      grants.socket_writes &= ~(1ULL << number);
+  }
   Page& page = *page_;
-  page.grants = process.grants;
+  page.grants = grants;
+  page.reading_cost = host.worker.overheads.fast_reading.count();
+  page.readings = 0;
 
   const double rate = host.facts().speed * host.model.rate_of_free_core();
   constexpr double kLeastRate = 1e-6;
@@ -134,13 +146,20 @@ void FastPath::open(GuestHost& host, Thread& thread, Duration cpu_time) {
   page.start = page.latest = host.now().time_since_epoch().count();
   page.cpu_at_start = cpu_time.count();
   page.slowness = static_cast<std::int64_t>(0x1p32 / rate);
-  page.reading_cost = host.worker.overheads.fast_reading.count();
   page.date = host.clocks.date(Instant{}).count();
   page.uptime = host.clocks.uptime(Instant{}).count();
-  page.readings = 0;
 }
 
 void FastPath::discount(Duration overhead) { page_->cpu_at_start += overhead.count(); }
+
+std::optional<EarlyWrite> FastPath::take_write(Process& process) {
+  const Duration cpu_time(std::exchange(page_->cpu_at_write, 0));
+  if (cpu_time == 0s) return std::nullopt;
+  const auto known = process.allowance.sockets.find(static_cast<int>(page_->socket));
+  const auto socket = known == process.allowance.sockets.end() ? nullptr : known->second.lock();
+  if (!socket) return std::nullopt;
+  return EarlyWrite{socket->hold_back(page_->written), cpu_time};
+}
 
 Duration FastPath::close(Thread& thread) {
   Page& page = *page_;

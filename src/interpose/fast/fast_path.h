@@ -2,7 +2,7 @@
 // door.
 //
 // A turn runs at one instant, ahead of everything else on the worker. So the thread may do by itself only
-// what wakes nobody, and may tell the time only while it has a core to itself.
+// what wakes nobody or can be held back, and may tell the time only while it has a core to itself.
 #pragma once
 
 #include <memory>
@@ -10,6 +10,13 @@
 #include "interpose/process.h"
 
 namespace vgrid::fast {
+
+/// A write to a socket in the middle of a turn, which the network must not see before its time.
+struct EarlyWrite {
+  std::shared_ptr<void> hold;
+  /// When it was made.
+  Duration cpu_time;
+};
 
 class FastPath {
  public:
@@ -24,6 +31,8 @@ class FastPath {
   void open(GuestHost& host, Thread& thread, Duration cpu_time);
   /// So much of the turn's CPU time has turned out to be vgrid's.
   void discount(Duration overhead);
+  /// The write that the turn has made, if it has. Its time is on the process's CPU clock.
+  std::optional<EarlyWrite> take_write(Process& process);
   /// Returns what the readings of the clock have cost, and keeps the thread from going on before the last of
   /// them.
   Duration close(Thread& thread);

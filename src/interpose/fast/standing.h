@@ -1,8 +1,15 @@
 // How far one process has come on the fast path.
 #pragma once
 
+#include <map>
+#include <memory>
+
 #include "interpose/fast/vdso.h"
 #include "interpose/guest/layout.h"
+
+namespace vgrid {
+class StreamSocket;
+}
 
 namespace vgrid::fast {
 
@@ -12,6 +19,13 @@ struct Standing {
   enum class Warmth { cold, warm, refused } warmth = Warmth::cold;
   /// Calls at the door that could have been fast.
   int chances = 0;
+};
+
+/// What belongs to its descriptors, so that closing any clears it.
+struct Allowance {
+  Grants grants;
+  /// Those of `socket_writes`, by descriptor.
+  std::map<int, std::weak_ptr<StreamSocket>> sockets;
 };
 
 }  // namespace vgrid::fast

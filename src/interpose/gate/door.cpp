@@ -29,7 +29,8 @@ void check(int result) {
 // libseccomp cannot look at where a call comes from. The number goes first, so that the kernel can still tell
 // that other calls are always allowed, and skip the filter for them.
 std::string gateway_rules() {
-  constexpr std::array kCalls{SYS_clock_gettime, SYS_read, SYS_write, SYS_pread64, SYS_preadv2, SYS_pwritev2};
+  constexpr std::array kCalls{SYS_clock_gettime, SYS_read,     SYS_write, SYS_pread64,
+                              SYS_preadv2,       SYS_pwritev2, SYS_sendto};
   constexpr std::uint32_t kPlace = offsetof(seccomp_data, instruction_pointer);
   std::vector<sock_filter> rules{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
   for (std::uint8_t left = kCalls.size(); const std::uint32_t number : kCalls)

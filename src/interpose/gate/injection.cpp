@@ -27,7 +27,7 @@ std::optional<long> inject_call(const Tracee& thread, const Door& door, Vigil& v
   thread.resume();
 
   for (bool done = false; !done;) {
-    const Vigil::Signs signs = vigil.wait(&door, Vigil::Clock::now() + 100ms);
+    const Vigil::Signs signs = vigil.wait(&door, RealClock::now() + 100ms);
     if (const auto arrival = signs.call ? door.receive() : std::nullopt) door.pass(arrival->ticket);
     if (signs.deadline && thread.status().is_dead()) return std::nullopt;
     if (signs.deadline && !signs.call && is_asleep_in_kernel(thread.tid()) && !poll_now(door.fd(), POLLIN))

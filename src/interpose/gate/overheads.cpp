@@ -30,8 +30,8 @@ constexpr int kSlices = 60;
 
 // A gap between two readings of the clock is time that something else took.
 void count_own_time(Tally& tally) {
-  for (auto last = Vigil::Clock::now(); !tally.enough;) {
-    const auto now = Vigil::Clock::now();
+  for (auto last = std::chrono::steady_clock::now(); !tally.enough;) {
+    const auto now = std::chrono::steady_clock::now();
     if (now - last < 2us)
       tally.own_time.store(tally.own_time.load() + (now - last), std::memory_order_relaxed);
     last = now;
@@ -49,9 +49,8 @@ void count_own_time(Tally& tally) {
     const int listener = filter.install();
     send_message(channel, "door", {&listener, 1});
     if (!receive_message(channel)) _exit(1);
-    for (int i = 0; i <= kRounds; ++i) syscall(SYS_getppid);
+    syscall(SYS_getppid);
     count_own_time(tally);
-    // As for guests. Each switch to such a thread writes a control register, which a hypervisor may trap.
     prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
     for (int i = 0; i <= kRounds; ++i) read_cycle_counter();
     for (;;) syscall(SYS_getppid);
@@ -65,9 +64,9 @@ Duration time_native(Call call) {
   constexpr int kBatch = 20;
   Duration least = Duration::max();
   for (int batch = 0; batch < 10; ++batch) {
-    const auto start = Vigil::Clock::now();
+    const auto start = RealClock::now();
     for (int i = 0; i < kBatch; ++i) call();
-    least = std::min<Duration>(least, (Vigil::Clock::now() - start) / kBatch);
+    least = std::min<Duration>(least, (RealClock::now() - start) / kBatch);
   }
   return least;
 }
@@ -111,11 +110,11 @@ class OverheadGauge::Subject {
         .native_call = time_native([] { syscall(SYS_getppid); }),
         .fast_reading = time_native([&] { syscall(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &ignored); })};
     await_call();
-    const Duration plain_call = time_calls(kRounds);
-    const Duration plain_slice_end = time_slice_ends();
+    overheads.slice_end = time_slice_ends();
+    // The child is about to do so too.
+    give_up_cycle_counter();
     overheads.fault = time_faults();
     overheads.call = time_calls(kRounds);
-    overheads.slice_end = plain_slice_end + std::max(overheads.call - plain_call, 0ns);
     const Duration call_and_stop = median_cost(kRounds, [this] {
       stop_after_call();
       thread_.resume();
@@ -150,7 +149,7 @@ class OverheadGauge::Subject {
 
   void await_call() {
     for (;;) {
-      const Vigil::Signs signs = vigil_.wait(&door_, Vigil::Clock::now() + 60s);
+      const Vigil::Signs signs = vigil_.wait(&door_, RealClock::now() + 60s);
       if (const auto arrival = signs.call ? door_.receive() : std::nullopt) {
         ticket_ = arrival->ticket;
         return;
@@ -171,7 +170,7 @@ class OverheadGauge::Subject {
     stop_after_call();
     return median_cost(kSlices, [this] {
       thread_.resume();
-      const auto deadline = Vigil::Clock::now() + 100us;
+      const auto deadline = RealClock::now() + 100us;
       while (!vigil_.wait(nullptr, deadline).deadline) {
       }
       thread_.interrupt();
@@ -215,6 +214,7 @@ const Overheads& OverheadGauge::current() {
   constexpr int kTurnsBetweenLooks = 256;
   constexpr int kRoundsInLook = 7;
   if (++turns_ % kTurnsBetweenLooks != 0 || first_.call == 0s) return current_;
+  give_up_cycle_counter();
   const Duration call = subject_->time_calls(kRoundsInLook);
   const double drift = to_seconds(call) / to_seconds(first_.call);
   return current_ = {call,

@@ -21,7 +21,7 @@ Vigil::Vigil() : timer_(checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "m
   stops_ = Fd(checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "make a signalfd"));
 }
 
-Vigil::Signs Vigil::wait(const Door* door, Clock::time_point deadline) {
+Vigil::Signs Vigil::wait(const Door* door, RealClock::time_point deadline) {
   for (;;) {
     throw_if_interrupted();
     // Setting a timer costs as much as a whole call, so one that is set too early is left to ring.
@@ -36,8 +36,8 @@ Vigil::Signs Vigil::wait(const Door* door, Clock::time_point deadline) {
     Signs signs{(fds[0].revents & POLLIN) != 0};
     if (signalfd_siginfo info; fds[1].revents) signs.stop = read(stops_.get(), &info, sizeof info) > 0;
     if (fds[2].revents) {
-      armed_for_ = Clock::time_point::max();
-      signs.deadline = Clock::now() >= deadline;
+      armed_for_ = RealClock::time_point::max();
+      signs.deadline = RealClock::now() >= deadline;
     }
     if (signs.call || signs.stop || signs.deadline) return signs;
   }

@@ -3,6 +3,7 @@
 
 #include <chrono>
 
+#include "core/cycle_counter.h"
 #include "core/fd.h"
 #include "core/units.h"
 #include "interpose/gate/door.h"
@@ -11,7 +12,6 @@ namespace vgrid {
 
 class Vigil {
  public:
-  using Clock = std::chrono::steady_clock;
   struct Signs {
     bool call = false;
     /// Some traced thread may have stopped or died.
@@ -23,12 +23,12 @@ class Vigil {
   Vigil();
 
   /// Waits for at least one sign. With no door, calls are left where they are.
-  Signs wait(const Door* door, Clock::time_point deadline);
+  Signs wait(const Door* door, RealClock::time_point deadline);
 
  private:
   Fd stops_;
   Fd timer_;
-  Clock::time_point armed_for_ = Clock::time_point::max();
+  RealClock::time_point armed_for_ = RealClock::time_point::max();
 };
 
 /// The CPU time that all threads of a process have had, or zero once it is gone.

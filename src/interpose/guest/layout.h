@@ -24,6 +24,8 @@ struct Grants {
   std::uint64_t plain_writes = 0;
   std::uint64_t pipe_reads = 0;
   std::uint64_t pipe_writes = 0;
+  /// One such write a turn.
+  std::uint64_t socket_writes = 0;
 };
 
 /// A worker has one, as one thread runs at a time. Between turns it allows nothing. Times are in nanoseconds.
@@ -49,6 +51,11 @@ struct Page {
   // The guest writes these.
   std::int64_t readings;
   std::int64_t latest;
+  /// The socket that it has written to, how much, and what its process's CPU clock showed then, less the
+  /// readings' cost. That is zero until it has.
+  std::int64_t socket;
+  std::uint64_t written;
+  std::int64_t cpu_at_write;
 };
 
 }  // namespace vgrid::fast

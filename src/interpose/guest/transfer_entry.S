@@ -9,7 +9,7 @@
   push %r9
   push %r10
   mov %r10, %rcx
-  mov %rax, %r8
+  mov %rax, %r9
   call try_transfer
   pop %r10
   pop %r9

@@ -1,5 +1,6 @@
 // Takes the place of the kernel's vDSO. Whatever the shared page does not allow goes to the door as usual.
 #include <linux/limits.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
@@ -32,12 +33,20 @@ long call_at_door(long number, First first, Second second) {
 long call_unseen(long number, long first, const void* second, long third = 0, long fourth = 0,
                  long sixth = 0) {
   register long r10 asm("r10") = fourth;
+  register long r8 asm("r8") = 0;
   register long r9 asm("r9") = sixth;
   asm volatile("lea -128(%%rsp), %%rsp; call *%[gateway]; lea 128(%%rsp), %%rsp"
                : "+a"(number)
-               : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r9), [gateway] "r"(kGateway)
+               : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9), [gateway] "r"(kGateway)
                : "rcx", "r11", "memory");
   return number;
+}
+
+/// Zero if the call is refused.
+long read_cpu_clock() {
+  timespec cpu{};
+  call_unseen(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &cpu);
+  return cpu.tv_sec * kSecond + cpu.tv_nsec;
 }
 
 /// The clock's reading in nanoseconds, or zero if the worker must be asked.
@@ -48,11 +57,11 @@ long read_clock(clockid_t clock) {
   const bool is_date = clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE;
   const bool is_uptime = clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW ||
                          clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_BOOTTIME;
-  timespec cpu{};
   if ((!is_date && !is_uptime) || shared.readings >= shared.allowance) return 0;
-  if (call_unseen(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &cpu) != 0) return 0;
+  const long cpu = read_cpu_clock();
+  if (cpu == 0) return 0;
   const long readings = shared.readings + 1;
-  const long used = cpu.tv_sec * kSecond + cpu.tv_nsec - shared.cpu_at_start - readings * shared.reading_cost;
+  const long used = cpu - shared.cpu_at_start - readings * shared.reading_cost;
   long time = shared.start + static_cast<long>(static_cast<__int128>(used) * shared.slowness >> 32);
   if (const long least = shared.latest + (kLeastStep * shared.slowness >> 32); time < least) time = least;
   const long reading = time + (is_date ? shared.date : shared.uptime);
@@ -62,6 +71,25 @@ long read_clock(clockid_t clock) {
   shared.readings = shared.readings + 1;
   shared.latest = time;
   return reading;
+}
+
+long write_socket(unsigned fd, const void* buffer, size_t size, long flags) {
+  // A Unix socket takes this much whole or not at all.
+  constexpr size_t kLargestWrite = 16384;
+  volatile Page& shared = page();
+  if (shared.cpu_at_write != 0 || size > kLargestWrite || (flags & ~(MSG_DONTWAIT | MSG_NOSIGNAL)))
+    return -EAGAIN;
+  const long cpu = read_cpu_clock();
+  if (cpu == 0) return -EAGAIN;
+  // The note comes first. If the turn ends after it, the write is the first thing that the next one does.
+  shared.socket = fd;
+  shared.written = size;
+  shared.cpu_at_write = cpu - shared.readings * shared.reading_cost;
+  const long result =
+      call_unseen(SYS_sendto, fd, buffer, static_cast<long>(size), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (result >= 0) return result;
+  shared.cpu_at_write = 0;
+  return -EAGAIN;
 }
 
 }  // namespace
@@ -89,14 +117,17 @@ time_t __vdso_time(time_t* time) {
   return reading / kSecond;
 }
 
-/// For read, pread64 and write. Returns -EAGAIN for what it leaves to the door.
-[[gnu::visibility("hidden")]] long try_transfer(unsigned fd, void* buffer, size_t size, long offset,
-                                                long number) {
+/// For read, pread64, write and sendto. Returns -EAGAIN for what it leaves to the door.
+[[gnu::visibility("hidden")]] long try_transfer(unsigned fd, void* buffer, size_t size, long fourth,
+                                                long fifth, long number) {
   if (fd >= 64) return -EAGAIN;
   const bool writes = number == SYS_write;
   const volatile vgrid::fast::Grants& grants = page().grants;
+  const bool is_socket = grants.socket_writes >> fd & 1;
+  if (number == SYS_sendto) return is_socket && !fifth ? write_socket(fd, buffer, size, fourth) : -EAGAIN;
+  if (writes && is_socket) return write_socket(fd, buffer, size, 0);
   if ((writes ? grants.plain_writes : grants.plain_reads) >> fd & 1)
-    return call_unseen(number, fd, buffer, static_cast<long>(size), offset);
+    return call_unseen(number, fd, buffer, static_cast<long>(size), fourth);
   // A longer write could be cut short.
   if (((writes ? grants.pipe_writes : grants.pipe_reads) >> fd & 1) == 0 || number == SYS_pread64 ||
       (writes && size > PIPE_BUF))

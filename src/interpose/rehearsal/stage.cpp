@@ -52,9 +52,11 @@ std::optional<Waiting> Stage::run(Instant time, int most_steps) {
   processor.mark(times_in_registers_, kFromEarlierClock);
   IdleCalls calls(borrower_, processor, memory_, time);
   std::size_t compared = 0;
+  bool has_called = false;
   for (int steps = 1, rounds = 0; steps <= most_steps; ++steps) {
     if (const Processor::Need need = processor.step(); need != Processor::Need::nothing) {
       calls.answer(need);
+      has_called = true;
       has_read_the_clock_ = has_read_the_clock_ || calls.has_read_the_clock();
     }
     if (processor.position() != start_.position || processor.stack_top() != start_.values[rsp]) continue;
@@ -62,7 +64,7 @@ std::optional<Waiting> Stage::run(Instant time, int most_steps) {
     // Each round looks at all that has been written, which a loop that fills memory makes ever more.
     compared += memory_.bytes_written();
     if (compared > kMostComparedInStep * most_steps) throw Halt();
-    const bool has_more_times = find_stored_times(processor);
+    const bool has_more_times = has_called && find_stored_times(processor);
     // In the first round the clock jumps, and what was worked out from its last reading looks like a counter.
     if (++rounds == 1 && !has_more_times) continue;
     const std::vector<ShadowMemory::Change> changes = memory_.changes();

@@ -1,5 +1,6 @@
 // Moves a TCP socket's bytes, its ends and its errors between the pair and the Stream.
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 
 #include "interpose/guest_host.h"
 #include "interpose/sockets/stream_socket.h"
@@ -33,6 +34,20 @@ void StreamSocket::on_guest(unsigned events) {
     return;
   }
   pump();
+}
+
+std::size_t StreamSocket::unpumped() const {
+  int size = 0;
+  ioctl(worker_end(), FIONREAD, &size);
+  return size;
+}
+
+std::shared_ptr<void> StreamSocket::hold_back(std::size_t size) {
+  const auto hold = holds_.insert(record_.sent.count + std::max(unpumped(), size) - size);
+  return {this, [this, hold, kept = shared_from_this()](void*) {
+            holds_.erase(hold);
+            if (phase_ == Phase::connected) pump();
+          }};
 }
 
 void StreamSocket::pump() {
@@ -86,8 +101,10 @@ void StreamSocket::pump_to_guest() {
 void StreamSocket::pump_from_guest() {
   static std::array<char, 65536> block;
   while (progress_.guest_has_written && !progress_.sent_end) {
+    const std::size_t due = holds_.empty() ? block.size() : *holds_.begin() - record_.sent.count;
+    if (due == 0) return;
     // With no room, a look tells whether the guest has finished, which takes none.
-    const std::size_t room = std::min(stream_->send_room(), block.size());
+    const std::size_t room = std::min({stream_->send_room(), block.size(), due});
     const ssize_t size = recv(worker_end(), block.data(), std::max<std::size_t>(room, 1),
                               MSG_DONTWAIT | (room ? 0 : MSG_PEEK));
     if (size < 0) {

@@ -195,11 +195,9 @@ int StreamSocket::queued(unsigned long request, const GuestFile& file) const {
   if (request == FIONREAD)
     return static_cast<int>(file.unread() + (flowing ? stream_->received().size() : 0));
   if (!flowing) return 0;
-  int in_pair = 0;
-  ioctl(worker_end(), FIONREAD, &in_pair);
   const StreamStatistics statistics = stream_->statistics();
-  return in_pair +
-         static_cast<int>((request == SIOCOUTQ ? statistics.unacknowledged : statistics.unsent).count);
+  return static_cast<int>(unpumped() +
+                          (request == SIOCOUTQ ? statistics.unacknowledged : statistics.unsent).count);
 }
 
 std::optional<Duration> StreamSocket::linger_time() const {

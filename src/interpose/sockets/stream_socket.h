@@ -3,6 +3,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "core/measurements.h"
 #include "interpose/sockets/socket.h"
@@ -23,6 +24,11 @@ class StreamSocket : public Socket {
   std::optional<Duration> linger_time() const;
   /// Whether the guest has closed the socket, and the peer has yet to acknowledge some of it.
   bool is_lingering() const;
+
+  /// Whether a write could only succeed or wait.
+  bool is_sound() const { return phase_ == Phase::connected && !error_ && !progress_.error_noted; }
+  /// Leaves the last bytes that the guest has written in the pair, as long as the result lives.
+  std::shared_ptr<void> hold_back(std::size_t size);
 
   bool is_listening() const override { return phase_ == Phase::listening; }
   Outcome connect(Call& call, GuestFile& file, const SocketAddress& address) override;
@@ -59,6 +65,7 @@ class StreamSocket : public Socket {
   void begin_connecting(const Call& call, GuestFile& file, const SocketAddress& address);
   void renew(Call& call, GuestFile& file);
   void attach(std::unique_ptr<Stream> stream);
+  std::size_t unpumped() const;
   void pump();
   void pump_to_guest();
   void pump_from_guest();
@@ -72,6 +79,8 @@ class StreamSocket : public Socket {
   /// A `connect` has begun whose result no later one has returned.
   bool connect_unreported_ = false;
   Progress progress_;
+  /// The offsets in the stream at which bytes are held back.
+  std::multiset<std::uint64_t> holds_;
   /// Of `stream_`.
   ConnectionRecord record_{};
 };

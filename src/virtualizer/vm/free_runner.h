@@ -1,6 +1,7 @@
 // Drives a guest whose clock runs in real time. Virtual time waits for it, and it is paused when it is ahead.
 #pragma once
 
+#include "core/cycle_counter.h"
 #include "core/event_queue.h"
 #include "virtualizer/vm/driver.h"
 
@@ -26,8 +27,6 @@ class FreeRunner : public Driver {
   void note_clock(Duration since_join) override;
 
  private:
-  using RealClock = std::chrono::steady_clock;
-
   void look();
   void pause();
   void resume();
