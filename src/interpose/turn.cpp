@@ -30,7 +30,7 @@ constexpr Duration kComputingPerRehearsedStep = 1us;
 constexpr Duration kComputingPerStep = 1ms;
 /// Under `cpu: measured`, computing beyond the first stretch counts this much less.
 constexpr Duration kFirstStretch = 32ms;
-constexpr int kThriftWhenMeasured = 6;
+constexpr int kThriftWhenMeasured = 16;
 
 }  // namespace
 
