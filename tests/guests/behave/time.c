@@ -266,8 +266,8 @@ BEHAVIOUR(socket_timeouts) {
   setsockopt(ends[0], SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
   static char bytes[64 << 20];
   TOOK(40, read(ends[0], bytes, 1));
-  while (write(ends[0], bytes, sizeof bytes) > 0) {
-  }
+  // A delayed acknowledgement or a probe of the window can make room again.
+  while (write(ends[0], bytes, sizeof bytes) > 0) nap(250);
   TOOK(40, write(ends[0], bytes, sizeof bytes) > 0);
 }
 
