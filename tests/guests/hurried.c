@@ -148,12 +148,11 @@ static void wakes(void) {
 static int fork_connected(pid_t* child) {
   struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   const int listener = socket(AF_INET, SOCK_STREAM, 0);
-  bind(listener, (struct sockaddr*)&address, sizeof address);
-  listen(listener, 1);
+  if (bind(listener, (struct sockaddr*)&address, sizeof address) < 0 || listen(listener, 1) < 0) _exit(1);
   getsockname(listener, (struct sockaddr*)&address, &(socklen_t){sizeof address});
   *child = fork();
   const int end = *child ? socket(AF_INET, SOCK_STREAM, 0) : accept(listener, NULL, NULL);
-  if (*child) connect(end, (struct sockaddr*)&address, sizeof address);
+  if (*child && connect(end, (struct sockaddr*)&address, sizeof address) < 0) _exit(1);
   setsockopt(end, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
   return end;
 }
