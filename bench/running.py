@@ -1,12 +1,14 @@
-"""Runs vgrid for the benchmarks."""
+"""Runs vgrid for the benchmarks. The environment variable VGRID names another binary than the build's."""
 
 import json
+import os
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
+VGRID = os.environ.get("VGRID") or str(ROOT / "build/vgrid")
 TRANSFER = "/grid/setup/build/transfer"
 
 
@@ -31,7 +33,7 @@ def run(
             file = experiment
         else:
             file.write_text(json.dumps({"vgrid": 1, **experiment}))
-        command = [str(ROOT / "build/vgrid"), "run", str(file), "--quiet", "-o", str(results), *flags]
+        command = [VGRID, "run", str(file), "--quiet", "-o", str(results), *flags]
         process = subprocess.run(command, stderr=subprocess.PIPE if status else None, text=True)
         if process.returncode != status:
             raise SystemExit(f"vgrid exited with status {process.returncode}\n{process.stderr or ''}")
