@@ -16,7 +16,7 @@ for next in second third; do
   { mv "$next" hpccinf.txt && settings 128; } > hpccinf.txt
 done &
 
-$MPIRUN hpcc
+$MPIRUN -x LD_PRELOAD="$DATA/hpcc_short_messages.so" hpcc
 grep -q Success=1 hpccoutf.txt
 # The report rounds times to 10 ms, so the time comes from the flop rate.
 awk -v order="$1" '/^WR/ && $2 == order {print "seconds=" (2 / 3 * $2 + 1.5) * $2 * $2 / $7 / 1e9}' hpccoutf.txt
