@@ -72,6 +72,10 @@ RunningHost* Hosts::find(HostId id) {
   return found == hosts_.end() ? nullptr : found->second.get();
 }
 
+void Hosts::end_at(Instant end) {
+  for (const auto& [id, host] : hosts_) host->end_at(end);
+}
+
 void Hosts::hand_in(Duration wall_time) const {
   // This takes under a millisecond, and is good to a few percent.
   constexpr int kRoundsOfCalibration = 4000;

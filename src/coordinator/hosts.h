@@ -32,6 +32,8 @@ class Hosts {
   void hand_in(Duration wall_time) const;
   /// A new speed or load, which a host that is made later has too.
   void change(HostId id, const Change& change);
+  /// The run turns out to have ended at a time that has passed, so nothing after it is to be charged.
+  void end_at(Instant end);
 
  private:
   const Experiment& experiment_;

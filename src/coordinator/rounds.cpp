@@ -13,7 +13,7 @@ struct RoundLetter {
   std::vector<Parcel> parcels;
 };
 
-VGRID_FIELDS(Outlook, next, last_activity, is_quiet)
+VGRID_FIELDS(Outlook, next, last_activity, is_quiet, last_progress)
 VGRID_FIELDS(Notice, at, instance, failure)
 VGRID_FIELDS(EventQueue::Key, time, maker, number)
 VGRID_FIELDS(Parcel, key, owner, bytes)
@@ -56,6 +56,7 @@ Outlook Rounds::meet(const Outlook& own) {
     letter = unpack<RoundLetter>(std::move(bytes));
     others_next_ = std::min({others_next_, letter.outlook.next, letter.earliest_sent});
     all.last_activity = std::max(all.last_activity, letter.outlook.last_activity);
+    all.last_progress = std::max(all.last_progress, letter.outlook.last_progress);
     all.is_quiet = all.is_quiet && letter.outlook.is_quiet;
     for (const Notice& notice : letter.notices) agenda_.hear(notice);
     for (Parcel& parcel : letter.parcels) {

@@ -17,6 +17,8 @@ struct Outlook {
   Instant last_activity{};
   /// Whether only repeating things are still to come.
   bool is_quiet = true;
+  /// When a guest last ran, or a job last changed. A deadlock is dated to it.
+  Instant last_progress{};
 };
 
 class Rounds {

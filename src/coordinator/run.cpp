@@ -89,7 +89,8 @@ class Run {
 
   Outlook outlook() const {
     return {next_time(), std::max(worker_.last_turn, last_news_),
-            agenda_.is_idle() && events_.timers_set() == 0 && script_.only_repeats()};
+            agenda_.is_idle() && events_.timers_set() == 0 && script_.only_repeats(),
+            std::max(worker_.last_turn, agenda_.last_change())};
   }
 
   // These two return whether the run goes on.
@@ -126,7 +127,9 @@ class Run {
     if (!outlook.is_quiet || outlook.next - outlook.last_activity <= kStandstill || pacer_.expects_input())
       return false;
     agenda_.break_off(Status::deadlock, "everything waits for ever");
-    report_.end = std::max(worker_.last_turn, agenda_.last_change());
+    // The clock may have run on for a day, in which threads that spin have kept their cores.
+    report_.end = outlook.last_progress;
+    hosts_.end_at(report_.end);
     return true;
   }
 

@@ -1,10 +1,13 @@
 // What a process, or all processes of a job, spend their time on.
 //
-// They compute while any of their threads does, for the share of a core that it gets, and wait for a core for
-// the rest. Otherwise they wait for the disk if a thread does, or else for the network if one does.
+// They compute while any of their threads does, for the mean share of a core that those get, and wait for a
+// core for the rest. Otherwise they wait for the disk if a thread does, or else for the network if one does.
 #pragma once
 
+#include <memory>
+
 #include "core/series.h"
+#include "interpose/cpu/share_counter.h"
 
 namespace vgrid {
 
@@ -12,23 +15,31 @@ enum class Doing { nothing, computing, disk, network };
 
 class Activity {
  public:
-  /// `share` is the host's `share_so_far` at that time.
-  struct Moment {
-    Instant time;
-    Duration share;
+  /// What one thread does.
+  struct State {
+    Doing doing = Doing::nothing;
+    /// Set only while it computes.
+    std::shared_ptr<const ShareCounter> counter;
   };
 
   Activity(Instant start, std::size_t most_spans) : series_(start, most_spans) {}
-  void change(Doing from, Doing to, const Moment& now);
-  Spans spans(const Moment& now) const;
+  void change(const State& from, const State& to, Instant now);
+  Spans spans(Instant now) const;
 
  private:
-  void catch_up(const Moment& now);
+  /// The threads that compute at the rate of one counter.
+  struct Computing {
+    std::shared_ptr<const ShareCounter> counter;
+    int threads;
+    long double share_seen;
+  };
+
+  void catch_up(Instant now);
 
   Series series_;
   /// By what they do.
   std::array<int, 4> threads_{};
-  Duration share_{};
+  std::vector<Computing> computing_;
 };
 
 }  // namespace vgrid

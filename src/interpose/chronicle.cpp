@@ -40,7 +40,7 @@ bool is_for_network(const Call& call, const Process& process) {
 
 bool Chronicle::is_on() const { return host_.worker.settings.detail > 0; }
 
-Activity::Moment Chronicle::moment() const { return {host_.now(), host_.model.share_so_far()}; }
+Instant Chronicle::moment() const { return std::min(host_.now(), end_); }
 
 void Chronicle::began(Process& child, const Process& parent) {
   child.number = processes_++;
@@ -78,10 +78,11 @@ void Chronicle::ended(const Process& process, int wait_status) {
 void Chronicle::note(Thread& thread, Doing doing) {
   Process& process = *thread.process;
   if (!process.activity) return;
-  const Doing before = std::exchange(thread.doing, doing);
-  const Activity::Moment now = moment();
-  process.activity->change(before, doing, now);
-  process.lineage->activity->change(before, doing, now);
+  const bool computes = doing == Doing::computing && thread.work;
+  const Activity::State before =
+      std::exchange(thread.activity, {doing, computes ? thread.work->counter() : nullptr});
+  process.activity->change(before, thread.activity, moment());
+  process.lineage->activity->change(before, thread.activity, moment());
 }
 
 // A loop that polls the network does no work, though it keeps its core.

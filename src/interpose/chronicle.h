@@ -15,22 +15,26 @@ class Chronicle {
   void executed(Thread& thread, const NewProgram& program);
   void ended(const Process& process, int wait_status);
 
+  /// Call it after the thread has been given its work, and again whenever that has a new claim.
   void note(Thread& thread, Doing doing);
   /// For a thread whose call, or whose spin, has just begun to wait.
   void note_wait(Thread& thread);
 
   ConnectionRecord begin_connection(const Process& process, const Ends& ends, bool outgoing);
 
+  /// What is still running is from now on recorded as it stood at `end`.
+  void end_at(Instant end) { end_ = end; }
   /// Hands in what is still running.
   void hand_in() const;
 
  private:
   bool is_on() const;
-  Activity::Moment moment() const;
+  Instant moment() const;
   ProcessRecord record_of(const Process& process) const;
   void hand_in(const Lineage& lineage) const;
 
   GuestHost& host_;
+  Instant end_ = kNever;
   std::uint64_t processes_ = 0;
   std::uint64_t connections_ = 0;
 };

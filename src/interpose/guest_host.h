@@ -8,6 +8,7 @@
 #include "core/transport.h"
 #include "interpose/chronicle.h"
 #include "interpose/clocks.h"
+#include "interpose/cpu_usage.h"
 #include "interpose/futexes.h"
 #include "interpose/memory_limit.h"
 #include "interpose/processes.h"
@@ -62,6 +63,7 @@ class GuestHost {
   HostSockets sockets;
   Chronicle chronicle{*this};
   Scheduler scheduler{*this};
+  CpuUsage cpu_usage{*this};
   Signals signals{*this};
   Futexes futexes{scheduler};
   Processes processes{*this};

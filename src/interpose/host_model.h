@@ -10,6 +10,8 @@
 #include "core/address.h"
 #include "core/event_queue.h"
 #include "core/tcp_settings.h"
+#include "interpose/cpu/core_shares.h"
+#include "interpose/cpu/share_counter.h"
 #include "interpose/name_source.h"
 
 namespace vgrid {
@@ -39,6 +41,16 @@ class HostModel {
   /// Work in progress. Destroying it withdraws the work.
   struct Work {
     virtual ~Work() = default;
+    /// The time on a core that it has had so far.
+    virtual Duration done() const = 0;
+    /// The rest of it goes on under another claim.
+    virtual void set_claim(const CoreClaim& claim) = 0;
+    /// What counts its progress under its present claim. Null once it is complete.
+    virtual std::shared_ptr<const ShareCounter> counter() const = 0;
+  };
+  /// The same for the disk.
+  struct DiskWork {
+    virtual ~DiskWork() = default;
   };
   enum class DiskAccess { read, write };
 
@@ -46,16 +58,16 @@ class HostModel {
   virtual const HostFacts& facts() const = 0;
 
   /// Calls `done` once a thread has had `time` on a core. `Duration::max()` holds a share for good.
-  virtual std::unique_ptr<Work> compute(Duration time, std::function<void()> done) = 0;
+  virtual std::unique_ptr<Work> compute(const CoreClaim& claim, Duration time,
+                                        std::function<void()> done) = 0;
   /// The same for a point within a computation that is under way. It takes no share of its own.
-  virtual std::unique_ptr<Work> mark(Duration time, std::function<void()> done) = 0;
-  virtual std::unique_ptr<Work> access_disk(DiskAccess access, Bytes size, std::function<void()> done) = 0;
-  /// The time on a core that each running thread has had since the run began.
-  virtual Duration share_so_far() const = 0;
+  virtual std::unique_ptr<Work> mark(const CoreClaim& claim, Duration time, std::function<void()> done) = 0;
+  virtual std::unique_ptr<DiskWork> access_disk(DiskAccess access, Bytes size,
+                                                std::function<void()> done) = 0;
   /// Threads that want a core now.
   virtual int running() const = 0;
-  /// The part of a core that one more thread would get, if one is free. Otherwise zero.
-  virtual double rate_of_free_core() const = 0;
+  /// The part of a core that one more thread would get, if it would not have to share one. Otherwise zero.
+  virtual double rate_of_free_core(const CoreClaim& claim) const = 0;
   virtual CoreUsage usage() = 0;
 
   virtual const NameSource& names() const = 0;

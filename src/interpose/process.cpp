@@ -38,6 +38,16 @@ std::string Process::program() const {
   return std::string(trimmed(read_file("/proc/" + std::to_string(pid) + "/comm").value_or("?")));
 }
 
+std::vector<bool> Thread::allowed_cores(int cores) const {
+  std::vector<bool> allowed(cores, affinity.empty());
+  for (const int core : affinity) allowed[core] = true;
+  return allowed;
+}
+
+int Thread::shown_core(int cores) const {
+  return affinity.empty() ? guest_tid % cores : affinity[guest_tid % affinity.size()];
+}
+
 Fd Thread::borrow(int number) const {
   if (process->threads.front()->state != State::gone) return process->borrow(number);
   // A process's pidfd reaches the descriptors through its leader, and this one has exited.

@@ -7,14 +7,17 @@
 
 #include "core/event_queue.h"
 #include "core/measurements.h"
+#include "core/uncertainty.h"
 #include "interpose/activity.h"
 #include "interpose/call.h"
+#include "interpose/cpu/time_split.h"
 #include "interpose/credentials.h"
 #include "interpose/fast/standing.h"
 #include "interpose/gate/spin_proof.h"
 #include "interpose/gate/watcher.h"
 #include "interpose/host_model.h"
 #include "interpose/rehearsal/idle_watch.h"
+#include "interpose/resource_limits.h"
 #include "interpose/timers.h"
 
 namespace vgrid {
@@ -25,6 +28,8 @@ struct Lineage {
   std::function<void(int wait_status)> first_exited;
   std::function<void()> last_exited;
   Duration cpu_time{};
+  /// In virtual CPU time, summed over the threads.
+  Uncertainty uncertain;
   int alive = 0;
   std::optional<Activity> activity;
 };
@@ -49,6 +54,7 @@ struct Heritage {
   fast::Standing fast;
   /// A seccomp filter of its own could kill it for the calls that the fast path makes.
   bool has_own_filter = false;
+  ResourceLimits limits;
 
   // For the Chronicle.
   bool has_sockets = false;
@@ -89,7 +95,13 @@ struct Process : Heritage {
   Instant started{};
   /// Virtual CPU time.
   Duration cpu_time{};
-  Duration children_cpu_time{};
+  /// The part of it that was charged as system time. CpuUsage adds the kernel's part of measured turns.
+  Duration system_time{};
+  TimeSplit time_split;
+  /// That part, as last sampled.
+  double kernel_part = 0;
+  /// Of those that it has waited for.
+  CpuTimes children_cpu_time;
   /// The real CPU clock at the end of its last turn.
   Duration real_cpu_seen{};
   ProcessTimers timers;
@@ -129,15 +141,32 @@ struct Thread : std::enable_shared_from_this<Thread> {
   Fd borrow(int number) const;
   /// What holds the descriptors that it waits or polls for, if anything.
   const Call* borrower() const { return spin ? spin->borrower.get() : call.get(); }
+  /// Until it has a place in line, it is behind all that have one.
+  CoreClaim claim() const {
+    return CoreClaim::of(priority, affinity, place_in_line.value_or(CoreClaim::kLastInLine));
+  }
+  /// For each of its host's cores, whether it may run there.
+  std::vector<bool> allowed_cores(int cores) const;
+  /// The core that it is said to run on.
+  int shown_core(int cores) const;
 
   std::shared_ptr<Process> process;
   Tracee tracee;
   pid_t guest_tid;
   State state = State::computing;
-  Doing doing = Doing::nothing;
+  Activity::State activity;
   Duration cpu_time{};
-  /// The virtual cores that it may use; empty for all.
-  std::vector<bool> affinity;
+  /// As for its process.
+  Duration system_time{};
+  TimeSplit time_split;
+  // Change these two through the Scheduler.
+  Priority priority;
+  CoreSet affinity;
+  /// Orders SCHED_FIFO threads of one priority. It is given when the thread asks for a core, and lost when it
+  /// waits or yields.
+  std::optional<std::int64_t> place_in_line;
+  /// Since its last wait.
+  bool has_yielded = false;
   /// Used only in an ordinary user's run. Otherwise they are the kernel's.
   Credentials credentials;
 
@@ -164,8 +193,6 @@ struct Thread : std::enable_shared_from_this<Thread> {
   std::optional<Idling> spin;
   /// A spinning thread first pays for the turn that led up to its spin. It may be woken meanwhile.
   enum class SpinDebt { paid, owed, owed_and_woken } spin_debt = SpinDebt::paid;
-  /// The core's share when `work` began, to tell how much of it is done.
-  Duration share_at_start{};
 
   IdleWatch idle_watch;
   /// Holds back a socket that it wrote to in its last turn, until the work before the write is done.

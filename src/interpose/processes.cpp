@@ -36,6 +36,7 @@ std::shared_ptr<Process> Processes::add_process(const Heritage& heritage, pid_t 
   by_guest_pid_[process->guest_pid] = process;
   by_real_pid_[pid] = process;
   unwaited_cpu_time_.erase(process->guest_pid);
+  watch_cpu_limit(host_, process);
   return process;
 }
 
@@ -70,6 +71,7 @@ Thread* Processes::adopt_child(Thread& parent, bool by_vfork) {
     host_.worker.recorder.process_started(host_.facts().id, host_.now(), process->guest_pid);
   }
   Thread& thread = add_thread(process, child.tid(), status.guest_id);
+  thread.priority = parent.priority.inherited();
   thread.affinity = parent.affinity;
   thread.credentials = parent.credentials;
   thread.maybe_signalled = status.all_pending() != 0;
@@ -148,6 +150,7 @@ void Processes::reap(const std::vector<std::shared_ptr<Process>>& dying) {
     }
     siginfo_t ignored{};
     TEMP_FAILURE_RETRY(waitid(P_PID, process->pid, &ignored, WEXITED | WNOWAIT | __WALL));
+    CpuUsage::sample(*process);
   }
   // A parent hears of a traced child only when the tracer has reaped it.
   for (const auto& process : dying) ended(process, Tracee(process->pid).reap());
@@ -169,8 +172,9 @@ void Processes::ended(const std::shared_ptr<Process>& process, int wait_status) 
   process->timers.by_id.clear();
   by_guest_pid_.erase(process->guest_pid);
   by_real_pid_.erase(process->pid);
-  if (!process->first_of_lineage)
-    unwaited_cpu_time_[process->guest_pid] = process->cpu_time + process->children_cpu_time;
+  CpuTimes used = host_.cpu_usage.ended(*process);
+  used += process->children_cpu_time;
+  if (!process->first_of_lineage) unwaited_cpu_time_[process->guest_pid] = used;
   host_.worker.recorder.process_exited(host_.facts().id, host_.now(), process->guest_pid, wait_status);
 
   release_vfork_parent(*process);
@@ -197,7 +201,7 @@ void Processes::tell_parent(const Process& child) {
   }
 }
 
-std::optional<Duration> Processes::take_cpu_time_of(pid_t guest_pid) {
+std::optional<CpuTimes> Processes::take_cpu_time_of(pid_t guest_pid) {
   const auto entry = unwaited_cpu_time_.extract(guest_pid);
   return entry ? std::optional(entry.mapped()) : std::nullopt;
 }

@@ -44,7 +44,7 @@ class Processes {
   /// A process has exited, stopped or continued.
   void tell_parent(const Process& child);
   /// The CPU time of a child that has exited, with its own children's. Each is given out once.
-  std::optional<Duration> take_cpu_time_of(pid_t guest_pid);
+  std::optional<CpuTimes> take_cpu_time_of(pid_t guest_pid);
 
  private:
   Thread& add_thread(const std::shared_ptr<Process>& process, pid_t tid, pid_t guest_tid);
@@ -57,7 +57,7 @@ class Processes {
   std::map<pid_t, std::shared_ptr<Process>> by_guest_pid_;
   std::map<pid_t, std::weak_ptr<Process>> by_real_pid_;
   std::map<pid_t, Thread*> threads_;
-  std::map<pid_t, Duration> unwaited_cpu_time_;
+  std::map<pid_t, CpuTimes> unwaited_cpu_time_;
   std::deque<std::shared_ptr<Lineage>> expected_;
   pid_t last_guest_id_ = 0;
 };

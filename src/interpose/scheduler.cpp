@@ -151,11 +151,17 @@ void Scheduler::follow_up(Thread& thread, Turn::Result turn, Duration extra_cost
   using End = Turn::End;
   const bool measured = host_.worker.settings.cpu == CpuMode::measured && thread.process->charged;
   const Duration time = scaled(turn.cost + (measured ? extra_cost : 0s), 1 / host_.facts().speed);
+  if (measured) {
+    CpuUsage::add_turn(thread, time, scaled(extra_cost, 1 / host_.facts().speed), turn.cost);
+  } else {
+    CpuUsage::add_turn(thread, time, thread.switched_by_force ? 0s : time / 2, {});
+  }
+  if (turn.end == End::suspended || turn.end == End::vforked) thread.place_in_line.reset();
   if (turn.child) start(*turn.child, std::max(later(host_.now(), time), thread.not_before));
   switch (turn.end) {
     case End::held:
-      host_.chronicle.note(thread, Doing::computing);
       compute(thread, time);
+      host_.chronicle.note(thread, Doing::computing);
       break;
     case End::must_wait:
     case End::must_hold:
@@ -198,12 +204,36 @@ void Scheduler::follow_up(Thread& thread, Turn::Result turn, Duration extra_cost
 void Scheduler::delay_write(Thread& thread, std::shared_ptr<void> hold, Duration time) {
   thread.idle_watch.note_other_call();
   thread.early_write = std::move(hold);
-  thread.until_write = host_.model.mark(time, [&thread] { let_write_go(thread); });
+  thread.until_write = host_.model.mark(thread.claim(), time, [&thread] { let_write_go(thread); });
+}
+
+CoreClaim Scheduler::line_up(Thread& thread) {
+  if (!thread.place_in_line) thread.place_in_line = ++places_given_;
+  return thread.claim();
+}
+
+// As sched(7) has it, a thread whose priority is raised goes to the back of its new line, and one whose
+// priority is lowered to the front.
+void Scheduler::set_priority(Thread& thread, const Priority& priority) {
+  const int rise = priority.real_time - std::exchange(thread.priority, priority).real_time;
+  if (rise != 0 && thread.place_in_line) thread.place_in_line = (rise > 0 ? 1 : -1) * ++places_given_;
+  renew_claim(thread);
+}
+
+void Scheduler::set_affinity(Thread& thread, CoreSet affinity) {
+  thread.affinity = std::move(affinity);
+  renew_claim(thread);
+}
+
+void Scheduler::renew_claim(Thread& thread) {
+  if (thread.until_write) thread.until_write->set_claim(thread.claim());
+  if (!thread.work) return;
+  thread.work->set_claim(thread.claim());
+  host_.chronicle.note(thread, thread.activity.doing);
 }
 
 void Scheduler::compute(Thread& thread, Duration time) {
-  thread.share_at_start = host_.model.share_so_far();
-  thread.work = host_.model.compute(time, [this, &thread, time] {
+  thread.work = host_.model.compute(line_up(thread), time, [this, &thread, time] {
     const auto kept = thread.shared_from_this();
     stop_computing(thread, time);
     thread.process->timers.check_cpu_timers();
@@ -222,8 +252,10 @@ void Scheduler::stop_computing(Thread& thread, Duration time) {
 // changed.
 void Scheduler::spin(Thread& thread, Duration first) {
   thread.state = State::spinning;
-  thread.share_at_start = host_.model.share_so_far();
-  if (thread.spin->round == 0s) thread.work = host_.model.compute(Duration::max(), nullptr);
+  line_up(thread);
+  // A loop that naps or yields goes to the back of the line in each round.
+  if (thread.spin->round > 0s || (thread.spin->borrower && thread.has_yielded)) thread.place_in_line.reset();
+  if (thread.spin->round == 0s) thread.work = host_.model.compute(thread.claim(), Duration::max(), nullptr);
   thread.wait_number = ++host_.worker.waits_begun;
   spinning_[thread.wait_number] = &thread;
   thread.spin_debt = Thread::SpinDebt::owed;
@@ -237,14 +269,15 @@ void Scheduler::spin(Thread& thread, Duration first) {
     thread.timer.set(thread.spin->wait.again_at, [this, &thread] { wake(thread); });
     // A timer on its CPU clock can end the spin too.
     const Duration slack = thread.process->timers.least_slack(true);
-    if (slack == Duration::max()) return;
+    if (slack == Duration::max() || !thread.work) return;
     stop_computing(thread, cpu_time(thread) - thread.cpu_time);
     compute(thread, std::max(slack, 0ns));
+    host_.chronicle.note(thread, thread.activity.doing);
   });
 }
 
 Duration Scheduler::cpu_time(const Thread& thread) const {
-  return thread.cpu_time + (thread.work ? host_.model.share_so_far() - thread.share_at_start : 0s);
+  return thread.cpu_time + (thread.work ? thread.work->done() : 0s);
 }
 
 Duration Scheduler::cpu_time(const Process& process) const {
@@ -256,6 +289,8 @@ Duration Scheduler::cpu_time(const Process& process) const {
 void Scheduler::begin_wait(Thread& thread, const Wait& wait) {
   thread.state = State::waiting;
   thread.also = wait.also;
+  thread.place_in_line.reset();
+  thread.has_yielded = false;
   host_.chronicle.note_wait(thread);
   thread.wait_number = ++host_.worker.waits_begun;
   if (!watch_files(thread, wait)) thread.also = Wait::Also::activity;

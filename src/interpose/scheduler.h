@@ -26,6 +26,10 @@ class Scheduler {
   /// Forgets a thread that has died.
   void withdraw(Thread& thread);
 
+  // These two apply at once to a thread that is computing or spinning.
+  void set_priority(Thread& thread, const Priority& priority);
+  void set_affinity(Thread& thread, CoreSet affinity);
+
   /// Null stands for any parent.
   void child_changed(const Process* parent);
   void terminal_used();
@@ -49,6 +53,8 @@ class Scheduler {
   bool is_worth_rehearsing(Thread& thread, const Outcome& outcome) const;
   void follow_up(Thread& thread, Turn::Result turn, Duration extra_cost);
   void delay_write(Thread& thread, std::shared_ptr<void> hold, Duration time);
+  CoreClaim line_up(Thread& thread);
+  void renew_claim(Thread& thread);
   void compute(Thread& thread, Duration time);
   void spin(Thread& thread, Duration first);
   void begin_wait(Thread& thread, const Wait& wait);
@@ -68,6 +74,7 @@ class Scheduler {
   std::map<std::uint64_t, Thread*> spinning_;
   /// The thread that a timer woke last, and when.
   std::pair<pid_t, Instant> last_sleeper_{0, Instant{} - 1s};
+  std::int64_t places_given_ = 0;
   bool unlocked_ = false;
 };
 

@@ -29,6 +29,8 @@ SignalSet for_this_thread(Thread& thread, const ThreadStatus& status, bool takes
 }  // namespace
 
 bool Signals::taken(Process& process, siginfo_t& info) {
+  // The signal may end the process, and its clocks with it.
+  CpuUsage::sample(process);
   if (const auto timer = process.timers.signal_taken(info)) {
     info.si_overrun = process.timers.by_id.at(*timer).overrun;
     // An itimer's signal comes from the kernel itself, a sender that no other process may claim to be.

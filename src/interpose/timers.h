@@ -70,7 +70,9 @@ struct SignalTimer {
 };
 
 struct ProcessTimers {
-  /// By id. The three itimers have the ids -1 - ITIMER_x, and outlast exec.
+  static constexpr int kCpuLimit = -4;
+
+  /// By id. The three itimers have the ids -1 - ITIMER_x. They and the timer of RLIMIT_CPU outlast exec.
   std::map<int, SignalTimer> by_id;
   int next_id = 0;
 

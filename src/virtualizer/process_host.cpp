@@ -26,10 +26,10 @@ HostFacts facts_of(const Experiment& experiment, HostId id, double machine_speed
 }
 
 /// The latency passes for all requests side by side. Then each has its share of the disk's time.
-struct DiskRequest : HostModel::Work {
+struct DiskRequest : HostModel::DiskWork {
   DiskRequest(EventQueue& events, Owner owner) : latency(events, owner) {}
   Timer latency;
-  std::unique_ptr<Work> transfer;
+  std::unique_ptr<HostModel::Work> transfer;
 };
 
 }  // namespace
@@ -90,6 +90,11 @@ void ProcessHost::change(const Change& change) {
   if (change.load) cores_.set_available(1 - *change.load);
 }
 
+void ProcessHost::end_at(Instant end) {
+  cores_.end_at(end);
+  guests_->chronicle.end_at(end);
+}
+
 void ProcessHost::hand_in() const {
   guests_->chronicle.hand_in();
   guests_->worker.recorder.measured(HostRecord{facts_.id, cores_.history()});
@@ -113,6 +118,7 @@ void ProcessHost::crash() {
 void ProcessHost::reboot() {
   guests_->clocks.reboot(events_.now());
   cores_.restart_usage();
+  guests_->cpu_usage.reboot();
   checked(
       send_message(guests_->borrow_from_init(launch::kWorkersEnd).get(), launch::kReboot, {}, MSG_DONTWAIT),
       "ask " + facts_.name + " to reboot");
@@ -131,8 +137,8 @@ void ProcessHost::send_launch(const Launch& launch) {
   guests_->worker.watcher.touch();
 }
 
-std::unique_ptr<HostModel::Work> ProcessHost::access_disk(DiskAccess access, Bytes size,
-                                                          std::function<void()> done) {
+std::unique_ptr<HostModel::DiskWork> ProcessHost::access_disk(DiskAccess access, Bytes size,
+                                                              std::function<void()> done) {
   const DiskSpec& disk = grid_.spec_of(facts_.id).disk.value();
   const std::optional<BitRate> rate = access == DiskAccess::read ? disk.read : disk.write;
   auto request = std::make_unique<DiskRequest>(events_, facts_.owner);

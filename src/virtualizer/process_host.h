@@ -21,6 +21,7 @@ class ProcessHost : public RunningHost, public HostModel {
   }
   bool await_port(std::uint16_t port) override { return guests_->sockets.serves(port); }
   void change(const Change& change) override;
+  void end_at(Instant end) override;
   void hand_in() const override;
   void crash() override;
   void reboot() override;
@@ -32,16 +33,17 @@ class ProcessHost : public RunningHost, public HostModel {
   GuestHost* guests() const { return guests_.get(); }
 
   const HostFacts& facts() const override { return facts_; }
-  std::unique_ptr<Work> compute(Duration time, std::function<void()> done) override {
-    return cores_.use(time, std::move(done));
+  std::unique_ptr<Work> compute(const CoreClaim& claim, Duration time, std::function<void()> done) override {
+    return cores_.use(time, std::move(done), claim);
   }
-  std::unique_ptr<Work> mark(Duration time, std::function<void()> done) override {
-    return cores_.mark(time, std::move(done));
+  std::unique_ptr<Work> mark(const CoreClaim& claim, Duration time, std::function<void()> done) override {
+    return cores_.mark(time, std::move(done), claim);
   }
-  std::unique_ptr<Work> access_disk(DiskAccess access, Bytes size, std::function<void()> done) override;
-  Duration share_so_far() const override { return cores_.share_so_far(); }
+  std::unique_ptr<DiskWork> access_disk(DiskAccess access, Bytes size, std::function<void()> done) override;
   int running() const override { return cores_.users(); }
-  double rate_of_free_core() const override { return cores_.rate_of_free_server(); }
+  double rate_of_free_core(const CoreClaim& claim) const override {
+    return cores_.rate_of_free_server(claim);
+  }
   CoreUsage usage() override { return cores_.usage(); }
   const NameSource& names() const override { return names_; }
 

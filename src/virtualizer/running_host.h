@@ -35,6 +35,8 @@ class RunningHost {
 
   /// Takes on a new speed or load.
   virtual void change(const Change& change) = 0;
+  /// The run turns out to have ended at a time that has passed, so nothing after it is to be charged.
+  virtual void end_at(Instant /*end*/) {}
   /// Gives the Recorder what has been measured so far.
   virtual void hand_in() const {}
   /// Kills every guest, and forgets the launches that have not begun.

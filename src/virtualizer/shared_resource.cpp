@@ -5,47 +5,179 @@
 #include <utility>
 
 namespace vgrid {
+namespace {
 
-class SharedResource::Claim : public HostModel::Work {
+/// In nanoseconds. It keeps rounding from adding one to a time that is whole, or taking one off.
+constexpr long double kHair = 1e-3L;
+
+}  // namespace
+
+class SharedResource::Piece : public HostModel::Work {
  public:
-  Claim(SharedResource& resource, Key key) : resource_(resource), key_(std::move(key)) {}
-  Claim(const Claim&) = delete;
-  ~Claim() override { resource_.remove(key_); }
+  Piece(SharedResource& resource, const CoreClaim& claim, Duration time, bool takes_share,
+        std::function<void()> when_done)
+      : resource_(resource), time_(time), takes_share_(takes_share), when_done_(std::move(when_done)) {
+    join(claim);
+  }
+  Piece(const Piece&) = delete;
+  ~Piece() override { leave(); }
+
+  Duration done() const override {
+    if (!group_) return time_;
+    const long double had = had_before_ + std::max(share_now() - share_at_start_, 0.0L);
+    return std::min(Duration(static_cast<std::int64_t>(std::min(had + kHair, 9e18L))), time_);
+  }
+
+  void set_claim(const CoreClaim& claim) override {
+    if (!group_ || group_->claim == claim) return;
+    had_before_ += share_now() - share_at_start_;
+    leave();
+    join(claim);
+  }
+
+  std::shared_ptr<const ShareCounter> counter() const override { return group_ ? group_->counter : nullptr; }
+
+  void complete() {
+    leave();
+    // The callback may destroy this piece.
+    std::exchange(when_done_, nullptr)();
+  }
 
  private:
+  long double share_now() const {
+    return group_->counter->at(std::min(resource_.events_.now(), resource_.end_));
+  }
+
+  void join(const CoreClaim& claim) {
+    resource_.catch_up();
+    const bool is_back = takes_share_ && resource_.just_left_ && resource_.just_left_->claim == claim;
+    if (!is_back) resource_.finish_dividing();
+    group_ = is_back ? std::exchange(resource_.just_left_, nullptr) : &resource_.group_for(claim);
+    share_at_start_ = share_now();
+    key_ = {time_ == Duration::max() ? HUGE_VALL : share_at_start_ + time_.count() - had_before_,
+            resource_.arrivals_++};
+    group_->pieces.emplace(key_, this);
+    group_->users += takes_share_;
+    resource_.users_ += takes_share_;
+    takes_share_ && !is_back ? resource_.divide_anew(*group_) : keep_rates(*group_);
+  }
+
+  void leave() {
+    if (!group_) return;
+    resource_.catch_up();
+    resource_.finish_dividing();
+    group_->pieces.erase(key_);
+    group_->users -= takes_share_;
+    resource_.users_ -= takes_share_;
+    Group& left = *std::exchange(group_, nullptr);
+    takes_share_ ? resource_.divide_later(left) : keep_rates(left);
+  }
+
+  void keep_rates(Group& group) {
+    resource_.find_due(group);
+    resource_.plan();
+  }
+
   SharedResource& resource_;
+  Duration time_;
+  bool takes_share_;
+  std::function<void()> when_done_;
+  /// Null once it is complete.
+  Group* group_ = nullptr;
   Key key_;
+  long double share_at_start_ = 0;
+  /// Under earlier claims.
+  long double had_before_ = 0;
 };
 
-std::unique_ptr<HostModel::Work> SharedResource::use(Duration time, std::function<void()> done) {
-  return add(time, {true, std::move(done)});
+std::unique_ptr<HostModel::Work> SharedResource::use(Duration time, std::function<void()> done,
+                                                     const CoreClaim& claim) {
+  return std::make_unique<Piece>(*this, claim, time, true, std::move(done));
 }
 
-std::unique_ptr<HostModel::Work> SharedResource::mark(Duration time, std::function<void()> done) {
-  return add(time, {false, std::move(done)});
+std::unique_ptr<HostModel::Work> SharedResource::mark(Duration time, std::function<void()> done,
+                                                      const CoreClaim& claim) {
+  return std::make_unique<Piece>(*this, claim, time, false, std::move(done));
 }
 
-std::unique_ptr<HostModel::Work> SharedResource::add(Duration time, Entry entry) {
-  catch_up();
-  const Key key{time == Duration::max() ? HUGE_VALL : share_ + time.count(), arrivals_++};
-  users_ += entry.takes_share;
-  claims_.emplace(key, std::move(entry));
+// An empty group is kept until a new one is needed, as its thread is usually back after one turn.
+SharedResource::Group& SharedResource::group_for(const CoreClaim& claim) {
+  for (const auto& group : groups_) {
+    if (group->claim == claim) return *group;
+  }
+  std::erase_if(groups_, [](const auto& group) { return group->pieces.empty(); });
+  Group& group = *groups_.emplace_back(
+      std::make_unique<Group>(Group{claim, std::make_shared<ShareCounter>(events_.now())}));
+  group.counter->restart(events_.now(), available_);
+  return group;
+}
+
+void SharedResource::find_contest(const CoreClaim& claim) const {
+  contest_.clear();
+  outside_.clear();
+  for (const auto& group : groups_) {
+    if (group->users > 0)
+      (overlap(group->claim.cores, claim.cores) ? contest_ : outside_).push_back(group.get());
+  }
+  for (std::size_t next = 0; next < contest_.size(); ++next) {
+    const CoreSet& cores = contest_[next]->claim.cores;
+    if (cores == claim.cores) continue;
+    std::erase_if(outside_, [&](Group* group) {
+      if (!overlap(group->claim.cores, cores)) return false;
+      contest_.push_back(group);
+      return true;
+    });
+  }
+  rates_.clear();
+  for (const Group* group : contest_) rates_.push_back({&group->claim, group->users});
+}
+
+void SharedResource::divide_anew(Group& changed) {
+  const auto set_rate = [this](Group& group, double rate) {
+    group.rate = rate;
+    group.counter->restart(events_.now(), static_cast<long double>(available_) * rate);
+    find_due(group);
+  };
+  find_contest(changed.claim);
+  shares_.divide(rates_);
+  for (std::size_t i = 0; i < contest_.size(); ++i) set_rate(*contest_[i], rates_[i].rate);
+  // A mark must come even if the work that it was a part of has gone.
+  if (changed.users == 0) set_rate(changed, 1);
   plan();
-  return std::make_unique<Claim>(*this, key);
 }
 
-std::function<void()> SharedResource::remove(const Key& key) {
-  catch_up();
-  auto claim = claims_.extract(key);
-  if (!claim) return nullptr;
-  users_ -= claim.mapped().takes_share;
-  plan();
-  return std::move(claim.mapped().done);
+// A thread gives up its core for each turn, and mostly claims it again at the same instant. Where many groups
+// contest the cores, dividing them twice would cost far more than the turn.
+void SharedResource::divide_later(Group& left) {
+  if (groups_.size() == 1) return divide_anew(left);
+  just_left_ = &left;
+  timer_.set(events_.now(), [this] { finish_dividing(); });
+}
+
+void SharedResource::finish_dividing() {
+  if (just_left_) divide_anew(*std::exchange(just_left_, nullptr));
+}
+
+double SharedResource::rate_of_free_server(const CoreClaim& claim) const {
+  if (users_ < shares_.count(claim.cores)) return available_;
+  const auto if_whole = [this](double rate) { return rate > 1 - 1e-9 ? available_ : 0; };
+  if (just_left_ && just_left_->claim == claim) return if_whole(just_left_->rate);
+  find_contest(claim);
+  auto own = std::ranges::find_if(rates_, [&](const auto& group) { return *group.claim == claim; });
+  if (own == rates_.end()) own = rates_.insert(own, {&claim, 0});
+  ++own->threads;
+  shares_.divide(rates_);
+  return if_whole(own->rate);
 }
 
 void SharedResource::set_available(double available) {
   catch_up();
+  finish_dividing();
   available_ = available;
+  for (const auto& group : groups_) {
+    group->counter->set_rate(events_.now(), static_cast<long double>(available) * group->rate);
+    find_due(*group);
+  }
   plan();
 }
 
@@ -55,30 +187,28 @@ void SharedResource::restart_usage() {
   load_averages_ = {};
 }
 
-long double SharedResource::rate() const {
-  return users() > servers_ ? static_cast<long double>(available_) * servers_ / users() : available_;
-}
-
 Series::Levels SharedResource::levels() const {
   Series::Levels levels{};
-  levels[quantity::busy_cores] = available_ * std::min(users(), servers_) + (1 - available_) * servers_;
-  levels[quantity::run_queue] = std::max(users() - servers_, 0);
+  levels[quantity::busy_cores] = available_ * in_use_ + (1 - available_) * shares_.cores();
+  levels[quantity::run_queue] = users_ - in_use_;
   return levels;
 }
 
 Spans SharedResource::history() const {
   Series copy = history_;
-  copy.extend(events_.now(), levels());
-  return copy.spans();
+  copy.extend(std::min(events_.now(), end_), levels());
+  Spans spans = copy.spans();
+  std::erase_if(spans, [this](const Series::Span& span) { return span.start >= end_; });
+  if (!spans.empty()) spans.back().end = std::min(spans.back().end, end_);
+  return spans;
 }
 
 void SharedResource::catch_up() {
   const Duration passed = events_.now() - std::exchange(caught_up_, events_.now());
   if (passed == 0s) return;
   history_.extend(events_.now(), levels());
-  const double others = (1 - available_) * servers_;
-  if (users() > 0) share_ += rate() * passed.count();
-  busy_ += (rate() * users() + others) * passed.count();
+  const double others = (1 - available_) * shares_.cores();
+  busy_ += (static_cast<long double>(available_) * in_use_ + others) * passed.count();
   constexpr std::array<Duration, 3> kWindows{1min, 5min, 15min};
   for (std::size_t i = 0; i < kWindows.size(); ++i) {
     load_averages_[i] -=
@@ -86,19 +216,30 @@ void SharedResource::catch_up() {
   }
 }
 
-void SharedResource::plan() {
-  // A hair less, so that rounding does not add a nanosecond to a time that is whole.
+void SharedResource::find_due(Group& group) const {
+  group.due = kNever;
+  if (group.pieces.empty() || group.counter->rate() <= 0) return;
+  const long double goal = group.pieces.begin()->first.first;
+  if (goal == HUGE_VALL) return;
   const long double wait =
-      claims_.empty() ? HUGE_VALL : std::ceil((claims_.begin()->first.first - share_) / rate() - 1e-3L);
-  const Instant due =
-      wait < 9e18L ? later(events_.now(), Duration(std::max(std::llround(wait), 0LL))) : kNever;
-  timer_.set(due, [this] { remove(Key(claims_.begin()->first))(); });
+      std::ceil((goal - group.counter->at(events_.now())) / group.counter->rate() - kHair);
+  if (wait < 9e18L) group.due = later(events_.now(), Duration(std::max(std::llround(wait), 0LL)));
 }
 
-// To catch up would round, and then a look could change the run.
-Duration SharedResource::share_so_far() const {
-  const Duration passed = users() > 0 ? events_.now() - caught_up_ : 0s;
-  return Duration(static_cast<std::int64_t>(share_ + rate() * passed.count()));
+// Pieces that are complete at one instant end in the order of their arrival.
+void SharedResource::plan() {
+  const auto arrival = [](const Group& group) { return group.pieces.begin()->first.second; };
+  const Group* first = nullptr;
+  double in_use = 0;
+  for (const auto& group : groups_) {
+    in_use += group->users * group->rate;
+    if (group->due == kNever) continue;
+    if (!first || group->due < first->due || (group->due == first->due && arrival(*group) < arrival(*first)))
+      first = group.get();
+  }
+  // No server idles while a user could have it, so the sum is whole but for rounding.
+  in_use_ = std::round(in_use);
+  timer_.set(first ? first->due : kNever, [first] { first->pieces.begin()->second->complete(); });
 }
 
 CoreUsage SharedResource::usage() {

@@ -1,7 +1,8 @@
-// Cores, or a disk, shared evenly among those who have work for them.
+// Cores, or a disk, shared among those who have work for them, with a quantum too short to see.
 //
-// This is round-robin with a quantum too short to see: with n users of k servers, each gets min(1, k/n) of
-// one.
+// CoreShares gives the rates. Work with equal claims forms a group with one share counter, and each piece is
+// done when that counter reaches its own value. So a piece comes and goes without a look at the others, and
+// only the groups that its servers connect it to get new rates.
 #pragma once
 
 #include <map>
@@ -18,55 +19,77 @@ class SharedResource {
                  std::size_t most_spans = 0)
       : events_(events),
         timer_(events, owner),
-        servers_(servers),
+        shares_(servers),
         available_(available),
         history_(events.now(), most_spans) {}
 
   /// Calls `done` when `time` of one server has been given. `Duration::max()` never ends.
-  std::unique_ptr<HostModel::Work> use(Duration time, std::function<void()> done);
-  /// Calls `done` when each user has been given `time` more.
-  std::unique_ptr<HostModel::Work> mark(Duration time, std::function<void()> done);
+  std::unique_ptr<HostModel::Work> use(Duration time, std::function<void()> done,
+                                       const CoreClaim& claim = {});
+  /// Calls `done` when each user with this claim has been given `time` more.
+  std::unique_ptr<HostModel::Work> mark(Duration time, std::function<void()> done,
+                                        const CoreClaim& claim = {});
 
   void set_available(double available);
   /// Forgets the usage so far.
   void restart_usage();
+  /// The run is over. Progress and history are from now on given as they stood at `end`.
+  void end_at(Instant end) { end_ = end; }
 
   int users() const { return users_; }
-  double rate_of_free_server() const { return users() < servers_ ? available_ : 0; }
-  /// What a user that was always there would have had by now.
-  Duration share_so_far() const;
+  /// The rate of one more user with this claim, if it would have a whole server. Otherwise zero.
+  double rate_of_free_server(const CoreClaim& claim = {}) const;
   CoreUsage usage();
   /// The quantities are those of a host.
   Spans history() const;
 
  private:
-  /// The share at which a claim is complete, and its place in the order of arrival.
+  /// The share at which a piece of work is complete, and its place in the order of arrival.
   using Key = std::pair<long double, std::uint64_t>;
-  class Claim;
-  struct Entry {
-    bool takes_share;
-    std::function<void()> done;
+  class Piece;
+  struct Group {
+    CoreClaim claim;
+    std::shared_ptr<ShareCounter> counter;
+    std::map<Key, Piece*> pieces;
+    int users = 0;
+    /// Of a server, before other load.
+    double rate = 1;
+    /// When its first piece is complete.
+    Instant due = kNever;
   };
 
-  std::unique_ptr<HostModel::Work> add(Duration time, Entry entry);
-  /// Returns its callback, or none if it is complete.
-  std::function<void()> remove(const Key& key);
-  long double rate() const;
+  Group& group_for(const CoreClaim& claim);
+  /// Leaves in `contest_` the groups with users whose rates depend on each other's and on one with `claim`.
+  void find_contest(const CoreClaim& claim) const;
+  /// Call once the users of a group have changed.
+  void divide_anew(Group& changed);
+  /// The same for a user that has left, and may be back before time moves.
+  void divide_later(Group& left);
+  void finish_dividing();
+  void find_due(Group& group) const;
   Series::Levels levels() const;
   void catch_up();
   void plan();
 
   EventQueue& events_;
   Timer timer_;
-  int servers_;
+  CoreShares shares_;
   double available_;
-  std::map<Key, Entry> claims_;
+  std::vector<std::unique_ptr<Group>> groups_;
+  /// The group that a user has just left, while the rates are still those from before.
+  Group* just_left_ = nullptr;
+  // Kept only to spare each turn their allocation.
+  mutable std::vector<Group*> contest_;
+  mutable std::vector<Group*> outside_;
+  mutable std::vector<CoreShares::Group> rates_;
   int users_ = 0;
+  /// Servers' worth, before other load.
+  double in_use_ = 0;
   std::uint64_t arrivals_ = 0;
   Series history_;
   Instant caught_up_{};
-  // In nanoseconds.
-  long double share_ = 0;
+  Instant end_ = kNever;
+  /// In nanoseconds.
   long double busy_ = 0;
   std::array<double, 3> load_averages_{};
 };

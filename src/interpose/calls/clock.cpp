@@ -58,20 +58,22 @@ Outcome adjust_clock(Call& call) {
 Outcome set_clock(Call&) { return Outcome::fail(EPERM); }
 
 Outcome times(Call& call) {
-  const Duration own = call.host().scheduler.cpu_time(call.process());
+  const CpuTimes own = call.host().cpu_usage.of(call.process());
+  const CpuTimes& children = call.process().children_cpu_time;
   call.memory().write_if_asked(call.pointer<tms>(0),
-                               {own / kClockTick, 0, call.process().children_cpu_time / kClockTick, 0});
+                               {own.user / kClockTick, own.system / kClockTick, children.user / kClockTick,
+                                children.system / kClockTick});
   return Outcome::answer(call.host().clocks.uptime(call.now()) / kClockTick);
 }
 
 Outcome getrusage(Call&) {
   return afterwards([](Call& call, long) {
     const int who = call.integer(0);
-    const Duration time =
-        who == RUSAGE_CHILDREN
-            ? call.process().children_cpu_time
-            : reading(call, who == RUSAGE_SELF ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID);
-    correct_usage(call, call.pointer<rusage>(1), time);
+    const CpuUsage& usage = call.host().cpu_usage;
+    const CpuTimes times = who == RUSAGE_CHILDREN ? call.process().children_cpu_time
+                           : who == RUSAGE_SELF   ? usage.of(call.process())
+                                                  : usage.of(call.thread());
+    correct_usage(call, call.pointer<rusage>(1), times);
   });
 }
 

@@ -48,7 +48,7 @@ class DiskDebt {
   bool begun = false;
 
  private:
-  std::vector<std::unique_ptr<HostModel::Work>> accesses_;
+  std::vector<std::unique_ptr<HostModel::DiskWork>> accesses_;
   int unpaid_ = 0;
 };
 

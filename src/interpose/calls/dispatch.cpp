@@ -66,7 +66,9 @@ std::string call_name(int number) {
 std::vector<Trap> traps(const FilterNeeds& needs) {
   std::vector<Trap> traps;
   for (const CallSpec& spec : call_table()) {
-    if (is_needed(spec.scope, needs)) traps.push_back({number_of(spec), spec.only_first_argument});
+    if (!is_needed(spec.scope, needs)) continue;
+    if (spec.only_if.empty()) traps.push_back({number_of(spec)});
+    for (const Trap::Condition& condition : spec.only_if) traps.push_back({number_of(spec), condition});
   }
   return traps;
 }

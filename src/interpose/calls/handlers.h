@@ -118,11 +118,27 @@ Outcome setgroups(Call& call);
 Outcome prctl(Call& call);
 Outcome seccomp(Call& call);
 
-// hardware.cpp
+// scheduling.cpp
+Outcome getpriority(Call& call);
+Outcome setpriority(Call& call);
+Outcome sched_getscheduler(Call& call);
+Outcome sched_setscheduler(Call& call);
+Outcome sched_getparam(Call& call);
+Outcome sched_setparam(Call& call);
+Outcome sched_getattr(Call& call);
+Outcome sched_setattr(Call& call);
+Outcome sched_rr_get_interval(Call& call);
+Outcome sched_yield(Call& call);
 Outcome sched_getaffinity(Call& call);
 Outcome sched_setaffinity(Call& call);
-Outcome sched_getscheduler(Call& call);
 Outcome getcpu(Call& call);
+
+// limits.cpp
+Outcome getrlimit(Call& call);
+Outcome setrlimit(Call& call);
+Outcome prlimit(Call& call);
+
+// hardware.cpp
 Outcome sysinfo(Call& call);
 Outcome getrandom(Call& call);
 

@@ -1,4 +1,5 @@
 // Ending, and waiting for children.
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "interpose/calls/blocking.h"
@@ -10,14 +11,17 @@ namespace vgrid::calls {
 namespace {
 
 void collect_cpu_time(const Call& call, pid_t child, GuestPtr<rusage> usage) {
-  const Duration time = call.host().processes.take_cpu_time_of(child).value_or(Duration());
+  const CpuTimes time = call.host().processes.take_cpu_time_of(child).value_or(CpuTimes());
   call.process().children_cpu_time += time;
   correct_usage(call, usage, time);
 }
 
 }  // namespace
 
-Outcome exit(Call&) { return Outcome::exit_thread(); }
+Outcome exit(Call& call) {
+  CpuUsage::sample(call.process());
+  return call.number() == SYS_exit ? Outcome::exit_thread() : Outcome::pass();
+}
 
 Outcome wait4(Call&) {
   return keep_attempting({.when = Wait::Also::child, .ended = [](Call& call, long child) {

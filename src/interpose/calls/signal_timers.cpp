@@ -32,9 +32,9 @@ SignalTimer& itimer(const Call& call, int which) {
   auto& timers = call.process().timers.by_id;
   if (const auto found = timers.find(-1 - which); found != timers.end()) return found->second;
   constexpr std::array kSignals{SIGALRM, SIGVTALRM, SIGPROF};
-  return add_timer(
-      call, -1 - which,
-      {nullptr, which == ITIMER_REAL ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID, kSignals.at(which)});
+  constexpr std::array<clockid_t, 3> kClocks{CLOCK_MONOTONIC, process_cpu_clock(0, CpuClockKind::user),
+                                             CLOCK_PROCESS_CPUTIME_ID};
+  return add_timer(call, -1 - which, {nullptr, kClocks.at(which), kSignals.at(which)});
 }
 
 SignalTimer& posix_timer(const Call& call) {

@@ -9,7 +9,11 @@ namespace {
 /// For calls that only have to take effect at their own time.
 Outcome pass(Call&) { return Outcome::pass(); }
 
-Outcome succeed(Call&) { return Outcome::answer(0); }
+constexpr const char* kKeptLimits = "Only for `RLIMIT_CPU`, `RLIMIT_NICE` and `RLIMIT_RTPRIO`.";
+
+std::vector<Trap::Condition> names_kept_limit(unsigned argument) {
+  return {{argument, RLIMIT_CPU}, {argument, RLIMIT_NICE}, {argument, RLIMIT_RTPRIO}};
+}
 
 Outcome missing(Call&) { return Outcome::fail(ENOSYS); }
 
@@ -33,8 +37,8 @@ std::span<const CallSpec> call_table() {
       {"clock_adjtime", "ix", calls::adjust_clock, answered, "Reads only."},
       {"clock_settime", "it", calls::set_clock, answered, "Always `EPERM`."},
       {"settimeofday", "xx", calls::set_clock, answered, "Always `EPERM`."},
-      {"times", "x", calls::times, answered, "All CPU time is user time."},
-      {"getrusage", "ix", calls::getrusage, supervised, "All CPU time is user time."},
+      {"times", "x", calls::times, answered},
+      {"getrusage", "ix", calls::getrusage, supervised},
       {"nanosleep", "tx", calls::nanosleep, answered, "No timer slack."},
       {"clock_nanosleep", "iitx", calls::clock_nanosleep, answered, "No timer slack."},
       {"alarm", "u", calls::alarm, answered},
@@ -49,7 +53,7 @@ std::span<const CallSpec> call_table() {
       {"timerfd_settime", "iixx", calls::timerfd_settime, answered},
       {"timerfd_gettime", "ix", calls::timerfd_gettime, answered},
       {"futex", "xiixxx", calls::futex, answered, "No `REQUEUE_PI`. Waiters wake in order of arrival."},
-      {"sched_yield", "", succeed, answered},
+      {"sched_yield", "", calls::sched_yield, answered},
 
       {"kill", "ii", calls::send_signal, supervised},
       {"tkill", "ii", calls::send_signal, supervised},
@@ -62,11 +66,11 @@ std::span<const CallSpec> call_table() {
       {"rt_sigtimedwait", "xxtu", calls::sigtimedwait, supervised},
       {"signalfd", "ixu", calls::signalfd, supervised},
       {"signalfd4", "ixux", calls::signalfd, supervised},
-      {"rt_sigaction", "ixxu", calls::sigaction, supervised, "Only for `SIGSEGV`.", always, SIGSEGV},
+      {"rt_sigaction", "ixxu", calls::sigaction, supervised, "Only for `SIGSEGV`.", always, {{0, SIGSEGV}}},
       {"execve", "sxx", pass, supervised},
       {"execveat", "isxxx", pass, supervised},
       {"exit", "i", calls::exit, supervised},
-      {"exit_group", "i", pass, supervised},
+      {"exit_group", "i", calls::exit, supervised},
       {"wait4", "ixxx", calls::wait4, supervised},
       {"waitid", "iixxx", calls::waitid, supervised},
 
@@ -169,9 +173,19 @@ std::span<const CallSpec> call_table() {
       {"fdatasync", "i", calls::sync, supervised, "", with_disk},
 
       {"sched_getaffinity", "iux", calls::sched_getaffinity, answered},
-      {"sched_setaffinity", "iux", calls::sched_setaffinity, answered,
-       "Kept and shown; threads still share all cores."},
+      {"sched_setaffinity", "iux", calls::sched_setaffinity, answered},
       {"sched_getscheduler", "i", calls::sched_getscheduler, answered},
+      {"sched_setscheduler", "iix", calls::sched_setscheduler, answered},
+      {"sched_getparam", "ix", calls::sched_getparam, answered},
+      {"sched_setparam", "ix", calls::sched_setparam, answered},
+      {"sched_getattr", "ixux", calls::sched_getattr, answered},
+      {"sched_setattr", "ixx", calls::sched_setattr, answered, "No `SCHED_DEADLINE` or utilization clamps."},
+      {"sched_rr_get_interval", "ix", calls::sched_rr_get_interval, answered},
+      {"getpriority", "ii", calls::getpriority, answered},
+      {"setpriority", "iii", calls::setpriority, answered},
+      {"getrlimit", "ix", calls::getrlimit, answered, kKeptLimits, always, names_kept_limit(0)},
+      {"setrlimit", "ix", calls::setrlimit, answered, kKeptLimits, always, names_kept_limit(0)},
+      {"prlimit64", "iixx", calls::prlimit, answered, kKeptLimits, always, names_kept_limit(1)},
       {"getcpu", "xx", calls::getcpu, answered},
       {"sysinfo", "x", calls::sysinfo, answered},
       {"getrandom", "xux", calls::getrandom, answered, "Seeded, so not secret."},

@@ -29,7 +29,8 @@ struct CallSpec {
   Support support;
   const char* caveat = "";
   Scope scope = Scope::always;
-  std::optional<int> only_first_argument;
+  /// If there are any, the call is intercepted only where one of them holds.
+  std::vector<Trap::Condition> only_if;
 };
 
 /// What decides which calls a host's filter must intercept.

@@ -136,7 +136,7 @@ void FastPath::open(GuestHost& host, Thread& thread, Duration cpu_time) {
   page.reading_cost = host.worker.overheads.fast_reading.count();
   page.readings = 0;
 
-  const double rate = host.facts().speed * host.model.rate_of_free_core();
+  const double rate = host.facts().speed * host.model.rate_of_free_core(thread.claim());
   constexpr double kLeastRate = 1e-6;
   if (rate < kLeastRate) return;
   const int allowance = thread.idle_watch.readings_between_calls();

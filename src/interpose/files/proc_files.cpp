@@ -29,11 +29,13 @@ std::string load_average(GuestHost& host, const GuestFile&) {
 
 std::string statistics(GuestHost& host, const GuestFile&) {
   const int cores = host.facts().cores;
-  const auto busy = host.model.usage().busy / kClockTick;
+  const CpuTimes busy = host.cpu_usage.of_host();
+  const auto user = busy.user / kClockTick;
+  const auto system = busy.system / kClockTick;
   const auto idle = idle_time(host) / kClockTick;
-  std::string text = fmt::format("cpu  {} 0 0 {} 0 0 0 0 0 0\n", busy, idle);
+  std::string text = fmt::format("cpu  {} 0 {} {} 0 0 0 0 0 0\n", user, system, idle);
   for (int core = 0; core < cores; ++core) {
-    text += fmt::format("cpu{} {} 0 0 {} 0 0 0 0 0 0\n", core, busy / cores, idle / cores);
+    text += fmt::format("cpu{} {} 0 {} {} 0 0 0 0 0 0\n", core, user / cores, system / cores, idle / cores);
   }
   return text +
          fmt::format("intr 0\nctxt 0\nbtime {}\nprocesses {}\nprocs_running {}\nprocs_blocked 0\nsoftirq 0\n",

@@ -15,15 +15,15 @@ namespace {
 struct Subject {
   GuestHost& host;
   /// Null for a zombie.
-  const Thread* thread;
+  Thread* thread;
   bool one_thread;
 
   /// Resident sizes depend on the machine's page cache, so where runs must agree they are the mapped size.
   bool hides_residence() const { return host.worker.settings.cpu == CpuMode::fixed; }
 
-  Duration cpu_time() const {
+  CpuTimes cpu_times() const {
     if (!thread) return {};
-    return one_thread ? host.scheduler.cpu_time(*thread) : host.scheduler.cpu_time(*thread->process);
+    return one_thread ? host.cpu_usage.of(*thread) : host.cpu_usage.of(*thread->process);
   }
 
   std::string_view state() const {
@@ -42,12 +42,22 @@ std::string stat_text(const Subject& subject, const std::string& real) {
   const auto field = [&](std::size_t number) -> std::string& { return fields.at(number - 3); };
   const Process* process = subject.thread ? subject.thread->process.get() : nullptr;
   field(3) = subject.state().substr(0, 1);
-  field(14) = std::to_string(subject.cpu_time() / kClockTick);
-  field(16) = std::to_string(process ? process->children_cpu_time / kClockTick : 0);
+  const CpuTimes own = subject.cpu_times();
+  const CpuTimes children = process ? process->children_cpu_time : CpuTimes();
+  field(14) = std::to_string(own.user / kClockTick);
+  field(15) = std::to_string(own.system / kClockTick);
+  field(16) = std::to_string(children.user / kClockTick);
+  field(17) = std::to_string(children.system / kClockTick);
+  const Priority priority = subject.thread ? subject.thread->priority : Priority();
+  field(18) = std::to_string(priority.is_real_time() ? -1 - priority.real_time : 20 + priority.nice);
+  field(19) = std::to_string(priority.nice);
+  field(39) = std::to_string(subject.thread ? subject.thread->shown_core(subject.host.facts().cores) : 0);
+  field(40) = std::to_string(priority.real_time);
+  field(41) = std::to_string(priority.policy);
   field(22) = std::to_string(
       std::max(subject.host.clocks.uptime(process ? process->started : Instant{}), 0ns) / kClockTick);
-  // System time, the wait channel, the core, the policy and delays.
-  for (const std::size_t number : {15, 17, 29, 30, 35, 39, 41, 42, 43, 44}) field(number) = "0";
+  // The stack and instruction pointers, the wait channel and delays.
+  for (const std::size_t number : {29, 30, 35, 42, 43, 44}) field(number) = "0";
   if (subject.hides_residence()) {
     for (const std::size_t faults : {10, 11, 12, 13}) field(faults) = "0";
     field(24) = std::to_string(std::stoull(field(23)) / 4096);
@@ -57,7 +67,7 @@ std::string stat_text(const Subject& subject, const std::string& real) {
 
 std::string status_text(const Subject& subject, const std::string& real) {
   std::vector<bool> cores(subject.host.facts().cores, true);
-  if (subject.thread && !subject.thread->affinity.empty()) cores = subject.thread->affinity;
+  if (subject.thread) cores = subject.thread->allowed_cores(subject.host.facts().cores);
   std::map<std::string_view, std::string> fields{{"State", std::string(subject.state())},
                                                  {"Cpus_allowed", core_mask(cores)},
                                                  {"Cpus_allowed_list", core_list(cores)},
@@ -86,6 +96,24 @@ std::string status_text(const Subject& subject, const std::string& real) {
   return text;
 }
 
+std::string limits_text(const ResourceLimits& limits, const std::string& real) {
+  // Each line has a name, the soft and the hard limit, and a unit, in columns of fixed widths.
+  constexpr std::size_t kNameWidth = 26;
+  constexpr std::size_t kLimitWidth = 21;
+  const std::array<std::pair<const char*, rlimit>, 3> kept{{{"Max cpu time", limits.cpu},
+                                                            {"Max nice priority", limits.nice},
+                                                            {"Max realtime priority", limits.real_time}}};
+  const auto column = [&](rlim_t limit) {
+    return fmt::format("{:<{}}", limit == RLIM_INFINITY ? "unlimited" : std::to_string(limit), kLimitWidth);
+  };
+  std::string text = real;
+  for (const auto& [name, limit] : kept) {
+    if (const std::size_t line = text.find(name); line != std::string::npos)
+      text.replace(line + kNameWidth, 2 * kLimitWidth, column(limit.rlim_cur) + column(limit.rlim_max));
+  }
+  return text;
+}
+
 // The kernel's mount and device numbers, and the name of the results folder, differ from run to run.
 std::string mounts_text(const std::string& real) {
   std::map<std::string_view, std::size_t> numbers;
@@ -109,8 +137,10 @@ std::string mounts_text(const std::string& real) {
 std::optional<std::string> virtual_process_text(GuestHost& host, pid_t guest_id, bool one_thread,
                                                 std::string_view name, const GuestFile& file) {
   const Subject subject{host, host.processes.find_thread(guest_id), one_thread};
-  if (name == "schedstat") return fmt::format("{} 0 0\n", subject.cpu_time().count());
+  if (name == "schedstat") return fmt::format("{} 0 0\n", subject.cpu_times().total().count());
   if (name == "wchan") return "0";
+  if (name == "limits" && subject.thread)
+    return limits_text(subject.thread->process->limits, kernel_text(file));
   if (name == "mountinfo" && subject.thread) return mounts_text(kernel_text(file));
   if (name == "sched" || name == "io" || name.starts_with("smaps") || name == "numa_maps") {
     host.worker.recorder.not_repeatable(

@@ -14,9 +14,14 @@ namespace vgrid {
 
 /// A system call that the filter sends to the door.
 struct Trap {
+  struct Condition {
+    unsigned argument;
+    int value;
+  };
+
   int number;
-  /// Where set, only calls with this first argument.
-  std::optional<int> first_argument;
+  /// Where set, only calls with this value of an argument.
+  std::optional<Condition> only_if;
 };
 
 class Filter {

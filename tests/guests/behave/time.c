@@ -287,10 +287,14 @@ BEHAVIOUR(cpu_clocks_count_only_work) {
   wait4(-1, NULL, 0, &usage);
   left("the child's CPU time", (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e3, 30);
   getrusage(RUSAGE_CHILDREN, &usage);
-  left("the children's CPU time", (double)usage.ru_utime.tv_usec / 1e3, 30);
+  left("the children's CPU time", (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e3, 30);
   struct tms ticks;
   const clock_t first = times(&ticks);
-  left("the children's ticks", 10.0 * (double)ticks.tms_cutime, 30);
+  // Each part is rounded down to whole ticks by itself.
+  const long user_ticks = usage.ru_utime.tv_usec / 10000;
+  const long system_ticks = usage.ru_stime.tv_usec / 10000;
+  left("the children's user ticks", 10.0 * (double)ticks.tms_cutime, 10.0 * (double)user_ticks);
+  left("the children's system ticks", 10.0 * (double)ticks.tms_cstime, 10.0 * (double)system_ticks);
   nap(200);
   left("ticks of a sleep", 10.0 * (double)(times(&ticks) - first), 200);
 }

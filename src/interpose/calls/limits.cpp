@@ -1,0 +1,59 @@
+// The resource limits that vgrid keeps. The filter lets calls on all others through.
+#include <linux/capability.h>
+
+#include "interpose/calls/handlers.h"
+#include "interpose/calls/other_threads.h"
+#include "interpose/guest_host.h"
+
+namespace vgrid::calls {
+namespace {
+
+void set_limit(const Call& call, const std::shared_ptr<Process>& process, int resource,
+               const rlimit& wanted) {
+  rlimit& limit = process->limits[resource];
+  if (wanted.rlim_cur > wanted.rlim_max) throw CallError{EINVAL};
+  if (wanted.rlim_max > limit.rlim_max && !Identity::of(call, call.thread()).can(CAP_SYS_RESOURCE))
+    throw CallError{EPERM};
+  limit = wanted;
+  if (resource != RLIMIT_CPU) return;
+  watch_cpu_limit(call.host(), process);
+  // A thread that is parked in a spin has planned with the old limit.
+  for (const auto& thread : process->threads) {
+    if (thread->state == Thread::State::spinning) call.host().scheduler.wake(*thread);
+  }
+}
+
+bool may_reach_limits(const Call& call, const Thread& target) {
+  if (target.process == call.thread().process) return true;
+  const Identity caller = Identity::of(call, call.thread());
+  const Identity other = Identity::of(call, target);
+  const auto all_are = [](const Ids& ids, id_t id) {
+    return ids.real == id && ids.effective == id && ids.saved == id;
+  };
+  return caller.can(CAP_SYS_RESOURCE) ||
+         (all_are(other.user, caller.user.real) && all_are(other.group, caller.group.real));
+}
+
+}  // namespace
+
+Outcome getrlimit(Call& call) {
+  call.memory().write(call.pointer<rlimit>(1), call.process().limits[call.integer(0)]);
+  return Outcome::answer(0);
+}
+
+Outcome setrlimit(Call& call) {
+  set_limit(call, call.thread().process, call.integer(0), call.read<rlimit>(1));
+  return Outcome::answer(0);
+}
+
+Outcome prlimit(Call& call) {
+  const auto wanted = call.word(2) ? std::optional(call.read<rlimit>(2)) : std::nullopt;
+  const Thread& target = thread_named(call, call.integer(0));
+  if (!may_reach_limits(call, target)) return Outcome::fail(EPERM);
+  const rlimit old = target.process->limits[call.integer(1)];
+  if (wanted) set_limit(call, target.process, call.integer(1), *wanted);
+  call.memory().write_if_asked(call.pointer<rlimit>(3), old);
+  return Outcome::answer(0);
+}
+
+}  // namespace vgrid::calls
