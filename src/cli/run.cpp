@@ -175,9 +175,10 @@ int run_command(const RunArguments& arguments) {
   }
   const Finished run = carry_out(experiment, arguments, false, spread ? &*spread : nullptr);
   if (!arguments.quiet) {
-    fmt::print("{}\n{}{}: {:.6f} s of virtual time in {:.2f} s. Results are in {}\n",
-               job_table(experiment, run.report), metrics_text(run.metrics), to_text(run.report.status),
-               to_seconds(run.report.end), to_seconds(run.report.wall_time), run.folder->path().string());
+    fmt::print("{}\n{}{}{}: {:.6f} s of virtual time in {:.2f} s. Results are in {}\n",
+               job_table(experiment, run.report), metrics_text(run.metrics), uncertainty_text(run.report),
+               to_text(run.report.status), to_seconds(run.report.end), to_seconds(run.report.wall_time),
+               run.folder->path().string());
   }
   return conclude(run);
 }

@@ -98,6 +98,7 @@ void Agenda::launch(InstanceId id) {
       id, [this, id](int wait_status) { on_first_exit(id, wait_status); }, [this, id] { on_last_exit(id); }});
   if (instance.start) {
     instance.cpu_time += running.lineage->cpu_time;
+    instance.uncertain += running.lineage->uncertain;
     lineage->activity = running.lineage->activity;
     instance.end.reset();
     instance.exit.reset();
@@ -294,6 +295,7 @@ void Agenda::close() {
     for (const auto& output : running.outputs) {
       if (output) output->drain();
     }
+    (*this)[id].uncertain += running.lineage->uncertain;
     if (RunningHost* host = hosts_.find((*this)[id].host))
       (*this)[id].cpu_time += host->cpu_time(*running.lineage);
   }

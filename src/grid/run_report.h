@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/recorder.h"
+#include "core/uncertainty.h"
 #include "grid/experiment.h"
 
 namespace vgrid {
@@ -19,6 +20,16 @@ struct Instance {
   /// Of its first process, as a shell gives it: 128 and the number for a signal.
   std::optional<int> exit;
   Duration cpu_time{};
+  /// In CPU time, summed over its threads.
+  Uncertainty uncertain;
+
+  /// From its start to its end, or to the run's if it has none.
+  Duration elapsed(Instant run_end) const {
+    return start ? std::max(end.value_or(run_end) - *start, 0ns) : 0ns;
+  }
+  Uncertainty uncertain_elapsed(Instant run_end) const {
+    return uncertain.as_elapsed(cpu_time, elapsed(run_end));
+  }
 
   /// "node01.uiuc", or "node01.uiuc.3" where a host has several.
   std::string label(const Grid& grid) const {

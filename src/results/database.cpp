@@ -9,6 +9,7 @@
 #include "results/grid_tables.h"
 #include "results/summary.h"
 #include "results/table_writer.h"
+#include "results/uncertain_time.h"
 
 namespace vgrid {
 
@@ -72,6 +73,7 @@ class DatabaseWriter {
     };
     add("waiting", report_.waiting);
     add("warning", outcome_.recorder.warnings());
+    add("uncertain", uncertainty_notes(report_));
     add("not_repeatable", outcome_.reasons_not_repeatable());
   }
 
@@ -93,10 +95,12 @@ class DatabaseWriter {
     TableWriter series(database_, "job_series");
     for (std::size_t id = 0; id < report_.instances.size(); ++id) {
       const Instance& job = report_.instances[id];
+      const Uncertainty uncertain = job.uncertain_elapsed(report_.end);
       const auto add = [&](const auto&... spent) {
         jobs.add(id, job.task->name, std::string(job.task->is_service() ? "service" : "job"),
                  job.task->provisions, grid_.name_of(job.host), job.rank, job.start, job.ready, job.end,
-                 job.end ? job.exit : std::nullopt, job.cpu_time, spent...);
+                 job.end ? job.exit : std::nullopt, job.cpu_time, spent..., uncertain.total(),
+                 uncertain.short_turns, uncertain.spins, uncertain.disturbance);
       };
       const auto activity = records_.instances.find(static_cast<InstanceId>(id));
       if (activity == records_.instances.end()) {

@@ -27,7 +27,9 @@ CREATE TABLE events (time REAL, kind TEXT, target TEXT, change TEXT, up INTEGER)
 CREATE TABLE jobs (
   id INTEGER PRIMARY KEY, name TEXT, kind TEXT, provisions INTEGER, host TEXT, rank INTEGER,
   start REAL, ready REAL, end REAL, exit INTEGER, cpu_seconds REAL,
-  computing_seconds REAL, core_wait_seconds REAL, disk_wait_seconds REAL, network_wait_seconds REAL
+  computing_seconds REAL, core_wait_seconds REAL, disk_wait_seconds REAL, network_wait_seconds REAL,
+  uncertain_seconds REAL, uncertain_short_turns_seconds REAL, uncertain_spins_seconds REAL,
+  uncertain_disturbance_seconds REAL
 );
 CREATE TABLE processes (
   id INTEGER PRIMARY KEY, job INTEGER REFERENCES jobs, host TEXT, pid INTEGER,

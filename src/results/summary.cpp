@@ -10,6 +10,7 @@
 #include "core/text.h"
 #include "core/version.h"
 #include "results/terminal_text.h"
+#include "results/uncertain_time.h"
 
 namespace vgrid {
 namespace {
@@ -22,7 +23,7 @@ constexpr std::size_t kLastWords = 5;
 
 Json seconds_or_null(const std::optional<Instant>& time) { return time ? Json(to_seconds(*time)) : Json(); }
 
-Json to_json(const Instance& instance, const Grid& grid) {
+Json to_json(const Instance& instance, const Grid& grid, Instant run_end) {
   Json entry{{"name", instance.task->name},
              {"host", grid.name_of(instance.host)},
              {"rank", instance.rank},
@@ -31,6 +32,11 @@ Json to_json(const Instance& instance, const Grid& grid) {
   entry["end"] = seconds_or_null(instance.end);
   entry["exit"] = instance.end && instance.exit ? Json(*instance.exit) : Json();
   entry["cpu_seconds"] = to_seconds(instance.cpu_time);
+  const Uncertainty uncertain = instance.uncertain_elapsed(run_end);
+  entry["uncertain_seconds"] = {{"total", to_seconds(uncertain.total())},
+                                {"short_turns", to_seconds(uncertain.short_turns)},
+                                {"spins", to_seconds(uncertain.spins)},
+                                {"disturbance", to_seconds(uncertain.disturbance)}};
   return entry;
 }
 
@@ -115,7 +121,8 @@ void write_summary(const RunOutcome& outcome) {
                                         {"bytes", kill.size.count}});
   }
   for (const Instance& instance : report.instances) {
-    summary[instance.task->is_service() ? "services" : "jobs"].push_back(to_json(instance, experiment.grid));
+    summary[instance.task->is_service() ? "services" : "jobs"].push_back(
+        to_json(instance, experiment.grid, report.end));
   }
   if (!report.workers.empty()) summary["lookahead_seconds"] = to_seconds(report.lookahead);
   for (const WorkerReport& worker : report.workers) {
@@ -153,6 +160,12 @@ std::string metrics_text(const std::vector<MetricValue>& metrics) {
       text += printable(trimmed(fmt::format("{}: {:.6g} {}", metric->name, *value, metric->unit))) + "\n";
   }
   return text.empty() ? text : text + "\n";
+}
+
+std::string uncertainty_text(const RunReport& report) {
+  std::string text;
+  for (const std::string& note : uncertainty_notes(report)) text += printable(note) + "\n";
+  return text;
 }
 
 std::string failure_text(const RunReport& report, const ResultsFolder* folder) {

@@ -21,6 +21,9 @@ std::string job_table(const Experiment& experiment, const RunReport& report);
 /// A line for each metric that has a value.
 std::string metrics_text(const std::vector<MetricValue>& metrics);
 
+/// A line for each of the few jobs and services with much uncertain time.
+std::string uncertainty_text(const RunReport& report);
+
 /// What went wrong, the last words of whoever is at fault, and who was waiting for what.
 std::string failure_text(const RunReport& report, const ResultsFolder* folder);
 

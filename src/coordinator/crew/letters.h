@@ -94,6 +94,7 @@ struct InstanceState {
   std::optional<Instant> end;
   std::optional<int> exit;
   Duration cpu_time;
+  Uncertainty uncertain;
   bool operator==(const InstanceState&) const = default;
 };
 

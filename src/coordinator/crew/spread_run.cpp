@@ -69,8 +69,8 @@ class Gathering {
     replay(std::move(news.records), recorder_, options_);
     for (const InstanceState& state : news.instances) {
       Instance& instance = report_.instances.at(index(state.id));
-      instance = {instance.task, instance.host, instance.rank, state.start,
-                  state.ready,   state.end,     state.exit,    state.cpu_time};
+      instance = {instance.task, instance.host, instance.rank,  state.start,    state.ready,
+                  state.end,     state.exit,    state.cpu_time, state.uncertain};
     }
     now_ = std::max(now_, news.now);
     jobs_ended_ = std::max(jobs_ended_, news.jobs_ended);

@@ -125,8 +125,8 @@ void Member::send_news(const std::vector<Instance>& instances, Instant now, std:
   News news{records_.take(), {}, now, jobs_ended};
   for (InstanceState& told : told_) {
     const Instance& instance = instances[index(told.id)];
-    const InstanceState state{told.id,      instance.start, instance.ready,
-                              instance.end, instance.exit,  instance.cpu_time};
+    const InstanceState state{told.id,       instance.start,    instance.ready,    instance.end,
+                              instance.exit, instance.cpu_time, instance.uncertain};
     if (std::exchange(told, state) != state) news.instances.push_back(state);
   }
   post_.tell_head(Topic::news, write(news));

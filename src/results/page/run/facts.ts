@@ -39,6 +39,7 @@ export function outcome(records: Records): HTMLElement[] {
     ...(run.reason ? [html("p", { class: "bad" }, run.reason)] : []),
     ...(run.lastWords ? [html("pre", {}, `Its last output:\n${run.lastWords}`)] : []),
     ...(values.length > 0 ? [html("p", { id: "metrics" }, values.join(" · "))] : []),
+    ...notes(records, "uncertain").map((text) => html("p", { class: "uncertain" }, text)),
     ...list("Who was waiting for what", notes(records, "waiting")),
     ...list("Warnings", notes(records, "warning")),
   );
