@@ -1,10 +1,10 @@
 find_package(GTest REQUIRED)
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp unit/*.S)
 add_executable(unit_tests ${unit_sources})
 set_target_properties(unit_tests PROPERTIES UNITY_BUILD ON)
 target_compile_options(unit_tests PRIVATE -O0)
 # This one follows its own instructions, which must be those of ordinary optimised code.
-set_source_files_properties(unit/rehearsal_test.cpp PROPERTIES
+set_source_files_properties(unit/emulator_test.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-fno-sanitize=all" SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(unit_tests PRIVATE coordinator results GTest::gtest_main)
 
@@ -21,7 +21,11 @@ guest(behave-static ${behaviours})
 target_link_options(behave-static PRIVATE -static)
 guest(busy guests/busy.c)
 guest(hurried guests/hurried.c)
-guest(hurried-static guests/hurried.c)
+add_library(counter SHARED guests/counter.c)
+set_target_properties(counter PROPERTIES LIBRARY_OUTPUT_DIRECTORY guests)
+target_link_libraries(hurried PRIVATE counter)
+set_target_properties(hurried PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
+guest(hurried-static guests/hurried.c guests/counter.c)
 target_link_options(hurried-static PRIVATE -static)
 guest(instructions guests/instructions.c)
 guest(spin guests/spin.c)

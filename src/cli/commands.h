@@ -36,6 +36,7 @@ struct RunArguments {
   bool trace_calls = false;
   bool without_records = false;
   bool without_fast_path = false;
+  bool without_loop_skipping = false;
   bool quiet = false;
 };
 

@@ -66,6 +66,10 @@ CLI::App& add_running_command(CLI::App& app, const char* name, const char* descr
       .add_flag("--no-fast-path", arguments.without_fast_path,
                 "Intercept every call, even those that need not be")
       ->envname("VGRID_NO_FAST_PATH");
+  command
+      .add_flag("--no-loop-skipping", arguments.without_loop_skipping,
+                "Run every round of the loops that poll")
+      ->envname("VGRID_NO_LOOP_SKIPPING");
   command.add_flag("--no-records", arguments.without_records, "Write neither results.sqlite nor report.html");
   return command;
 }

@@ -68,7 +68,9 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
   if (!spread) check_machine_room(experiment);
   calibrate(experiment);
   Finished run;
-  RunOptions options{.allows_fast_path = !arguments.without_fast_path, .on_console = on_console};
+  RunOptions options{.allows_fast_path = !arguments.without_fast_path,
+                     .skips_loops = !arguments.without_loop_skipping,
+                     .on_console = on_console};
   options.folders.steps = run_setup_steps(experiment, [&](const Task& step) {
     if (!arguments.quiet && isatty(2))
       fmt::print(stderr, "vgrid: running {}, which later runs reuse\n", step.title());

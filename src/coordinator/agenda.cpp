@@ -108,6 +108,7 @@ void Agenda::launch(InstanceId id) {
     host_states_[instance.host].started.push_back(id);
   }
   running.lineage = lineage;
+  if (task.timeout) lineage->deadline = later(*instance.start, *task.timeout);
   const bool on_console = console_ && &task == &experiment_.tasks.back();
   host.launch({task, instance.rank, on_console && console_->is_terminal(),
                [this, id, on_console, &host]() -> std::array<Fd, 3> {

@@ -80,7 +80,7 @@ std::vector<Finding> diagnose_machine() {
        "A guest cannot make a folder again after it has removed the machine's one of that name."},
       {"processes whose main thread exits first (Linux 6.9)", since(9), false,
        "Such a program ends the run with exit status 3."},
-      {"perf events, which end a slice on time", static_cast<bool>(set_slice_alarm(0, 1h)), false,
+      {"perf events, which end a slice on time", SliceAlarm().set(0, 1h), false,
        "On a busy machine, a thread that computes may see another's write a few milliseconds late. "
        "Set kernel.perf_event_paranoid to 2."},
       {"short slices for the worker (Linux 6.12)", since(12), false,

@@ -21,7 +21,11 @@ Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions&
       worker_(events_, recorder,
               {experiment.cpu, experiment.seed, experiment.time.start, spawner_.keeps_ids(),
                !options.share.is_all(), options.machine_speed, options.detail,
-               options.allows_fast_path && !options.trace}),
+               options.allows_fast_path && !options.trace, options.skips_loops,
+               experiment.cpu == CpuMode::measured
+                   ? CallCosts::from(experiment.call_costs, 1 / options.machine_speed)
+                   : CallCosts(),
+               Instant(experiment.time.limit)}),
       network_(Network::make(experiment, events_, options.captures, options.share, options.detail)) {}
 
 // Guests die first, so that none sees its listener go. Stand-ins point into their hosts and the network.

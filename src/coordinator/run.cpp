@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "coordinator/call_calibration.h"
 #include "coordinator/checkpoints.h"
 #include "coordinator/pacer.h"
 #include "coordinator/rounds.h"
@@ -198,6 +199,7 @@ bool uses_shared_folder(const Experiment& experiment) {
 }
 
 void calibrate(Experiment& experiment) {
+  if (experiment.cpu == CpuMode::measured) measure_call_costs(experiment.call_costs);
   if (experiment.core_flop_rate || !names_a_flop_rate(experiment)) return;
   experiment.core_flop_rate = experiment.cpu == CpuMode::fixed ? kNominalFlopRate : measure_flop_rate();
 }

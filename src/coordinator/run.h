@@ -34,6 +34,7 @@ struct RunOptions {
   std::function<void(HostId, Instant, const std::string&)> trace;
   /// It serves `cpu: measured`, and is off while calls are traced.
   bool allows_fast_path = true;
+  bool skips_loops = true;
   /// The most spans of each series. With none, nothing is measured.
   std::size_t detail = 0;
   /// Called now and then, once the Recorder has all that has been measured.

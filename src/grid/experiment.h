@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/address.h"
+#include "core/call_costs.h"
 #include "core/cpu_mode.h"
 #include "core/ids.h"
 #include "core/tcp_settings.h"
@@ -187,6 +188,8 @@ struct Experiment {
   NetworkModel network = NetworkModel::packet;
   /// The flop rate of a host of speed 1x, once it is known.
   std::optional<double> core_flop_rate;
+  /// Those that the file gives, and in a run under `cpu: measured` the rest too.
+  CallCosts::ByName call_costs;
   Grid grid;
   /// The services, and then the jobs.
   std::vector<Task> tasks;

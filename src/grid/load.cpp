@@ -33,6 +33,21 @@ TimeSpec read_time(const Value& value) {
   return time;
 }
 
+void read_calibration(const Value& value, Experiment& experiment) {
+  const Fields fields(value, {"core", "calls"});
+  fields.read("core", experiment.core_flop_rate, parse_flop_rate);
+  const auto calls = fields.find("calls");
+  if (!calls) return;
+  std::vector<std::string> names;
+  for (const auto& [name, field] : CallCosts::kFields) names.emplace_back(name);
+  const Fields costs(*calls, names);
+  for (const std::string& name : names) {
+    const auto cost = costs.find(name);
+    if (cost && (experiment.call_costs[name] = cost->parsed(parse_duration)) > 1s)
+      cost->fail("must be at most 1 s");
+  }
+}
+
 void read_models(const Value& value, Experiment& experiment) {
   const Fields fields(value, {"cpu", "network"});
   if (const auto network = fields.find("network"); network && network->choice({"packet", "flow"}) == 1)
@@ -55,9 +70,7 @@ Experiment read_experiment(const std::vector<Fragment>& fragments, const fs::pat
   experiment.input = input ? read_folder(*input) : fs::weakly_canonical(fs::absolute(file).parent_path());
   if (const auto time = top.find("time")) experiment.time = read_time(*time);
   if (const auto models = top.find("models")) read_models(*models, experiment);
-  if (const auto calibration = top.find("calibration")) {
-    Fields(*calibration, {"core"}).read("core", experiment.core_flop_rate, parse_flop_rate);
-  }
+  if (const auto calibration = top.find("calibration")) read_calibration(*calibration, experiment);
   experiment.grid = read_grid(fragments);
   read_tasks(fragments, experiment);
   experiment.script = read_script(fragments, experiment);

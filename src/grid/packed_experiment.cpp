@@ -29,8 +29,8 @@ VGRID_FIELDS(Task, kind, name, hosts, count, arguments, after, at, files, enviro
              ready_port, ready_log, needs, provisions)
 VGRID_FIELDS(Metric, name, task, pattern, in_errors, take, combine, unit, higher_is_better)
 VGRID_FIELDS(TimeSpec, limit, start, starts_now, pace, control_delay)
-VGRID_FIELDS(Experiment, name, seed, input, time, cpu, network, core_flop_rate, grid, tasks, setup, script,
-             metrics)
+VGRID_FIELDS(Experiment, name, seed, input, time, cpu, network, core_flop_rate, call_costs, grid, tasks,
+             setup, script, metrics)
 
 std::string pack_experiment(const Experiment& experiment) { return pack(experiment); }
 Experiment unpack_experiment(std::string bytes) { return unpack<Experiment>(std::move(bytes)); }

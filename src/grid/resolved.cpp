@@ -33,9 +33,7 @@ class Writer {
     write_time();
     out_ << "models" << Flow << BeginMap << "cpu" << to_text(experiment_.cpu) << "network"
          << to_text(experiment_.network) << EndMap;
-    if (const auto rate = experiment_.core_flop_rate) {
-      out_ << "calibration" << Flow << BeginMap << "core" << flop_text(*rate) << EndMap;
-    }
+    write_calibration();
     out_ << "sites" << BeginMap;
     for (const Site& site : grid_.sites) {
       if (!site.parent) write_site(site);
@@ -70,6 +68,18 @@ class Writer {
   void field(const std::string& key, const std::string& value) {
     text(key);
     text(value);
+  }
+
+  void write_calibration() {
+    if (!experiment_.core_flop_rate && experiment_.call_costs.empty()) return;
+    out_ << "calibration" << BeginMap;
+    if (const auto rate = experiment_.core_flop_rate) field("core", flop_text(*rate));
+    if (!experiment_.call_costs.empty()) {
+      out_ << "calls" << BeginMap;
+      for (const auto& [name, cost] : experiment_.call_costs) field(name.c_str(), to_text(cost));
+      out_ << EndMap;
+    }
+    out_ << EndMap;
   }
 
   void write_time() {

@@ -78,6 +78,9 @@ class Call {
   std::size_t progress = 0;
   /// Real CPU time that vgrid spent on work that the kernel would have done for the thread.
   Duration work_done_for_it{};
+  /// The bytes that it moves, if it is a transfer on an Internet socket.
+  std::optional<std::size_t> socket_bytes;
+  bool has_slept = false;
 
  private:
   GuestHost& host_;

@@ -1,12 +1,10 @@
 #include "interpose/futexes.h"
 
-#include <fmt/format.h>
-#include <sys/sysmacros.h>
+#include <linux/futex.h>
 
 #include <algorithm>
-#include <sstream>
 
-#include <linux/futex.h>
+#include "interpose/gate/mappings.h"
 #include "interpose/process.h"
 #include "interpose/scheduler.h"
 
@@ -16,23 +14,11 @@ Futexes::Key Futexes::key_of(const Thread& thread, GuestPtr<std::uint32_t> word,
   if (word.address % sizeof(std::uint32_t) != 0) throw CallError{EINVAL};
   const Key in_process{thread.process->pid, 0, 0, word.address};
   if (is_private) return in_process;
-  std::istringstream maps(read_file(fmt::format("/proc/{}/maps", thread.tracee.tid())).value_or(""));
-  for (std::string line; std::getline(maps, line);) {
-    char* rest = nullptr;
-    const std::uint64_t start = std::strtoull(line.c_str(), &rest, 16);
-    if (word.address < start || word.address >= std::strtoull(rest + 1, &rest, 16)) continue;
-    std::istringstream fields(rest);
-    std::string access;
-    std::uint64_t offset = 0;
-    unsigned major = 0;
-    unsigned minor = 0;
-    char colon = 0;
-    ino_t inode = 0;
-    fields >> access >> std::hex >> offset >> major >> colon >> minor >> std::dec >> inode;
-    return access.ends_with('s') ? Key{0, makedev(major, minor), inode, offset + word.address - start}
-                                 : in_process;
-  }
-  throw CallError{EFAULT};
+  const Mappings mappings(thread.tracee.tid());
+  const Mapping* place = mappings.find(word.address);
+  if (!place) throw CallError{EFAULT};
+  return place->is_shared ? Key{0, place->device, place->inode, place->offset + word.address - place->start}
+                          : in_process;
 }
 
 void Futexes::Waiter::join(const Key& key, GuestPtr<std::uint32_t> word, std::uint32_t value,
@@ -58,7 +44,7 @@ void Futexes::Waiter::leave() {
 void Futexes::wake(Waiter& waiter) {
   waiter.leave();
   waiter.woken_ = true;
-  scheduler_.wake(waiter.thread_);
+  scheduler_.wake_from_futex(waiter.thread_);
 }
 
 int Futexes::wake(const Key& key, int most, std::uint32_t bits) {

@@ -6,8 +6,10 @@
 
 #include "core/random.h"
 #include "core/transport.h"
+#include "interpose/busywait/busy_waits.h"
 #include "interpose/chronicle.h"
 #include "interpose/clocks.h"
+#include "interpose/cpu/fixed_accounting.h"
 #include "interpose/cpu_usage.h"
 #include "interpose/futexes.h"
 #include "interpose/memory_limit.h"
@@ -35,6 +37,14 @@ class GuestHost {
   const HostFacts& facts() const { return model.facts(); }
   Instant now() const { return worker.events.now(); }
 
+  CpuAccounting& accounting() {
+    if (worker.settings.cpu == CpuMode::fixed) return fixed_accounting;
+    return worker.measured_accounting;
+  }
+  CpuAccounting& accounting_for(const Thread& thread) {
+    return thread.switched_by_force ? worker.measured_accounting : accounting();
+  }
+
   /// Since 1970.
   Duration date() const { return clocks.date(now()); }
 
@@ -60,8 +70,10 @@ class GuestHost {
   int interface_socket;
   Clocks clocks;
   RandomStream random;
+  FixedAccounting fixed_accounting{RandomStream(worker.settings.seed, "turns of " + facts().name)};
   HostSockets sockets;
   Chronicle chronicle{*this};
+  busywait::BusyWaits busy_waits{*this};
   Scheduler scheduler{*this};
   CpuUsage cpu_usage{*this};
   Signals signals{*this};

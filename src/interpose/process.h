@@ -9,14 +9,15 @@
 #include "core/measurements.h"
 #include "core/uncertainty.h"
 #include "interpose/activity.h"
+#include "interpose/busywait/sync_points.h"
+#include "interpose/busywait/thread_state.h"
 #include "interpose/call.h"
 #include "interpose/cpu/time_split.h"
 #include "interpose/credentials.h"
 #include "interpose/fast/standing.h"
-#include "interpose/gate/spin_proof.h"
+#include "interpose/gate/slice_alarm.h"
 #include "interpose/gate/watcher.h"
 #include "interpose/host_model.h"
-#include "interpose/rehearsal/idle_watch.h"
 #include "interpose/resource_limits.h"
 #include "interpose/timers.h"
 
@@ -30,6 +31,8 @@ struct Lineage {
   Duration cpu_time{};
   /// In virtual CPU time, summed over the threads.
   Uncertainty uncertain;
+  /// When its job's timeout is reached.
+  Instant deadline = kNever;
   int alive = 0;
   std::optional<Activity> activity;
 };
@@ -50,7 +53,12 @@ struct Heritage {
   bool charged = false;
   /// A signalfd's readiness depends on who polls it, so this process's polls must run in the guest.
   bool has_signalfd = false;
+  /// vgrid's own traps raise these two signals, which can make the kernel forget their actions.
   KernelSignalAction segv_action;
+  KernelSignalAction trap_action;
+  KernelSignalAction& action_for(int signal) { return signal == SIGSEGV ? segv_action : trap_action; }
+  /// Shared by the processes of one address space.
+  std::shared_ptr<busywait::SyncPoints> sync_points = std::make_shared<busywait::SyncPoints>();
   fast::Standing fast;
   /// A seccomp filter of its own could kill it for the calls that the fast path makes.
   bool has_own_filter = false;
@@ -136,6 +144,8 @@ struct Thread : std::enable_shared_from_this<Thread> {
   Thread(std::shared_ptr<Process> owner, pid_t tid, pid_t guest, EventQueue& events, Owner host)
       : process(std::move(owner)), tracee(tid), guest_tid(guest), timer(events, host) {}
 
+  /// As far as is known, others use memory that it uses.
+  bool shares_memory() const { return process->threads.size() > 1 || process->sync_points->has_met_others(); }
   bool is_leader() const { return tracee.tid() == process->pid; }
   /// A copy of one of its descriptors, or none with errno set.
   Fd borrow(int number) const;
@@ -144,6 +154,10 @@ struct Thread : std::enable_shared_from_this<Thread> {
   /// Until it has a place in line, it is behind all that have one.
   CoreClaim claim() const {
     return CoreClaim::of(priority, affinity, place_in_line.value_or(CoreClaim::kLastInLine));
+  }
+  /// Adds to the uncertain time of its job, in virtual CPU time.
+  void doubt(const Uncertainty& more) const {
+    if (process->lineage) process->lineage->uncertain += more;
   }
   /// For each of its host's cores, whether it may run there.
   std::vector<bool> allowed_cores(int cores) const;
@@ -190,20 +204,29 @@ struct Thread : std::enable_shared_from_this<Thread> {
   Wait::Also also = Wait::Also::nothing;
   std::uint64_t wait_number = 0;
   std::vector<Watcher::Watch> watches;
-  std::optional<Idling> spin;
-  /// A spinning thread first pays for the turn that led up to its spin. It may be woken meanwhile.
-  enum class SpinDebt { paid, owed, owed_and_woken } spin_debt = SpinDebt::paid;
+  std::optional<busywait::Spin> spin;
+  /// While it spins: the point at which a CPU timer may be due.
+  std::unique_ptr<HostModel::Work> until_cpu_timer;
 
-  IdleWatch idle_watch;
+  busywait::ThreadState busy_wait;
   /// Holds back a socket that it wrote to in its last turn, until the work before the write is done.
   std::shared_ptr<void> early_write;
   std::unique_ptr<HostModel::Work> until_write;
   /// The latest time that it has told by itself.
   Instant not_before{};
-  /// Real CPU time since its last call, and the amount at which to look again whether it spins.
+  /// Real CPU time since its last call or breakpoint, and the amount at which to look again whether it spins.
   Duration real_since_call{};
   Duration next_spin_check{};
-  /// Its next slice, while it is fresh from a spin.
+  SliceAlarm alarm;
+  /// It is in a ptrace stop between two of its own instructions, and nothing is lost if it is put into
+  /// another.
+  bool may_stop_again = false;
+  /// How many more turns count as those of a thread that uses up its slices.
+  int long_turns_expected = 0;
+  /// An alarm that falls in a system call is lost. After a late slice, the worker's timer backs up so many
+  /// more.
+  int alarms_doubted = 0;
+  /// Its next slice, while it may spin again unseen.
   Duration brief_slice = Duration::max();
   /// Under `cpu: fixed`: until its next call, its time is measured after all.
   bool switched_by_force = false;

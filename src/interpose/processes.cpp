@@ -1,5 +1,7 @@
 #include "interpose/processes.h"
 
+#include <sched.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +11,19 @@
 #include "interpose/guest_host.h"
 
 namespace vgrid {
+namespace {
+
+/// For a thread that has just made a process.
+bool has_shared_its_memory(const Tracee& parent) {
+  const Registers registers(parent);
+  const std::uint64_t argument = registers.raw().rdi;
+  std::uint64_t flags = registers.call_number() == SYS_clone ? argument : 0;
+  if (registers.call_number() == SYS_clone3)
+    parent.memory().read_some({argument}, {reinterpret_cast<char*>(&flags), sizeof flags});
+  return registers.call_number() == SYS_vfork || (flags & CLONE_VM);
+}
+
+}  // namespace
 
 // Threads and their process point at each other.
 Processes::~Processes() {
@@ -60,6 +75,8 @@ Thread* Processes::adopt_child(Thread& parent, bool by_vfork) {
   if (status.process == child.tid()) {
     parent.process->has_had_children = true;
     process = add_process(*parent.process, child.tid(), status);
+    if (!has_shared_its_memory(parent.tracee))
+      process->sync_points = std::make_shared<busywait::SyncPoints>(*process->sync_points);
     if (!process->lineage) {
       process->lineage = std::move(expected_.front());
       expected_.pop_front();
@@ -81,11 +98,12 @@ Thread* Processes::adopt_child(Thread& parent, bool by_vfork) {
 void Processes::executed(Thread& thread) {
   Process& process = *thread.process;
   process.charged = process.lineage != nullptr;
-  process.segv_action = {};
+  process.segv_action = process.trap_action = {};
+  process.sync_points = std::make_shared<busywait::SyncPoints>();
   process.fast = {};
   process.allowance = {};
   thread.credentials.executed();
-  thread.idle_watch = {};
+  thread.busy_wait = {};
   std::erase_if(process.timers.by_id, [](const auto& entry) { return entry.first >= 0; });
   release_vfork_parent(process);
   host_.scheduler.locks_may_be_free();

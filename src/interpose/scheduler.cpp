@@ -1,27 +1,24 @@
 #include "interpose/scheduler.h"
 
+#include <sys/syscall.h>
+
 #include <algorithm>
 
+#include "interpose/busywait/guest_surroundings.h"
 #include "interpose/calls/table.h"
 #include "interpose/gate/slice_alarm.h"
 #include "interpose/guest_host.h"
-#include "interpose/rehearsal/idle_calls.h"
 
 namespace vgrid {
 namespace {
 
 using State = Thread::State;
+using Writes = busywait::ParkedThreads::Writes;
 
-// A slice is 1/64 of the time since the thread's last call, so that others see what it does to memory at most
-// 1.6% late. Much shorter slices would inflate the measured time.
-constexpr int kSliceDivisor = 64;
-constexpr Duration kShortestSlice = 50us;
-/// A thread that has spun without calls may answer through memory and spin again at once, unseen until its
-/// slice ends. So its slices start at the least that a perf event can time, and double.
+/// A thread that has spun in a loop with no breakpoint may spin again at once, unseen until its slice ends.
+/// So its slices start at the least that a perf event can time, and double.
 constexpr Duration kSliceAfterSpin = 10us;
 constexpr Duration kSliceAmongOthers = 100us;
-constexpr Duration kSliceAlone = 1ms;
-constexpr Duration kLongestSlice = 20ms;
 /// Two ticks of the machine's scheduler.
 constexpr Duration kLongestOverrun = 8ms;
 constexpr std::size_t kCrowd = 64;
@@ -29,6 +26,15 @@ constexpr std::size_t kCrowd = 64;
 void let_write_go(Thread& thread) {
   thread.until_write.reset();
   thread.early_write.reset();
+}
+
+ReplacedCall describe_for_cost(const Thread& thread, int woken) {
+  if (!thread.call) return {-1};
+  const Call& call = *thread.call;
+  const int number = call.number();
+  const bool sends = number == SYS_write || number == SYS_writev || number == SYS_sendto ||
+                     number == SYS_sendmsg || number == SYS_pwritev2;
+  return {number, call.files().size(), call.socket_bytes, sends, call.has_slept, woken};
 }
 
 }  // namespace
@@ -39,22 +45,20 @@ void Scheduler::start(Thread& thread, Instant time) {
 }
 
 void Scheduler::wake(Thread& thread) {
-  if (thread.state != State::waiting && thread.state != State::spinning) return;
-  if (thread.spin_debt != Thread::SpinDebt::paid) {
-    thread.spin_debt = Thread::SpinDebt::owed_and_woken;
-    return;
-  }
-  if (thread.spin && !thread.spin->borrower && is_measured(thread)) thread.brief_slice = kSliceAfterSpin;
-  Instant time = host_.now();
-  // A loop that naps sees a change at the end of the round that it would be in.
-  if (thread.spin && thread.spin->round > 0s) {
-    const Idling& loop = *thread.spin;
-    const auto rounds = (time - loop.since + loop.round - 1ns) / loop.round;
-    time = loop.since + rounds * loop.round;
-    stop_computing(thread, rounds * (loop.round - loop.nap));
-  }
+  if (thread.state == State::spinning) return unpark(thread, false);
+  if (thread.state != State::waiting) return;
   end_wait(thread);
-  start(thread, time);
+  start(thread, host_.now());
+}
+
+void Scheduler::wake_from_futex(Thread& thread) {
+  const Duration latency = host_.accounting().wake_latency();
+  const bool starts_core = latency > 0s && thread.state == State::waiting &&
+                           host_.model.running() + cores_woken_ + 1 < host_.facts().cores;
+  wake(thread);
+  if (!starts_core) return;
+  ++cores_woken_;
+  start(thread, later(host_.now(), scaled(latency, 1 / host_.facts().speed)));
 }
 
 void Scheduler::withdraw(Thread& thread) {
@@ -70,48 +74,87 @@ void Scheduler::withdraw(Thread& thread) {
 
 void Scheduler::take_effect(Thread& thread) {
   const auto kept = thread.shared_from_this();
-  let_write_go(thread);
   end_wait(thread);
   thread.state = State::computing;
   if (host_.now() < thread.not_before) return start(thread, thread.not_before);
+  let_write_go(thread);
+  if (advance_by_emulation(thread)) return;
+  cores_woken_ = 0;
   Outcome outcome = Outcome::pass();
   if (thread.holder) {
     outcome = ask_handler(thread.holder, *thread.call);
   } else if (thread.ticket) {
     outcome = dispatch(*thread.call);
   }
-  if (outcome.kind == Outcome::Kind::wait || outcome.kind == Outcome::Kind::hold) {
-    if (!rehearsal::was_idle(*thread.call, outcome)) thread.idle_watch.note_other_call();
-    begin_wait(thread, outcome.waiting);
-    settle();
-    return;
+  if (outcome.kind != Outcome::Kind::wait && outcome.kind != Outcome::Kind::hold)
+    return give_turn(thread, outcome);
+  if (!busywait::was_idle(*thread.call, outcome)) busywait::BusyWaits::note_work(thread);
+  begin_wait(thread, outcome.waiting);
+  settle();
+}
+
+bool Scheduler::advance_by_emulation(Thread& thread) {
+  const auto advance = host_.busy_waits.advance(thread);
+  if (!advance) return false;
+  const bool has_run = advance->cost > 0 || !thread.spin;
+  const Duration time =
+      has_run ? charge(thread, host_.accounting().charge_emulated(advance->cost, advance->cost_of_calls))
+              : 0s;
+  busywait::BusyWaits::conclude(thread, *advance, has_run && release_waiters(&thread, Writes::at_end, time));
+  if (thread.spin) {
+    park(thread);
+  } else {
+    compute(thread, time);
+    host_.chronicle.note(thread, Doing::computing);
   }
-  if (host_.worker.gauge) host_.worker.overheads = host_.worker.gauge->current();
-  const Duration extra_cost = thread.call ? std::exchange(thread.call->work_done_for_it, {}) : Duration();
-  const bool is_brief = !thread.call && !thread.trapped && thread.brief_slice < kSliceAmongOthers;
-  const Duration slice = is_brief ? thread.brief_slice : slice_for(thread);
-  thread.brief_slice = is_brief ? 2 * slice : Duration::max();
-  const Fd alarm =
-      is_brief || must_stop_on_time(thread, slice) ? set_slice_alarm(thread.tracee.tid(), slice) : Fd();
-  Turn::Terms terms{slice, extra_cost, thread.ticket.has_value(), is_worth_rehearsing(thread, outcome)};
-  if (host_.worker.fast_path && thread.ticket && !terms.rehearses)
-    terms.warms_up_with = host_.worker.fast_path->consider(*thread.call, outcome);
-  if (terms.rehearses || terms.warms_up_with) thread.tracee.interrupt();
+  return true;
+}
+
+void Scheduler::give_turn(Thread& thread, Outcome& outcome) {
+  Worker& worker = host_.worker;
+  if (worker.gauge) worker.overheads = worker.gauge->current();
+  const bool is_at_call = thread.call || thread.trapped;
+  // A thread that has woken another must not take its work before that has started.
+  if (cores_woken_ > 0) thread.brief_slice = std::max(host_.accounting().wake_latency(), kSliceAfterSpin);
+  const bool is_brief = (!is_at_call || cores_woken_ > 0) && thread.brief_slice < kSliceAmongOthers;
+  Turn::Terms terms{.slice = is_brief ? thread.brief_slice : slice_for(thread),
+                    .was_at_door = thread.ticket.has_value()};
+  thread.brief_slice = is_brief && !is_at_call ? 2 * terms.slice : Duration::max();
+  if (is_at_call) {
+    const ReplacedCall call = describe_for_cost(thread, cores_woken_);
+    terms.calls = host_.accounting().is_measured() ? host_.accounting().cost_of_call(call) : 0s;
+    const Duration copying = thread.call ? std::exchange(thread.call->work_done_for_it, {}) : 0s;
+    if (!call.socket_bytes) terms.calls += copying;
+    if (call.socket_bytes.value_or(0) > 0 && outcome.kind == Outcome::Kind::pass)
+      terms.overhead =
+          worker.overheads.stand_in.of(call.sends, *call.socket_bytes) - worker.settings.call_costs.call;
+    terms.stops_at_once = host_.busy_waits.note_call(thread, outcome);
+  }
+  if (worker.fast_path && thread.ticket && !terms.stops_at_once)
+    terms.warms_up_with = worker.fast_path->consider(*thread.call, outcome);
+  if (terms.stops_at_once || terms.warms_up_with) thread.tracee.interrupt();
+  host_.busy_waits.prepare_for(thread);
+  if (!thread.ticket) host_.busy_waits.set_debug_registers(thread);
+  if (!terms.stops_at_once) prepare_measurement(thread, terms, is_brief);
   // The thread may run as soon as it is released, and the fast path must be ready by then.
   Turn turn(host_, thread, outcome, terms);
   release(thread, outcome);
-  follow_up(thread, turn.run(), extra_cost);
+  follow_up(thread, turn.run());
 }
 
-bool Scheduler::is_worth_rehearsing(Thread& thread, const Outcome& outcome) const {
-  if (thread.trapped || (thread.ticket && rehearsal::was_idle(*thread.call, outcome))) {
-    // The stop would come before a signal's delivery, and the thread be parked with the signal pending.
-    return thread.idle_watch.note_idle_call(
-               host_.now(), thread.trapped ? std::nullopt : rehearsal::nap_of(*thread.call)) &&
-           !thread.process->stopping && !host_.signals.must_take_signal(thread);
-  }
-  if (thread.call) thread.idle_watch.note_other_call();
-  return false;
+void Scheduler::prepare_measurement(Thread& thread, Turn::Terms& terms, bool is_brief) {
+  Worker& worker = host_.worker;
+  terms.has_alarm = (is_brief || must_stop_on_time(thread, terms.slice)) &&
+                    thread.alarm.set(thread.tracee.tid(), terms.slice);
+  if (!terms.has_alarm) thread.alarm.clear();
+  if (!worker.gauge) return;
+  if (terms.has_alarm) terms.overhead += worker.overheads.alarm;
+  if (thread.busy_wait.calls_to_follow > 0 || (host_.model.running() > 0 && thread.shares_memory()))
+    worker.noise.follow_ticks();
+  const auto [cold_start, spent] =
+      worker.noise.cold_start(thread.tracee, thread.process->pid, thread.may_stop_again);
+  terms.overhead += cold_start;
+  thread.process->real_cpu_seen += spent;
 }
 
 void Scheduler::release(Thread& thread, const Outcome& outcome) {
@@ -147,28 +190,47 @@ void Scheduler::release(Thread& thread, const Outcome& outcome) {
   thread.tracee.resume();
 }
 
-void Scheduler::follow_up(Thread& thread, Turn::Result turn, Duration extra_cost) {
+Duration Scheduler::charge(Thread& thread, const Charge& charge) {
+  const auto on_host = [&](Duration time) { return scaled(time, 1 / host_.facts().speed); };
+  const Duration time = on_host(charge.time);
+  CpuUsage::add_turn(thread, time, on_host(charge.system), charge.measured);
+  const auto& [short_turns, spins, disturbance] = charge.uncertain;
+  thread.doubt({on_host(short_turns), on_host(spins), on_host(disturbance)});
+  return time;
+}
+
+void Scheduler::follow_up(Thread& thread, Turn::Result turn) {
   using End = Turn::End;
-  const bool measured = host_.worker.settings.cpu == CpuMode::measured && thread.process->charged;
-  const Duration time = scaled(turn.cost + (measured ? extra_cost : 0s), 1 / host_.facts().speed);
-  if (measured) {
-    CpuUsage::add_turn(thread, time, scaled(extra_cost, 1 / host_.facts().speed), turn.cost);
-  } else {
-    CpuUsage::add_turn(thread, time, thread.switched_by_force ? 0s : time / 2, {});
-  }
+  const Duration time = charge(thread, turn.charge);
+  constexpr int kTurnsRemembered = 16;
+  thread.long_turns_expected =
+      turn.has_used_its_slice ? kTurnsRemembered : std::max(thread.long_turns_expected - 1, 0);
+  thread.may_stop_again =
+      turn.has_used_its_slice || thread.busy_wait.next != busywait::ThreadState::Next::run;
+  if (turn.may_spin_unseen) thread.brief_slice = std::min(thread.brief_slice, 2 * kSliceAfterSpin);
+  // A turn that is hardly longer than a stop needs no watchpoint to tell when it wrote.
+  constexpr Duration kInstant = 2us;
+  const bool is_exact = !host_.accounting().is_measured() || turn.charge.measured < kInstant;
+  const Writes writes = turn.has_hit_watchpoint ? Writes::just_before_end
+                        : is_exact              ? Writes::at_end
+                                                : Writes::anywhere;
+  if (turn.end != End::must_wait && !turn.was_empty &&
+      release_waiters(turn.end == End::gone ? nullptr : &thread, writes, time) && writes == Writes::anywhere)
+    thread.doubt({.spins = time});
   if (turn.end == End::suspended || turn.end == End::vforked) thread.place_in_line.reset();
   if (turn.child) start(*turn.child, std::max(later(host_.now(), time), thread.not_before));
   switch (turn.end) {
     case End::held:
+      if (host_.busy_waits.park_on_arrival(thread, turn.charge.time)) {
+        park(thread);
+        break;
+      }
       compute(thread, time);
       host_.chronicle.note(thread, Doing::computing);
       break;
     case End::must_wait:
     case End::must_hold:
       begin_wait(thread, turn.wait);
-      break;
-    case End::spinning:
-      spin(thread, time);
       break;
     case End::suspended:
       thread.state = State::suspended;
@@ -187,22 +249,25 @@ void Scheduler::follow_up(Thread& thread, Turn::Result turn, Duration extra_cost
     case End::gone:
       break;
   }
-  if (turn.write && (turn.end == End::held || turn.end == End::spinning)) {
-    const Duration before = std::clamp(turn.write->cpu_time, 0ns, turn.cost) + extra_cost;
-    delay_write(thread, std::move(turn.write->hold), scaled(before, 1 / host_.facts().speed));
+  if (turn.write && turn.end == End::held) {
+    const Duration before = scaled(turn.write->cpu_time, 1 / host_.facts().speed);
+    delay_write(thread, std::move(turn.write->hold), before);
   }
   turn.write.reset();
   if (turn.end != End::gone) host_.memory.enforce(*thread.process);
   // An attempt that achieved nothing must not set off the others, or they would wake each other for ever.
   if (turn.end != End::must_wait) {
-    host_.worker.last_turn = host_.now();
-    activity();
+    if (!thread.busy_wait.memo.is_on_detour()) host_.worker.last_turn = host_.now();
+    retry_waits();
+  }
+  if (!host_.busy_waits.parked.empty() && thread.process->timers.least_slack(true) != Duration::max()) {
+    for (const auto& other : thread.process->threads) watch_cpu_timers(*other);
   }
   settle();
 }
 
 void Scheduler::delay_write(Thread& thread, std::shared_ptr<void> hold, Duration time) {
-  thread.idle_watch.note_other_call();
+  busywait::BusyWaits::note_work(thread);
   thread.early_write = std::move(hold);
   thread.until_write = host_.model.mark(thread.claim(), time, [&thread] { let_write_go(thread); });
 }
@@ -227,6 +292,7 @@ void Scheduler::set_affinity(Thread& thread, CoreSet affinity) {
 
 void Scheduler::renew_claim(Thread& thread) {
   if (thread.until_write) thread.until_write->set_claim(thread.claim());
+  if (thread.until_cpu_timer) thread.until_cpu_timer->set_claim(thread.claim());
   if (!thread.work) return;
   thread.work->set_claim(thread.claim());
   host_.chronicle.note(thread, thread.activity.doing);
@@ -250,30 +316,74 @@ void Scheduler::stop_computing(Thread& thread, Duration time) {
 
 // The thread keeps its core busy, unless its loop naps, but has no turn until something that it reads has
 // changed.
-void Scheduler::spin(Thread& thread, Duration first) {
+void Scheduler::park(Thread& thread) {
+  const busywait::ParkedLoop& loop = thread.spin->loop;
   thread.state = State::spinning;
   line_up(thread);
   // A loop that naps or yields goes to the back of the line in each round.
-  if (thread.spin->round > 0s || (thread.spin->borrower && thread.has_yielded)) thread.place_in_line.reset();
-  if (thread.spin->round == 0s) thread.work = host_.model.compute(thread.claim(), Duration::max(), nullptr);
+  if (loop.naps() || (loop.makes_calls() && thread.has_yielded)) thread.place_in_line.reset();
+  if (!loop.naps()) thread.work = host_.model.compute(thread.claim(), Duration::max(), nullptr);
   thread.wait_number = ++host_.worker.waits_begun;
-  spinning_[thread.wait_number] = &thread;
-  thread.spin_debt = Thread::SpinDebt::owed;
+  host_.busy_waits.parked.add(thread);
   host_.chronicle.note_wait(thread);
-  if (!watch_files(thread, thread.spin->wait)) wake(thread);
-  thread.timer.set(later(host_.now(), first), [this, &thread] {
-    if (std::exchange(thread.spin_debt, Thread::SpinDebt::paid) == Thread::SpinDebt::owed_and_woken) {
-      wake(thread);
-      return;
-    }
-    thread.timer.set(thread.spin->wait.again_at, [this, &thread] { wake(thread); });
-    // A timer on its CPU clock can end the spin too.
-    const Duration slack = thread.process->timers.least_slack(true);
-    if (slack == Duration::max() || !thread.work) return;
-    stop_computing(thread, cpu_time(thread) - thread.cpu_time);
-    compute(thread, std::max(slack, 0ns));
-    host_.chronicle.note(thread, thread.activity.doing);
+  watch_cpu_timers(thread);
+  if (!watch_files(thread, thread.spin->wait)) return wake(thread);
+  stay_parked(thread);
+}
+
+void Scheduler::stay_parked(Thread& thread) {
+  const Instant until = thread.spin->loop.extend(host_.now());
+  if (until <= host_.now()) return unpark(thread, true);
+  thread.timer.set(until, [this, &thread] { stay_parked(thread); });
+}
+
+void Scheduler::unpark(Thread& thread, bool by_itself) {
+  const busywait::ParkedLoop& loop = thread.spin->loop;
+  const Instant time = loop.next_look(host_.now());
+  if (loop.naps()) stop_computing(thread, scaled(loop.work_until(time), 1 / host_.facts().speed));
+  if (!host_.busy_waits.unpark(thread, time, by_itself) && host_.accounting_for(thread).is_measured())
+    thread.brief_slice = kSliceAfterSpin;
+  const Duration until_arrival = thread.spin->cpu_time_at_start - cpu_time(thread);
+  end_wait(thread);
+  if (until_arrival <= 0s) return start(thread, time);
+  thread.state = State::computing;
+  compute(thread, until_arrival);
+  host_.chronicle.note(thread, Doing::computing);
+}
+
+// The process's other threads may bring the timer nearer too.
+void Scheduler::watch_cpu_timers(Thread& thread) {
+  constexpr Duration kPrecision = 10us;
+  if (thread.state != State::spinning || !thread.work) return;
+  const Duration slack = thread.process->timers.least_slack(true);
+  if (slack == Duration::max()) return;
+  const Duration time = std::max(slack / std::ssize(thread.process->threads), kPrecision);
+  thread.until_cpu_timer = host_.model.mark(thread.claim(), time, [this, &thread] {
+    const auto kept = thread.shared_from_this();
+    thread.process->timers.check_cpu_timers();
+    watch_cpu_timers(thread);
   });
+}
+
+// A waiter goes on once the writer has got to the end of its turn, which takes `time` on a core.
+bool Scheduler::release_waiters(Thread* writer, Writes writes, Duration time) {
+  if (host_.busy_waits.parked.empty()) return false;
+  const std::vector<Thread*> waiters =
+      host_.busy_waits.parked.find_released(host_.accounting().is_measured() ? writer : nullptr, writes);
+  if (waiters.empty()) return false;
+  const Duration delay = (writer ? scaled(time, 1 / rate_of(*writer)) : 0s) +
+                         scaled(host_.accounting().spin_latency(), 1 / host_.facts().speed);
+  for (Thread* waiter : waiters)
+    waiter->timer.set(later(host_.now(), delay), [this, waiter] { wake(*waiter); });
+  return true;
+}
+
+double Scheduler::rate_of(const Thread& thread) const {
+  constexpr double kLeastRate = 1e-3;
+  const CoreClaim claim = thread.claim();
+  if (const double rate = thread.work ? 0 : host_.model.rate_of_free_core(claim); rate > 0) return rate;
+  const auto trial = thread.work ? nullptr : host_.model.compute(claim, Duration::max(), nullptr);
+  return std::max(static_cast<double>((trial ? trial : thread.work)->counter()->rate()), kLeastRate);
 }
 
 Duration Scheduler::cpu_time(const Thread& thread) const {
@@ -289,6 +399,7 @@ Duration Scheduler::cpu_time(const Process& process) const {
 void Scheduler::begin_wait(Thread& thread, const Wait& wait) {
   thread.state = State::waiting;
   thread.also = wait.also;
+  if (thread.call) thread.call->has_slept = true;
   thread.place_in_line.reset();
   thread.has_yielded = false;
   host_.chronicle.note_wait(thread);
@@ -324,9 +435,9 @@ void Scheduler::end_wait(Thread& thread) {
   thread.watches.clear();
   if (thread.state == State::spinning) {
     stop_computing(thread, cpu_time(thread) - thread.cpu_time);
-    spinning_.erase(thread.wait_number);
+    host_.busy_waits.parked.remove(thread);
+    thread.until_cpu_timer.reset();
     thread.spin.reset();
-    thread.spin_debt = Thread::SpinDebt::paid;
     thread.real_since_call = thread.next_spin_check = {};
   }
   if (std::exchange(thread.also, Wait::Also::nothing) == Wait::Also::nothing) return;
@@ -347,18 +458,19 @@ void Scheduler::terminal_used() {
 }
 
 void Scheduler::descriptors_changed(const Process& process) {
-  if (spinning_.empty()) return;
+  if (host_.busy_waits.parked.empty()) return;
   for (const auto& thread : process.threads) {
     if (thread->spin && !thread->spin->wait.files.empty()) wake(*thread);
   }
 }
 
-void Scheduler::activity() {
+void Scheduler::retry_waits() {
   while (!awaiting_activity_.empty()) wake(*awaiting_activity_.begin()->second);
-  if (spinning_.empty()) return;
-  for (const auto& [number, thread] : std::map(spinning_)) {
-    if (thread->spin->inputs.changed(thread->tracee.memory())) wake(*thread);
-  }
+}
+
+void Scheduler::activity() {
+  retry_waits();
+  release_waiters(nullptr, Writes::at_end, {});
 }
 
 void Scheduler::settle() {
@@ -378,7 +490,8 @@ Duration Scheduler::until_next_timer(const Thread& thread) const {
   for (const auto& [pid, process] : host_.processes.all()) {
     least = std::min(least, process->timers.least_slack(false));
     for (const auto& other : process->threads) {
-      if (other.get() == &thread) continue;
+      // A parked thread's timer mostly just has its proof carried further.
+      if (other.get() == &thread || (other->spin && !other->spin->loop.has_known_end())) continue;
       if (other->timer.pending()) least = std::min(least, other->timer.time() - host_.now());
     }
   }
@@ -389,25 +502,30 @@ bool Scheduler::is_contested(const Thread& thread) const {
   return host_.model.running() > 0 || until_next_timer(thread) != Duration::max();
 }
 
-bool Scheduler::is_measured(const Thread& thread) const {
-  return host_.worker.settings.cpu == CpuMode::measured || thread.switched_by_force;
-}
-
-// An alarm costs more than most turns, so it is set only where a long computation could overrun a timer.
+// An alarm makes each turn dearer, so it is set only where a long computation could overrun a timer, or could
+// take work that other threads should have had.
 bool Scheduler::must_stop_on_time(const Thread& thread, Duration slice) const {
-  if (!is_measured(thread) || thread.ticket || thread.trapped || thread.holder) return false;
+  constexpr Duration kShortSlice = 500us;
+  if (!host_.accounting_for(thread).is_measured()) return false;
+  if (thread.long_turns_expected > 0 && slice < kShortSlice && thread.shares_memory()) return true;
+  if (thread.ticket || thread.trapped || thread.holder) return false;
   const bool computes = thread.real_since_call > 0s || thread.switched_by_force;
   return computes && scaled(until_next_timer(thread), host_.facts().speed) < slice + kLongestOverrun;
 }
 
 Duration Scheduler::slice_for(const Thread& thread) const {
-  if (!is_measured(thread)) return kSliceAlone;
+  const CpuAccounting& accounting = host_.accounting_for(thread);
+  if (!accounting.is_measured()) return accounting.slice({});
   // Most turns end within microseconds, and are not worth a look at a crowded host's timers.
-  if (thread.real_since_call == 0s && host_.processes.thread_count() > kCrowd) return kSliceAmongOthers;
-  const Duration floor = host_.model.running() > 0 ? kSliceAmongOthers : kSliceAlone;
-  const Duration slice = std::clamp(thread.real_since_call / kSliceDivisor, floor, kLongestSlice);
-  const Duration until_due = std::min(until_next_timer(thread), thread.process->timers.least_slack(true));
-  return std::clamp(scaled(until_due, host_.facts().speed), kShortestSlice, slice);
+  const bool is_crowded = thread.real_since_call == 0s && host_.processes.thread_count() > kCrowd;
+  SliceFacts facts{thread.real_since_call};
+  if (is_crowded || host_.model.running() > 0)
+    facts.least_among_others = thread.process->sync_points->policy.least_slice();
+  if (!is_crowded) {
+    const Duration until_due = std::min(until_next_timer(thread), thread.process->timers.least_slack(true));
+    facts.until_due = scaled(until_due, host_.facts().speed);
+  }
+  return accounting.slice(facts);
 }
 
 }  // namespace vgrid

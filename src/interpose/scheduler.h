@@ -11,6 +11,7 @@
 
 #include <map>
 
+#include "interpose/busywait/parked_threads.h"
 #include "interpose/turn.h"
 
 namespace vgrid {
@@ -23,6 +24,8 @@ class Scheduler {
   void start(Thread& thread, Instant time);
   /// Has a waiting thread's handler asked again, or a spinning thread look again. Otherwise does nothing.
   void wake(Thread& thread);
+  /// The same after the time that the kernel takes to start it on an idle core.
+  void wake_from_futex(Thread& thread);
   /// Forgets a thread that has died.
   void withdraw(Thread& thread);
 
@@ -43,25 +46,34 @@ class Scheduler {
 
   /// Whether anything else on the host is due in a time that this thread could use up.
   bool is_contested(const Thread& thread) const;
+  /// The part of a core that it gets, or would get if it were to run now.
+  double rate_of(const Thread& thread) const;
   /// Virtual CPU time up to now, of a turn that is only partly paid for too.
   Duration cpu_time(const Thread& thread) const;
   Duration cpu_time(const Process& process) const;
 
  private:
   void take_effect(Thread& thread);
+  bool advance_by_emulation(Thread& thread);
+  void give_turn(Thread& thread, Outcome& outcome);
+  void prepare_measurement(Thread& thread, Turn::Terms& terms, bool is_brief);
   void release(Thread& thread, const Outcome& outcome);
-  bool is_worth_rehearsing(Thread& thread, const Outcome& outcome) const;
-  void follow_up(Thread& thread, Turn::Result turn, Duration extra_cost);
+  void follow_up(Thread& thread, Turn::Result turn);
+  Duration charge(Thread& thread, const Charge& charge);
   void delay_write(Thread& thread, std::shared_ptr<void> hold, Duration time);
   CoreClaim line_up(Thread& thread);
   void renew_claim(Thread& thread);
   void compute(Thread& thread, Duration time);
-  void spin(Thread& thread, Duration first);
+  void park(Thread& thread);
+  void stay_parked(Thread& thread);
+  void unpark(Thread& thread, bool by_itself);
+  void watch_cpu_timers(Thread& thread);
+  bool release_waiters(Thread* writer, busywait::ParkedThreads::Writes writes, Duration time);
+  void retry_waits();
   void begin_wait(Thread& thread, const Wait& wait);
   bool watch_files(Thread& thread, const Wait& wait);
   void end_wait(Thread& thread);
   void stop_computing(Thread& thread, Duration time);
-  bool is_measured(const Thread& thread) const;
   bool must_stop_on_time(const Thread& thread, Duration slice) const;
   Duration slice_for(const Thread& thread) const;
   Duration until_next_timer(const Thread& thread) const;
@@ -71,10 +83,11 @@ class Scheduler {
   std::map<std::uint64_t, Thread*> awaiting_child_;
   std::map<std::uint64_t, Thread*> awaiting_terminal_;
   std::map<std::uint64_t, Thread*> awaiting_activity_;
-  std::map<std::uint64_t, Thread*> spinning_;
   /// The thread that a timer woke last, and when.
   std::pair<pid_t, Instant> last_sleeper_{0, Instant{} - 1s};
   std::int64_t places_given_ = 0;
+  /// The idle cores that the present call has started sleepers on.
+  int cores_woken_ = 0;
   bool unlocked_ = false;
 };
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "interpose/busywait/slice_inspector.h"
 #include "interpose/calls/table.h"
 #include "interpose/gate/injection.h"
 #include "interpose/gate/slice_alarm.h"
@@ -15,20 +16,9 @@
 namespace vgrid {
 namespace {
 
-/// What each turn costs under `cpu: fixed`.
-constexpr Duration kFixedCost = 1us;
-/// About a system call that does nothing. Time must move, or a loop that reads the clock would never end.
-constexpr Duration kLeastCost = 100ns;
-/// Real CPU time after which a thread is switched by force under `cpu: fixed`: if something on its own host
-/// is due, and if anything at all is.
-constexpr Duration kForcedSwitch = 5s;
-constexpr Duration kForcedSwitchForOtherHosts = 60s;
 /// Real time without progress after which a thread is looked at to see whether it sleeps.
 constexpr Duration kPatience = 20ms;
-/// A look for a spin is given a few hundredths of the time that the thread has computed for.
-constexpr Duration kComputingPerRehearsedStep = 1us;
-constexpr Duration kComputingPerStep = 1ms;
-/// Under `cpu: measured`, computing beyond the first stretch counts this much less.
+/// Under `cpu: measured`, computing beyond the first stretch buys this much less of a search for a loop.
 constexpr Duration kFirstStretch = 32ms;
 constexpr int kThriftWhenMeasured = 16;
 
@@ -41,40 +31,53 @@ Turn::Turn(GuestHost& host, Thread& thread, Outcome& released_by, const Terms& t
       sequel_(std::move(released_by.sequel)),
       cannot_block_(released_by.cannot_block),
       exits_alone_(released_by.kind == Outcome::Kind::exit_thread),
-      fixed_(host.worker.settings.cpu == CpuMode::fixed && !thread.switched_by_force),
+      accounting_(host.accounting_for(thread)),
       terms_(terms),
-      deadline_(RealClock::now() + terms_.slice),
-      asked_(terms.rehearses       ? Asked::rehearsal
+      asked_(terms.stops_at_once   ? Asked::emulation
              : terms.warms_up_with ? Asked::warm_up
-                                   : Asked::no) {
+                                   : Asked::no),
+      expected_call_(std::exchange(thread.busy_wait.next_call, std::nullopt)),
+      facts_{.overhead = terms.overhead, .calls = terms.calls} {
+  start_slice(started_);
   give_up_cycle_counter();
   open_fast_path();
+}
+
+// The worker's own part of the time is allowed for, or its timer would always ring once too early.
+void Turn::start_slice(RealClock::time_point now) {
+  const bool trusts_alarm = terms_.has_alarm && thread_.alarms_doubted == 0;
+  deadline_ = now + terms_.slice + (trusts_alarm ? kPatience : 2 * host_.worker.overheads.call);
 }
 
 // How the turn will end is not known, so the clock is corrected for the likelier way.
 void Turn::open_fast_path() {
   Worker& worker = host_.worker;
   if (!worker.fast_path) return;
-  const Duration overhead = terms_.was_at_door ? worker.overheads.call : worker.overheads.slice_end;
-  worker.fast_path->open(host_, thread_, process_.real_cpu_seen + overhead - terms_.extra_cost);
+  const Duration overhead = terms_.was_at_door ? worker.overheads.call : worker.overheads.stop_to_call;
+  worker.fast_path->open(host_, thread_, process_.real_cpu_seen + overhead + terms_.overhead - terms_.calls);
 }
 
 void Turn::close_fast_path() {
   Worker& worker = host_.worker;
   if (!worker.fast_path) return;
   if (auto write = worker.fast_path->take_write(process_)) {
-    // By then the thread had come from the door, but not yet gone back to it.
-    write->cpu_time -= process_.real_cpu_seen + overhead_of_stops_ + worker.overheads.call / 2;
-    overhead_ += worker.overheads.fast_reading;
+    // `overheads.call` covers a release and a trap, but only the release came before this write.
+    write->cpu_time += worker.overheads.call / 2;
+    facts_.overhead += worker.overheads.fast_reading + worker.overheads.stand_in.of(true, write->bytes);
+    facts_.calls +=
+        accounting_.cost_of_call({.number = SYS_sendto, .socket_bytes = write->bytes, .sends = true});
     result_.write = std::move(write);
   }
-  overhead_ += worker.fast_path->close(thread_);
+  facts_.overhead += worker.fast_path->close(thread_);
 }
 
 void Turn::add_overhead(Duration overhead) {
-  overhead_ += overhead;
-  overhead_of_stops_ += overhead;
+  facts_.overhead += overhead;
   if (host_.worker.fast_path) host_.worker.fast_path->discount(overhead);
+}
+
+void Turn::note_rings(int count) {
+  add_overhead(count * std::max(host_.worker.overheads.slice_end - host_.worker.overheads.stop, 0ns));
 }
 
 Duration Turn::used() const { return std::max(cpu_time_of(process_.pid) - process_.real_cpu_seen, 0ns); }
@@ -84,30 +87,45 @@ Turn::Result Turn::run() {
   for (Ending ending;;) {
     // Once the thread has been told to stop, a call that is received would hold it with the stop still due.
     const bool listening = asked_ == Asked::no && !sequel_;
-    const Vigil::Signs signs = host_.worker.vigil.wait(listening ? &host_.door : nullptr, deadline_);
+    const Vigil::Signs signs =
+        host_.worker.vigil.wait(listening ? &host_.door : nullptr, deadline_, started_);
+    if (signs.early_rings > 0) note_rings(signs.early_rings);
     if (const auto arrival = signs.call ? host_.door.receive() : std::nullopt) ending = on_call(*arrival);
     if (!ending && (signs.stop || signs.deadline)) ending = on_stops();
     if (!ending && signs.deadline) ending = on_deadline();
     if (ending) {
       close_fast_path();
       result_.end = *ending;
-      result_.cost = cost(*ending);
+      result_.charge = charge(*ending);
       return std::move(result_);
     }
   }
 }
 
-Duration Turn::cost(End end) {
+Charge Turn::charge(End end) {
   if (end == End::gone) return {};
+  Worker& worker = host_.worker;
   const Duration real = used();
   process_.real_cpu_seen += real;
-  host_.worker.guests_cpu_time += real;
-
+  worker.guests_cpu_time += real;
   if (!thread_.ticket && !thread_.trapped) thread_.real_since_call += real - used_at_last_slice_;
+  if (thread_.busy_wait.ran_before_breakpoint) {
+    thread_.busy_wait.ran_before_breakpoint = thread_.real_since_call - facts_.overhead;
+    thread_.real_since_call = thread_.next_spin_check = {};
+  }
   if (!process_.charged || end == End::must_wait) return {};
-  if (fixed_) return kFixedCost;
-  // What a spinning thread ran past its slice, because the worker got the core back late, achieved nothing.
-  return std::clamp(real - overhead_, kLeastCost, end == End::spinning ? terms_.slice : Duration::max());
+
+  // Each overhead is of a turn that begins and ends in the same way.
+  const Overheads& overheads = worker.overheads;
+  if (thread_.ticket && !terms_.was_at_door) facts_.overhead += overheads.stop_to_call - overheads.call;
+  if (!thread_.ticket && terms_.was_at_door) facts_.overhead += overheads.call - overheads.stop_to_call;
+  facts_.cpu_time =
+      real - (facts_.is_empty ? 0s : worker.noise.tick_correction(started_, ended_, real, facts_.overhead));
+  if (worker.gauge)
+    facts_.disturbance = worker.noise.spread(worker.guests_cpu_time, host_.model.running() + 1);
+  Charge charge = accounting_.charge(facts_);
+  if (accounting_.is_measured()) charge.uncertain.spins = std::min(in_spin_, charge.time);
+  return charge;
 }
 
 Turn::Ending Turn::on_call(const Door::Arrival& arrival) {
@@ -116,8 +134,9 @@ Turn::Ending Turn::on_call(const Door::Arrival& arrival) {
     host_.door.answer(arrival.ticket, -ENOSYS);
     return std::nullopt;
   }
-  const Overheads& overheads = host_.worker.overheads;
-  overhead_ += overheads.call - (is_natively_in_vdso(arrival.request.number) ? 0ns : overheads.native_call);
+  facts_.overhead += host_.worker.overheads.call;
+  facts_.is_empty = result_.was_empty = expected_call_ && expected_call_->number == arrival.request.number &&
+                                        expected_call_->return_address == arrival.request.return_address;
   thread_.ticket = arrival.ticket;
   thread_.switched_by_force = false;
   thread_.real_since_call = thread_.next_spin_check = thread_.retry_pause = {};
@@ -146,13 +165,14 @@ Turn::Ending Turn::on_deadline() {
   const Duration left = terms_.slice - (total - used_at_last_slice_);
   deadline_ = RealClock::now() + kPatience;
   if (asked_ != Asked::no || sequel_) return std::nullopt;
-  if (left <= 0s) {
+  if (left <= terms_.slice / 4) {
     asked_ = Asked::slice_over;
   } else if (!progressed && is_asleep_in_kernel(thread_.tracee.tid()) && !poll_now(host_.door.fd(), POLLIN)) {
     asked_ = Asked::asleep;
   } else {
     // A thread that has not run since the last look is behind other programs, or in the disk's queue.
     deadline_ = RealClock::now() + std::max<Duration>(left, progressed ? 20us : 200us);
+    if (progressed) note_rings(1);
     return std::nullopt;
   }
   thread_.tracee.interrupt();
@@ -167,6 +187,7 @@ Turn::Ending Turn::go_on(int signal) {
 Turn::Ending Turn::on_stop(const Stop& stop) {
   using Kind = Stop::Kind;
   add_overhead(host_.worker.overheads.stop);
+  expected_call_.reset();
   // Any stop uses up a request for one.
   const Asked asked = std::exchange(asked_, Asked::no);
   switch (stop.kind) {
@@ -207,7 +228,7 @@ Turn::Ending Turn::on_death(int wait_status) {
 
 void Turn::on_exec() {
   // The launcher's own time, before its exec, is not the job's.
-  if (!process_.charged) overhead_ = used();
+  if (!process_.charged) facts_.overhead = used();
   host_.processes.executed(thread_);
   thread_.interrupted_call.reset();
   try {
@@ -229,14 +250,16 @@ void Turn::on_exec() {
 
 Turn::Ending Turn::on_signal(int signal) {
   siginfo_t info = thread_.tracee.signal_info();
-  if (is_slice_alarm(info)) return finish_slice();
+  if (is_slice_alarm(info)) return finish_slice(host_.worker.overheads.alarm_ring);
+  if (const Ending ending = signal == SIGTRAP ? on_trap(info) : std::nullopt) return ending;
   if (signal == SIGSEGV && info.si_code == SI_KERNEL) {
     Registers registers(thread_.tracee);
     if (const auto instruction = registers.trapped_instruction()) {
       add_overhead(host_.worker.overheads.fault - host_.worker.overheads.stop);
-      restore_segv_handler();
+      restore_handler(SIGSEGV);
       if (*instruction != Instruction::cpuid) {
-        thread_.trapped = instruction;
+        if (fast::FastPath::take_over_counter(thread_, registers.raw().rip)) return go_on();
+        if (!busywait::BusyWaits::follows(thread_)) thread_.trapped = instruction;
         thread_.real_since_call = thread_.next_spin_check = {};
         return End::held;
       }
@@ -246,6 +269,7 @@ Turn::Ending Turn::on_signal(int signal) {
     }
   }
   if (Signals::taken(process_, info)) thread_.tracee.set_signal_info(info);
+  if (host_.worker.fast_path) fast::FastPath::note_signal(thread_);
   // The first thread to run after SIGCONT has told the parent.
   if (signal == SIGCONT) host_.processes.tell_parent(process_);
   if (thread_.interrupted_call && (thread_.tracee.status().caught & signal_bit(signal))) {
@@ -254,12 +278,36 @@ Turn::Ending Turn::on_signal(int signal) {
   return go_on(signal);
 }
 
-// If SIGSEGV is blocked or ignored when an instruction traps, the kernel unblocks it and resets its action.
-void Turn::restore_segv_handler() {
-  const KernelSignalAction& action = process_.segv_action;
+// Nothing if the trap is the program's own.
+Turn::Ending Turn::on_trap(const siginfo_t& info) {
+  busywait::ThreadState& state = thread_.busy_wait;
+  const busywait::Breakpoints& breakpoints = process_.sync_points->breakpoints;
+  const Overheads& overheads = host_.worker.overheads;
+  Registers registers(thread_.tracee);
+  if (info.si_code == SI_KERNEL && breakpoints.is_patched(registers.raw().rip - 1)) {
+    registers.undo_breakpoint();
+    registers.store();
+    add_overhead(overheads.breakpoint - overheads.stop);
+  } else if (info.si_code == TRAP_HWBKPT) {
+    result_.has_hit_watchpoint = state.debug_registers.watch_writes();
+    add_overhead(overheads.watchpoint - overheads.stop);
+  } else {
+    return std::nullopt;
+  }
+  restore_handler(SIGTRAP);
+  state.next = busywait::ThreadState::Next::emulate;
+  state.ran_before_breakpoint = 0s;
+  state.counting.reset();
+  return End::held;
+}
+
+// If its signal is blocked or ignored when an instruction traps, the kernel unblocks it and resets its
+// action.
+void Turn::restore_handler(int signal) {
+  const KernelSignalAction& action = process_.action_for(signal);
   if (action.handler == 0) return;
   const ThreadStatus status = thread_.tracee.status();
-  if ((status.caught | status.ignored) & signal_bit(SIGSEGV)) return;
+  if ((status.caught | status.ignored) & signal_bit(signal)) return;
   const GuestPtr<KernelSignalAction> copy{Registers(thread_.tracee).stack().address - kRedZone -
                                           sizeof action};
   try {
@@ -268,8 +316,18 @@ void Turn::restore_segv_handler() {
     return;
   }
   inject_call(thread_.tracee, host_.door, host_.worker.vigil, SYS_rt_sigaction,
-              {SIGSEGV, copy.address, 0, sizeof(SignalSet)});
-  if (action.handler != 1) thread_.tracee.block_signals(status.blocked | signal_bit(SIGSEGV));
+              {static_cast<unsigned>(signal), copy.address, 0, sizeof(SignalSet)});
+  if (action.handler != 1) thread_.tracee.block_signals(status.blocked | signal_bit(signal));
+}
+
+// For what makes the thread run on vgrid's behalf.
+template <class Action>
+void Turn::unmeasured(Action action) {
+  const Duration before = used();
+  action();
+  const Duration spent = used() - before;
+  facts_.overhead += spent;
+  used_at_last_slice_ += spent;
 }
 
 Turn::Ending Turn::on_pause(bool group_stop) {
@@ -278,16 +336,15 @@ Turn::Ending Turn::on_pause(bool group_stop) {
   if (sequel_) {
     if (const Ending ending = finish_attempt()) return ending;
   } else if (asked == Asked::warm_up) {
-    const Duration before = used();
-    fast::FastPath::warm_up(host_, thread_, *terms_.warms_up_with);
-    overhead_ += used() - before;
-    deadline_ = RealClock::now() + terms_.slice;
-  } else if (asked == Asked::rehearsal && !group_stop) {
-    // The rehearsal must take the way that leads to the door.
-    close_fast_path();
-    thread_.spin = thread_.idle_watch.prove(host_, thread_);
-    if (thread_.spin) return End::spinning;
-    deadline_ = RealClock::now() + terms_.slice;
+    unmeasured([this] { fast::FastPath::warm_up(host_, thread_, *terms_.warms_up_with); });
+    start_slice(RealClock::now());
+  } else if (asked == Asked::emulation) {
+    // A failed write may have raised SIGPIPE, which the thread must take first.
+    if (!group_stop && Registers(thread_.tracee).result() != -EPIPE) {
+      facts_.is_empty = facts_.is_continued = true;
+      return End::held;
+    }
+    thread_.busy_wait.next = busywait::ThreadState::Next::run;
   } else if (asked != Asked::no) {
     Registers registers(thread_.tracee);
     if (registers.in_call() && was_interrupted(registers.result())) {
@@ -299,9 +356,9 @@ Turn::Ending Turn::on_pause(bool group_stop) {
             "a guest blocked in {} where vgrid did not foresee it", call_name(registers.call_number())));
         return End::blocked;
       }
-      deadline_ = RealClock::now() + terms_.slice;
+      start_slice(RealClock::now());
     } else if (!group_stop && asked == Asked::slice_over) {
-      return finish_slice();
+      return finish_slice(host_.worker.overheads.slice_end);
     }
   }
   return group_stop ? End::suspended : go_on();
@@ -339,70 +396,73 @@ Turn::Ending Turn::finish_attempt() {
   // The call may have sent a signal. Whoever it killed must be gone before this thread can look.
   host_.signals.settle();
   if (thread_.state == Thread::State::gone) return End::gone;
-  deadline_ = RealClock::now() + terms_.slice;
+  start_slice(RealClock::now());
   return std::nullopt;
 }
 
-Turn::Ending Turn::finish_slice() {
+Turn::Ending Turn::finish_slice(Duration overhead) {
+  // A stop that vgrid has asked for is reported ahead of a trap that came first.
+  if (thread_.tracee.has_pending_fault()) return go_on();
   close_fast_path();
+  ended_ = RealClock::now();
   const Duration total = used();
   const Duration ran = total - std::exchange(used_at_last_slice_, total);
   thread_.real_since_call += ran;
-  overhead_ += host_.worker.overheads.slice_end - host_.worker.overheads.stop;
+  facts_.overhead += overhead - host_.worker.overheads.stop;
+  result_.has_used_its_slice = true;
+  constexpr int kAlarmsDoubted = 16;
+  const bool is_late = ran > 2 * terms_.slice + facts_.overhead;
+  thread_.alarms_doubted = is_late ? kAlarmsDoubted : std::max(thread_.alarms_doubted - 1, 0);
   // Memory must not wait for the end of a turn that may never end.
   if (host_.memory.victim_after(process_) == thread_.process) return End::held;
-  const bool overran = !fixed_ && ran > 2 * terms_.slice && host_.scheduler.is_contested(thread_);
-  const bool is_due = thread_.real_since_call >= thread_.next_spin_check;
-  if (is_due) thread_.next_spin_check = 2 * thread_.real_since_call;
-  if (is_due || overran) {
-    SpinVerdict verdict = look_for_spin(is_due ? thread_.real_since_call : ran);
-    if (verdict.stop) return on_stop(*verdict.stop);
-    if (verdict.inputs) {
-      thread_.spin = Idling{std::move(*verdict.inputs)};
-      return End::spinning;
-    }
+  const Duration computed = thread_.real_since_call;
+  const bool is_due = computed >= thread_.next_spin_check;
+  if (is_due) thread_.next_spin_check = 2 * computed;
+
+  busywait::Inspection inspection;
+  if (accounting_.is_measured()) {
+    const bool overran = ran > 2 * terms_.slice && host_.scheduler.is_contested(thread_);
+    std::optional<Duration> effort = overran ? std::optional(ran) : std::nullopt;
+    if (is_due) effort = std::min(computed, kFirstStretch + (computed - kFirstStretch) / kThriftWhenMeasured);
+    const Duration own = total - facts_.overhead;
+    unmeasured([&] { inspection = busywait::inspect(host_, thread_, own, effort); });
+    if (inspection.waits || inspection.is_not_understood) in_spin_ = own;
+    // What it spun past its slice, because the worker got the core back late, achieved nothing.
+    if (inspection.waits) facts_.overhead += std::max(own - terms_.slice, 0ns);
+    result_.may_spin_unseen = inspection.is_not_understood && host_.scheduler.is_contested(thread_);
+  } else if (is_due) {
+    unmeasured([&] { inspection = busywait::inspect_repeatably(host_, thread_, computed); });
   }
-  if (!fixed_) return End::held;
+  if (inspection.stop) return on_stop(*inspection.stop);
+  if (inspection.waits) thread_.busy_wait.next = busywait::ThreadState::Next::park;
+  return inspection.waits || accounting_.is_measured() ? End::held : finish_free_slice();
+}
+
+// Computing is free, so the end of a slice must leave no trace.
+Turn::Ending Turn::finish_free_slice() {
   if (must_be_switched()) {
-    host_.worker.recorder.not_repeatable(fmt::format(
-        "a thread on {} computed for seconds without a call while others waited, and was switched by force",
-        host_.facts().name));
+    host_.worker.recorder.not_repeatable(
+        fmt::format("a thread on {} computed for seconds without a call while something else was due, and "
+                    "was switched by force",
+                    host_.facts().name));
     thread_.switched_by_force = true;
     thread_.real_since_call = {};
     return End::held;
   }
-  // Computing is free, so the end of a slice must leave no trace.
-  terms_.slice = std::min<Duration>(thread_.real_since_call, 100ms);
-  used_at_last_slice_ = used();
-  deadline_ = RealClock::now() + terms_.slice;
+  terms_.slice = accounting_.slice({thread_.real_since_call});
+  start_slice(RealClock::now());
   return go_on();
 }
 
 bool Turn::must_be_switched() const {
-  const Duration computed = thread_.real_since_call;
-  if (computed < kForcedSwitch) return false;
-  return host_.scheduler.is_contested(thread_) || process_.timers.least_slack(true) != Duration::max() ||
-         (computed >= kForcedSwitchForOtherHosts &&
-          (host_.worker.settings.has_peers || host_.worker.events.next_time() != kNever));
-}
-
-SpinVerdict Turn::look_for_spin(Duration computed) {
-  if (!fixed_ && computed > kFirstStretch)
-    computed = kFirstStretch + (computed - kFirstStretch) / kThriftWhenMeasured;
-  const auto steps_for = [computed](Duration each, int least, int most) {
-    return static_cast<int>(std::clamp<std::int64_t>(computed / each, least, most));
-  };
-  auto rehearsed = prove_silent_wait(host_, thread_, steps_for(kComputingPerRehearsedStep, 1000, 200'000));
-  if (rehearsed && !fixed_) return {std::move(rehearsed->second)};
-  // Stepping knows every instruction. It also leaves the thread at a point that is the same in every run.
-  const int steps = rehearsed ? rehearsed->first : steps_for(kComputingPerStep, 0, 20'000);
-  if (!rehearsed && steps < 8) return {};
-  const Duration before = used();
-  SpinVerdict verdict = prove_spin(thread_.tracee, steps);
-  const Duration after = used();
-  overhead_ += after - before;
-  used_at_last_slice_ = after;
-  return verdict;
+  const Worker& worker = host_.worker;
+  const Instant end = std::min(worker.settings.limit, process_.lineage ? process_.lineage->deadline : kNever);
+  return FixedAccounting::must_switch(
+      {.computed = thread_.real_since_call,
+       .is_host_due =
+           host_.scheduler.is_contested(thread_) || process_.timers.least_slack(true) != Duration::max(),
+       .is_anything_due = worker.settings.has_peers || worker.events.next_time() != kNever || end != kNever,
+       .until_end = scaled(end - host_.now(), host_.facts().speed)});
 }
 
 }  // namespace vgrid

@@ -1,6 +1,7 @@
 // One turn: a released thread runs, in real time, until it is held again. Virtual time stands still.
 #pragma once
 
+#include "interpose/cpu/accounting.h"
 #include "interpose/fast/fast_path.h"
 #include "interpose/gate/vigil.h"
 #include "interpose/process.h"
@@ -16,7 +17,6 @@ class Turn {
     must_wait,
     /// A sequel keeps the thread.
     must_hold,
-    spinning,
     suspended,
     vforked,
     /// It fell asleep in a call that vgrid does not intercept, and was pulled out.
@@ -25,24 +25,32 @@ class Turn {
   };
   struct Result {
     End end;
-    /// On the machine's core.
-    Duration cost{};
+    Charge charge;
     Wait wait;
     Thread* child = nullptr;
-    /// Its time is a part of `cost`.
+    /// Its time is a part of the charge.
     std::optional<fast::EarlyWrite> write;
+    bool has_used_its_slice = false;
+    bool has_hit_watchpoint = false;
+    /// Neither the thread nor its call can have written to memory that others wait on.
+    bool was_empty = false;
+    /// Its slice ended in a loop that looks like a wait, and that nothing is proved of.
+    bool may_spin_unseen = false;
   };
 
   struct Terms {
     /// The real CPU time after which the thread is stopped.
     Duration slice;
-    /// What vgrid has already spent on its behalf.
-    Duration extra_cost;
+    /// What the call that it comes from is charged, and the overhead that is known beforehand.
+    Duration calls{};
+    Duration overhead{};
+    /// A SliceAlarm is set for that time.
+    bool has_alarm = false;
     /// It comes from the door, and not from a stop.
     bool was_at_door;
-    /// With either of these it has been told to stop at once: to see whether it only waits, or to map this
+    /// With either of these it has been told to stop at once: for the emulator, or to map this
     /// descriptor for the fast path.
-    bool rehearses;
+    bool stops_at_once = false;
     std::optional<int> warms_up_with;
   };
 
@@ -59,20 +67,25 @@ class Turn {
   Ending on_stop(const Stop& stop);
   Ending on_death(int wait_status);
   Ending on_signal(int signal);
+  Ending on_trap(const siginfo_t& info);
   Ending on_pause(bool group_stop);
   Ending finish_attempt();
-  Ending finish_slice();
-  SpinVerdict look_for_spin(Duration computed);
+  Ending finish_slice(Duration overhead);
+  Ending finish_free_slice();
+  template <class Action>
+  void unmeasured(Action action);
   void on_exec();
-  void restore_segv_handler();
+  void restore_handler(int signal);
   Ending go_on(int signal = 0);
 
   bool must_be_switched() const;
   void open_fast_path();
   void close_fast_path();
+  void note_rings(int count);
   void add_overhead(Duration overhead);
+  void start_slice(RealClock::time_point now);
   Duration used() const;
-  Duration cost(End end);
+  Charge charge(End end);
 
   GuestHost& host_;
   Thread& thread_;
@@ -80,14 +93,20 @@ class Turn {
   Outcome::Sequel sequel_;
   bool cannot_block_;
   bool exits_alone_;
-  bool fixed_;
+  CpuAccounting& accounting_;
   Terms terms_;
+  RealClock::time_point started_ = RealClock::now();
+  /// Set where the worker spends time on the thread after it has stopped.
+  std::optional<RealClock::time_point> ended_;
   RealClock::time_point deadline_;
   /// Why the thread has been told to stop, if it has.
-  enum class Asked { no, slice_over, asleep, rehearsal, warm_up } asked_ = Asked::no;
+  enum class Asked { no, slice_over, asleep, emulation, warm_up } asked_ = Asked::no;
   bool rewound_ = false;
-  Duration overhead_{};
-  Duration overhead_of_stops_{};
+  /// The call that the thread is known to make before it runs any of its own code.
+  std::optional<Request> expected_call_;
+  TurnFacts facts_;
+  /// Time that was spent in a waiting loop, or may have been.
+  Duration in_spin_{};
   Duration used_at_last_check_{};
   Duration used_at_last_slice_{};
   Result result_{};

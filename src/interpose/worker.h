@@ -3,13 +3,16 @@
 
 #include <map>
 
+#include "core/call_costs.h"
 #include "core/cpu_mode.h"
 #include "core/event_queue.h"
 #include "core/recorder.h"
+#include "interpose/cpu/measured_accounting.h"
 #include "interpose/fast/fast_path.h"
 #include "interpose/files/fifos.h"
 #include "interpose/files/inodes.h"
 #include "interpose/files/programs.h"
+#include "interpose/gate/machine_noise.h"
 #include "interpose/gate/overheads.h"
 #include "interpose/gate/watcher.h"
 #include "interpose/stand_in.h"
@@ -29,6 +32,11 @@ struct Worker {
     /// The most spans of a series. With none, nothing is measured.
     std::size_t detail;
     bool allows_fast_path;
+    /// Whether the rounds of a waiting loop that makes calls may be skipped.
+    bool skips_loops;
+    /// On this machine's core.
+    CallCosts call_costs;
+    Instant limit;
   };
 
   /// Call on the core that the guests will use.
@@ -59,6 +67,8 @@ struct Worker {
   std::optional<OverheadGauge> gauge;
   std::optional<fast::FastPath> fast_path;
   Overheads overheads;
+  MachineNoise noise;
+  MeasuredAccounting measured_accounting{settings.call_costs};
   StandIns stand_ins;
   Inodes inodes;
   Fifos fifos;

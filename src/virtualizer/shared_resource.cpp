@@ -149,7 +149,11 @@ void SharedResource::divide_anew(Group& changed) {
 // A thread gives up its core for each turn, and mostly claims it again at the same instant. Where many groups
 // contest the cores, dividing them twice would cost far more than the turn.
 void SharedResource::divide_later(Group& left) {
-  if (groups_.size() == 1) return divide_anew(left);
+  constexpr int kFewGroups = 4;
+  const auto contests = [&](const auto& group) {
+    return group->users > 0 && overlap(group->claim.cores, left.claim.cores);
+  };
+  if (std::ranges::count_if(groups_, contests) <= kFewGroups) return divide_anew(left);
   just_left_ = &left;
   timer_.set(events_.now(), [this] { finish_dividing(); });
 }

@@ -67,18 +67,18 @@ def test_computing_is_free_under_the_fixed_model(grid):
 @pytest.mark.parametrize("cpu", ["fixed", "measured"])
 def test_a_spinning_thread_sees_its_flag_in_time(desk, how, cpu):
     desk.add("spin")
-    # A measured turn also counts whatever the machine takes from it. A thread switched by force is measured.
-    repeats = 5 if cpu == "measured" else 3 if how == "count" else 1
+    # A measured turn also counts whatever the machine takes from it.
+    repeats = 5 if cpu == "measured" else 1
     runs = [desk.on_one_host(["/grid/input/spin", how], cpu=cpu) for _ in range(repeats)]
     assert 0 <= statistics.median(float(run.out()) for run in runs) < 200
-    # A loop that counts cannot be told from work, and has to be switched by force.
-    assert runs[0].summary["repeatable"] == (cpu == "fixed" and how != "count")
+    assert runs[0].summary["repeatable"] == (cpu == "fixed")
 
 
-def test_a_spin_repeats(grid):
+@pytest.mark.parametrize("how", ["pause", "count"])
+def test_a_spin_repeats(grid, how):
     grid.add("spin")
     assert (
-        len({grid.on_one_host(["/grid/input/spin", "pause"]).summary["fingerprint"] for _ in range(10)}) == 1
+        len({grid.on_one_host(["/grid/input/spin", how]).summary["fingerprint"] for _ in range(10)}) == 1
     )
 
 

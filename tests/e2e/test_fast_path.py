@@ -9,7 +9,7 @@ pytestmark = pytest.mark.skipif("VGRID_NO_FAST_PATH" in os.environ, reason="it i
 
 
 def run(grid, how, *flags, program="hurried", **host):
-    grid.add(program)
+    grid.add(program, "libcounter.so")
     result = grid.on_one_host(
         [f"/grid/input/{program}", how], *flags, cpu="measured", host={"cores": 2, **host}
     )
@@ -24,6 +24,12 @@ def test_most_calls_stay_in_the_guest(grid, program, how, calls):
     result, turns = run(grid, how, program=program)
     assert result.out() == grid.natively(grid.folder / program, how)
     assert turns < calls / 10
+
+
+def test_a_library_reads_the_cycle_counter_by_itself(desk):
+    result, turns = run(desk, "counter")
+    assert result.out() == "0 2.00\n"
+    assert turns < 200_000 / 10
 
 
 def test_it_can_be_turned_off(desk):

@@ -15,7 +15,7 @@ SCHEMA = json.loads((ROOT / "packaging/experiment.schema.json").read_text())
 RUN = {"hosts": "a", "run": "true"}
 # It has each kind of mapping once, and PLACES says where.
 WHOLE = {
-    "vgrid": 1, "time": {}, "models": {}, "calibration": {}, "defaults": {},
+    "vgrid": 1, "time": {}, "models": {}, "calibration": {"calls": {}}, "defaults": {},
     "sites": {
         "s": {"lan": {}, "hosts": {"a": {"disk": {}, "tcp": {}}, "v": {"kind": "vm", "vm": {}}}},
         "t": {"attach": {"interface": "tap0"}},
@@ -34,6 +34,7 @@ WHOLE = {
 }  # fmt: skip
 PLACES = {
     "clock": ["time"], "models": ["models"], "calibration": ["calibration"], "defaults": ["defaults"],
+    "calls": ["calibration.calls"],
     "site": ["sites.s"], "lan": ["sites.s.lan"], "attach": ["sites.t.attach"], "host": ["sites.s.hosts.a"],
     "disk": ["sites.s.hosts.a.disk"], "tcp": ["sites.s.hosts.a.tcp"], "vm": ["sites.s.hosts.v.vm"],
     "link": ["links.l"], "use": ["use.u"], "step": ["setup.p"], "service": ["services.d"],

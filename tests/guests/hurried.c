@@ -19,6 +19,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "counter.h"
+
 enum { kRounds = 20000 };
 static char block[1024];
 
@@ -53,6 +55,21 @@ static void clocks(void) {
     wrong += last < first;
   }
   printf("%ld\n", wrong);
+}
+
+/// Readings of the cycle counter that went backwards, or whose rate is far from the clock's.
+static void counter(void) {
+  long wrong = 0;
+  for (int round = 0; round < 100; ++round) now();
+  const long start = now();
+  const unsigned long first = read_counter();
+  for (unsigned long round = 0, last = first; round < 10 * kRounds; ++round) {
+    const unsigned long cycles = round % 2 ? read_counter() : read_counter_and_core();
+    wrong += cycles < last;
+    last = cycles;
+  }
+  compute(20000000);
+  printf("%ld %.2f\n", wrong, (double)(read_counter() - first) / (double)(now() - start));
 }
 
 static atomic_long newest;
@@ -216,8 +233,9 @@ int main(int words, char** word) {
   const struct {
     const char* name;
     void (*show)(void);
-  } ways[] = {{"clocks", clocks}, {"threads", threads},   {"intervals", intervals}, {"transfers", transfers},
-              {"wakes", wakes},   {"filtered", filtered}, {"echoes", echoes},       {"sends", sends}};
+  } ways[] = {{"clocks", clocks},       {"threads", threads}, {"intervals", intervals},
+              {"transfers", transfers}, {"wakes", wakes},     {"filtered", filtered},
+              {"echoes", echoes},       {"sends", sends},     {"counter", counter}};
   setvbuf(stdout, NULL, _IOLBF, 0);
   for (size_t i = 0; words == 2 && i < sizeof ways / sizeof *ways; ++i) {
     if (strcmp(word[1], ways[i].name) == 0) ways[i].show();

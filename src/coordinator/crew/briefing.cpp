@@ -111,6 +111,7 @@ class Briefing {
                   options_.trace != nullptr,
                   needs_calibration(worker) ? machine.flop_rate / own_flop_rate_.value() : 1,
                   options_.allows_fast_path,
+                  options_.skips_loops,
                   options_.detail};
     for (auto& [name, folder] : orders.folders.steps) {
       if (!machine.sees_steps) folder = machine.scratch / folder.filename();

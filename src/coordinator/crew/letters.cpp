@@ -14,7 +14,8 @@ namespace crew {
 
 VGRID_FIELDS(Survey, experiment, share, first_rank, leads, calibrates, head_machine, token, input_inode)
 VGRID_FIELDS(Findings, problem, is_input_problem, sees_results, sees_input, sees_steps, scratch, flop_rate)
-VGRID_FIELDS(Orders, input, folders, captures, traces_calls, machine_speed, allows_fast_path, detail)
+VGRID_FIELDS(Orders, input, folders, captures, traces_calls, machine_speed, allows_fast_path, skips_loops,
+             detail)
 VGRID_FIELDS(InstanceState, id, start, ready, end, exit, cpu_time, uncertain)
 VGRID_FIELDS(News, records, instances, now, jobs_ended)
 VGRID_FIELDS(Farewell, status, machine_failed, reason, culprit, waiting, end, effort)

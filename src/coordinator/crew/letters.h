@@ -83,6 +83,7 @@ struct Orders {
   bool traces_calls;
   double machine_speed;
   bool allows_fast_path;
+  bool skips_loops;
   std::size_t detail;
 };
 

@@ -97,6 +97,7 @@ RunReport Member::run(const Orders& orders) {
       .captures = orders.captures,
       .progress = [this](const RunProgress& now) { send_news(now.instances, now.now, now.jobs_ended); },
       .allows_fast_path = orders.allows_fast_path,
+      .skips_loops = orders.skips_loops,
       .detail = orders.detail,
       // The head saves what the next news brings it.
       .checkpoint = [](const RunReport&) {},

@@ -67,7 +67,9 @@ Outcome read_socket(Call& call, GuestFile& file, const Transfer& transfer) {
     if (transfer.control.size == 0 || file.stand_in) return receive_all(call, file, transfer);
     if (poll_now(file.fd(), POLLIN)) return keep_attempting({});
   }
-  return poll_now(file.fd(), POLLIN) ? Outcome::pass() : wait_for_file(call, file, POLLIN, transfer.flags);
+  if (file.stand_in) call.socket_bytes = std::min(transfer.size, file.unread());
+  const bool is_ready = call.socket_bytes.value_or(0) > 0 || poll_now(file.fd(), POLLIN);
+  return is_ready ? Outcome::pass() : wait_for_file(call, file, POLLIN, transfer.flags);
 }
 
 Outcome read_terminal(Call& call, const GuestFile& file) {

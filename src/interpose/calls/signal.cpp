@@ -65,7 +65,7 @@ Outcome signalfd(Call& call) {
 }
 
 Outcome sigaction(Call& call) {
-  if (call.word(1)) call.process().segv_action = call.read<KernelSignalAction>(1);
+  if (call.word(1)) call.process().action_for(call.integer(0)) = call.read<KernelSignalAction>(1);
   return Outcome::pass();
 }
 

@@ -54,6 +54,7 @@ std::optional<Outcome> await_own_link(Call& call, GuestFile& file, const Transfe
 
 Outcome write_socket(Call& call, GuestFile& file, const Transfer& transfer) {
   if (file.stand_in) {
+    call.socket_bytes = transfer.size;
     if (auto wait = await_own_link(call, file, transfer)) return std::move(*wait);
     const auto result = file.stand_in->send(call, file, transfer);
     if (result == -EAGAIN) return wait_for_file(call, file, POLLOUT, transfer.flags);

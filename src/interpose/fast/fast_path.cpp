@@ -104,6 +104,30 @@ std::optional<int> FastPath::consider(Call& call, const Outcome& outcome) const 
   return number < 0 ? std::nullopt : std::optional(number);
 }
 
+void FastPath::note_signal(Thread& thread) {
+  std::string before(3, '\0');
+  thread.tracee.memory().read_some({Registers(thread.tracee).raw().rip - before.size()}, before);
+  if (before.ends_with("\x0f\x31") || before == "\x0f\x01\xf9")
+    thread.process->fast.may_resume_after_counter = true;
+}
+
+// No thread may ever go on from between the two instructions that the patch covers.
+bool FastPath::take_over_counter(Thread& thread, std::uint64_t site) {
+  // To patch takes a search of the whole library.
+  constexpr int kTrapsToPatch = 1024;
+  constexpr std::uint64_t kLongestPatch = 7;
+  Process& process = *thread.process;
+  Standing& standing = process.fast;
+  if (standing.warmth != Warmth::warm || standing.may_resume_after_counter || process.has_own_filter)
+    return false;
+  if (++standing.counter_traps[site] % kTrapsToPatch != 0) return false;
+  const auto is_there = [&](const auto& other) {
+    return other.get() != &thread && other->state != Thread::State::gone && !other->ticket &&
+           Registers(other->tracee).raw().rip - site < kLongestPatch;
+  };
+  return std::ranges::none_of(process.threads, is_there) && standing.vdso.patch_counter(thread.tracee, site);
+}
+
 void FastPath::warm_up(GuestHost& host, Thread& thread, int descriptor) {
   const auto run = [&](int number, const std::array<std::uint64_t, 6>& arguments) {
     return inject_call(thread.tracee, host.door, host.worker.vigil, number, arguments);
@@ -133,21 +157,23 @@ void FastPath::open(GuestHost& host, Thread& thread, Duration cpu_time) {
   }
   Page& page = *page_;
   page.grants = grants;
-  page.reading_cost = host.worker.overheads.fast_reading.count();
+  page.reading_cost = (host.worker.overheads.fast_reading - host.worker.settings.call_costs.clock).count();
   page.readings = 0;
+  page.cpu_at_start = cpu_time.count();
 
   const double rate = host.facts().speed * host.model.rate_of_free_core(thread.claim());
   constexpr double kLeastRate = 1e-6;
   if (rate < kLeastRate) return;
-  const int allowance = thread.idle_watch.readings_between_calls();
+  const int allowance = thread.busy_wait.polls.readings_between_calls();
   ++page.edition;
   page.horizon = horizon_for(host, process).time_since_epoch().count();
   page.allowance = host.model.running() > 0 ? std::min(allowance, kReadingsAmongOthers) : allowance;
   page.start = page.latest = host.now().time_since_epoch().count();
-  page.cpu_at_start = cpu_time.count();
   page.slowness = static_cast<std::int64_t>(0x1p32 / rate);
   page.date = host.clocks.date(Instant{}).count();
   page.uptime = host.clocks.uptime(Instant{}).count();
+  page.cycles = static_cast<std::int64_t>(Clocks::cycles(Instant{}));
+  page.cycles_per_nanosecond = Clocks::kCyclesPerNanosecond;
 }
 
 void FastPath::discount(Duration overhead) { page_->cpu_at_start += overhead.count(); }
@@ -158,7 +184,7 @@ std::optional<EarlyWrite> FastPath::take_write(Process& process) {
   const auto known = process.allowance.sockets.find(static_cast<int>(page_->socket));
   const auto socket = known == process.allowance.sockets.end() ? nullptr : known->second.lock();
   if (!socket) return std::nullopt;
-  return EarlyWrite{socket->hold_back(page_->written), cpu_time};
+  return EarlyWrite{socket->hold_back(page_->written), cpu_time, page_->written};
 }
 
 Duration FastPath::close(Thread& thread) {

@@ -14,8 +14,9 @@ namespace vgrid::fast {
 /// A write to a socket in the middle of a turn, which the network must not see before its time.
 struct EarlyWrite {
   std::shared_ptr<void> hold;
-  /// When it was made.
+  /// What the turn had used when it was made.
   Duration cpu_time;
+  std::size_t bytes;
 };
 
 class FastPath {
@@ -26,12 +27,17 @@ class FastPath {
   /// it, gives it a descriptor and returns the number; the thread must then be stopped for `warm_up`.
   std::optional<int> consider(Call& call, const Outcome& outcome) const;
   static void warm_up(GuestHost& host, Thread& thread, int descriptor);
+  /// For a thread that is stopped at an `rdtsc`. Returns true if that has been patched, and is to be run
+  /// again.
+  static bool take_over_counter(Thread& thread, std::uint64_t site);
+  /// For a thread that is about to take a signal.
+  static void note_signal(Thread& thread);
 
   /// `cpu_time` is what the process's CPU clock shows at the present virtual time.
   void open(GuestHost& host, Thread& thread, Duration cpu_time);
   /// So much of the turn's CPU time has turned out to be vgrid's.
   void discount(Duration overhead);
-  /// The write that the turn has made, if it has. Its time is on the process's CPU clock.
+  /// The write that the turn has made, if it has.
   std::optional<EarlyWrite> take_write(Process& process);
   /// Returns what the readings of the clock have cost, and keeps the thread from going on before the last of
   /// them.

@@ -19,6 +19,10 @@ struct Standing {
   enum class Warmth { cold, warm, refused } warmth = Warmth::cold;
   /// Calls at the door that could have been fast.
   int chances = 0;
+  /// By the address of an `rdtsc`.
+  std::map<std::uint64_t, int> counter_traps;
+  /// A thread has taken a signal just after an `rdtsc`, and may return there from its handler.
+  bool may_resume_after_counter = false;
 };
 
 /// What belongs to its descriptors, so that closing any clears it.

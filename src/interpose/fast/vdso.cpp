@@ -1,15 +1,13 @@
 #include "interpose/fast/vdso.h"
 
 #include <Zydis/Zydis.h>
-#include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/embedded.h"
-#include "core/fd.h"
+#include "interpose/gate/mappings.h"
 #include "interpose/guest/layout.h"
 
 VGRID_EMBEDDED(vgrid_vdso)
@@ -20,12 +18,6 @@ namespace {
 constexpr std::size_t kDetourSize = 40;
 constexpr std::size_t kJumpSize = 5;
 constexpr std::size_t kSyscallSize = 2;
-
-/// Writes even where the process may not.
-bool poke(pid_t process, std::uint64_t address, std::string_view bytes) {
-  const Fd memory(open(fmt::format("/proc/{}/mem", process).c_str(), O_WRONLY | O_CLOEXEC));
-  return pwrite(memory.get(), bytes.data(), bytes.size(), static_cast<off_t>(address)) == std::ssize(bytes);
-}
 
 struct Code {
   std::uint64_t address;
@@ -39,6 +31,12 @@ struct Code {
   Code& lead(std::string_view opcode, std::uint64_t target) {
     add(opcode);
     return add(bytes_of(static_cast<std::int32_t>(target - (address + bytes.size() + sizeof(std::int32_t)))));
+  }
+  Code& call_past_red_zone(std::uint64_t target) {
+    using namespace std::string_view_literals;
+    return add("\x48\x8d\x64\x24\x80")  // lea -128(%rsp), %rsp
+        .lead("\xe8", target)
+        .add("\x48\x8d\xa4\x24\x80\0\0\0"sv);  // lea 128(%rsp), %rsp
   }
 };
 
@@ -60,31 +58,74 @@ std::optional<std::uint64_t> find_padding(const GuestMemory& memory, std::uint64
   return std::nullopt;
 }
 
+/// Any bytes of the same library that could be the end of a jump count as one. Code of no file may change.
+bool may_be_jumped_to(const Tracee& thread, std::uint64_t target) {
+  constexpr std::uint64_t kLargestLibrary = 64 << 20;
+  const Mappings mappings(thread.tid());
+  const Mapping* library = mappings.find(target);
+  if (!library || library->inode == 0 || library->is_writable || library->is_shared ||
+      library->end - library->start > kLargestLibrary)
+    return true;
+  std::string code(library->end - library->start, '\0');
+  if (thread.memory().read_some({library->start}, code) < code.size()) return true;
+  const auto offset = static_cast<std::int64_t>(target - library->start);
+  for (std::int64_t end = kJumpSize; end <= std::ssize(code); ++end) {
+    const auto opcode = static_cast<std::uint8_t>(code[end - 2]);
+    const bool is_short_jump = opcode >> 4 == 7 || opcode == 0xeb || (opcode >= 0xe0 && opcode <= 0xe3);
+    std::int32_t distance = 0;
+    std::memcpy(&distance, &code[end - sizeof distance], sizeof distance);
+    if (end + distance == offset || (is_short_jump && end + (distance >> 24) == offset)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool Vdso::install(pid_t process, GuestPtr<char> place) {
   std::string image(vgrid_vdso().substr(0, kFirstDetour));
   image.resize(kPageSize);
-  if (poke(process, place.address, image)) place_ = place;
+  if (GuestMemory(process).patch({place.address}, image)) place_ = place;
   return is_installed();
 }
 
-void Vdso::warm(pid_t process) const { poke(process, place_.address + kWarmFlag, "\1"); }
+void Vdso::warm(pid_t process) const { GuestMemory(process).patch({place_.address + kWarmFlag}, "\1"); }
 
-void Vdso::patch(const Tracee& thread, const Request& call) {
-  using namespace std::string_view_literals;
+std::optional<std::uint64_t> Vdso::take_detour(const Tracee& thread, std::uint64_t site) {
   const std::uint64_t offset = kFirstDetour + sites_.size() * kDetourSize;
-  if (offset + kDetourSize > kPageSize || std::ranges::count(sites_, call.return_address) > 0) return;
-  sites_.push_back(call.return_address);
-  Code detour{place_.address + offset};
-  const std::uint64_t site = call.return_address - kSyscallSize;
-  if (std::max(site, detour.address) - std::min(site, detour.address) > INT32_MAX - kPageSize) return;
-
+  if (offset + kDetourSize > kPageSize || std::ranges::count(sites_, site) > 0) return std::nullopt;
+  const std::uint64_t detour = place_.address + offset;
+  if (std::max(site, detour) - std::min(site, detour) > INT32_MAX - kPageSize) return std::nullopt;
+  sites_.push_back(site);
   // Another process may share this memory, and have used the place.
   char taken = 1;
-  thread.memory().read_some({detour.address}, {&taken, 1});
-  if (taken != 0) return;
+  thread.memory().read_some({detour}, {&taken, 1});
+  return taken == 0 ? std::optional(detour) : std::nullopt;
+}
 
+bool Vdso::patch_counter(const Tracee& thread, std::uint64_t site) {
+  constexpr std::string_view kShift = "\x48\xc1\xe2\x20";  // shl $32, %rdx
+  std::string code(kShift.size() + 3, '\0');
+  thread.memory().read_some({site}, code);
+  const bool gives_core = code.starts_with("\x0f\x01\xf9");
+  code.resize(code.size() - (gives_core ? 0 : 1));
+  const std::string instruction = code.substr(0, code.size() - kShift.size());
+  const auto address = code.ends_with(kShift) ? take_detour(thread, site) : std::nullopt;
+  if (!address || may_be_jumped_to(thread, site + instruction.size())) return false;
+  Code detour{*address};
+  if (gives_core) detour.add("\x31\xc9");  // xor %ecx, %ecx
+  detour.call_past_red_zone(place_.address + kCounterEntry)
+      .add(std::string{'\x75', static_cast<char>(instruction.size())})  // jne
+      .add(code)
+      .lead("\xe9", site + code.size());
+  return thread.memory().patch({detour.address}, detour.bytes) &&
+         thread.memory().patch({site}, Code{site}.lead("\xe9", detour.address).bytes);
+}
+
+void Vdso::patch(const Tracee& thread, const Request& call) {
+  const std::uint64_t site = call.return_address - kSyscallSize;
+  const auto address = take_detour(thread, site);
+  if (!address) return;
+  Code detour{*address};
   const std::string load_number = "\xb8" + std::string(bytes_of(call.number));  // mov $NUMBER, %eax
   constexpr std::string_view kLoadZero = "\x31\xc0";                            // xor %eax, %eax
   std::string before(kJumpSize, '\0');
@@ -95,15 +136,13 @@ void Vdso::patch(const Tracee& thread, const Request& call) {
   if (!jump) return;
 
   detour.add(load_number)
-      .add("\x48\x8d\x64\x24\x80")  // lea -128(%rsp), %rsp
-      .lead("\xe8", place_.address + kTransferEntry)
-      .add("\x48\x8d\xa4\x24\x80\0\0\0"sv)  // lea 128(%rsp), %rsp
-      .lead("\x0f\x84", site)               // je
+      .call_past_red_zone(place_.address + kTransferEntry)
+      .lead("\x0f\x84", site)  // je
       .lead("\xe9", call.return_address);
-  const bool is_laid = poke(thread.tid(), detour.address, detour.bytes) &&
-                       poke(thread.tid(), *jump, Code{*jump}.lead("\xe9", detour.address).bytes);
+  const bool is_laid = thread.memory().patch({detour.address}, detour.bytes) &&
+                       thread.memory().patch({*jump}, Code{*jump}.lead("\xe9", detour.address).bytes);
   if (is_laid && is_short)
-    poke(thread.tid(), site - kLoadZero.size(), std::string{'\xeb', static_cast<char>(*jump - site)});
+    thread.memory().patch({site - kLoadZero.size()}, std::string{'\xeb', static_cast<char>(*jump - site)});
 }
 
 }  // namespace vgrid::fast

@@ -20,10 +20,14 @@ class Vdso {
   /// Leads the instruction that sets this call's number through the vDSO, where that can be done. The
   /// `syscall` stays where it is, so a thread that waits in it can still be unwound.
   void patch(const Tracee& thread, const Request& call);
+  /// The same for an `rdtsc`, together with the shift that compilers put after it. Returns whether it has.
+  bool patch_counter(const Tracee& thread, std::uint64_t site);
 
  private:
+  std::optional<std::uint64_t> take_detour(const Tracee& thread, std::uint64_t site);
+
   GuestPtr<char> place_;
-  /// The return addresses that have been tried. The nth has the nth detour.
+  /// The places that have been tried. The nth has the nth detour.
   std::vector<std::uint64_t> sites_;
 };
 

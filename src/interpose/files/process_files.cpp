@@ -29,7 +29,8 @@ struct Subject {
   std::string_view state() const {
     if (!thread || thread->state == Thread::State::gone) return "Z (zombie)";
     if (thread->state == Thread::State::suspended) return "T (stopped)";
-    const bool runs = thread->state == Thread::State::computing || (thread->spin && thread->spin->nap == 0s);
+    const bool runs =
+        thread->state == Thread::State::computing || (thread->spin && !thread->spin->loop.naps());
     return runs ? "R (running)" : "S (sleeping)";
   }
 };

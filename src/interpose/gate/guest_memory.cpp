@@ -1,12 +1,15 @@
 #include "interpose/gate/guest_memory.h"
 
+#include <fcntl.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <climits>
 
 #include "core/errors.h"
+#include "core/fd.h"
 
 namespace vgrid {
 namespace {
@@ -60,7 +63,17 @@ void GuestMemory::write_bytes(GuestPtr<char> to, std::string_view bytes) const {
 
 std::size_t GuestMemory::read_some(GuestPtr<char> from, std::span<char> bytes) const {
   const GuestSpan span{from, bytes.size()};
-  return move_bytes(process_vm_readv, tid_, {&span, 1}, {bytes.data(), bytes.size()});
+  return gather_some({&span, 1}, bytes);
+}
+
+std::size_t GuestMemory::gather_some(std::span<const GuestSpan> spans, std::span<char> bytes) const {
+  return move_bytes(process_vm_readv, tid_, spans, {bytes.data(), bytes.size()});
+}
+
+bool GuestMemory::patch(GuestPtr<char> to, std::string_view bytes) const {
+  const Fd memory(open(("/proc/" + std::to_string(tid_) + "/mem").c_str(), O_WRONLY | O_CLOEXEC));
+  return pwrite(memory.get(), bytes.data(), bytes.size(), static_cast<off_t>(to.address)) ==
+         std::ssize(bytes);
 }
 
 std::string GuestMemory::read_path(GuestPtr<char> from) const {

@@ -68,8 +68,11 @@ class GuestMemory {
 
   void read_bytes(GuestPtr<char> from, std::span<char> bytes) const;
   void write_bytes(GuestPtr<char> to, std::string_view bytes) const;
-  /// Reads as much as is mapped, and returns how much that was.
+  /// Writes even where the process may not. Returns whether it could.
+  bool patch(GuestPtr<char> to, std::string_view bytes) const;
+  /// These read as much as is mapped, and return how much that was.
   std::size_t read_some(GuestPtr<char> from, std::span<char> bytes) const;
+  std::size_t gather_some(std::span<const GuestSpan> spans, std::span<char> bytes) const;
   std::string read_path(GuestPtr<char> from) const;
 
   /// Moves bytes from or to scattered spans, leaving out their first `skip` bytes.

@@ -13,6 +13,8 @@
 #include <memory>
 
 #include "core/errors.h"
+#include "interpose/gate/debug_registers.h"
+#include "interpose/gate/slice_alarm.h"
 
 namespace vgrid {
 
@@ -21,12 +23,13 @@ struct Tally {
   std::atomic<bool> enough;
   /// The time in which it has run its own code.
   std::atomic<Duration> own_time;
+  std::atomic<std::uint64_t> watched;
 };
 
 namespace {
 
-constexpr int kRounds = 200;
-constexpr int kSlices = 60;
+constexpr int kRounds = 100;
+constexpr int kSlices = 40;
 
 // A gap between two readings of the clock is time that something else took.
 void count_own_time(Tally& tally) {
@@ -53,22 +56,12 @@ void count_own_time(Tally& tally) {
     count_own_time(tally);
     prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
     for (int i = 0; i <= kRounds; ++i) read_cycle_counter();
+    for (int i = 0; i <= kRounds; ++i) stop_for_tracer();
+    for (int i = 0; i < kRounds; ++i) ++tally.watched;
     for (;;) syscall(SYS_getppid);
   } catch (const MachineError&) {
     _exit(1);
   }
-}
-
-template <class Call>
-Duration time_native(Call call) {
-  constexpr int kBatch = 20;
-  Duration least = Duration::max();
-  for (int batch = 0; batch < 10; ++batch) {
-    const auto start = RealClock::now();
-    for (int i = 0; i < kBatch; ++i) call();
-    least = std::min<Duration>(least, (RealClock::now() - start) / kBatch);
-  }
-  return least;
 }
 
 std::shared_ptr<Tally> shared_tally() {
@@ -106,19 +99,27 @@ class OverheadGauge::Subject {
     thread_.seize();
     send_message(channel_.first.get(), "go");
     timespec ignored{};
-    Overheads overheads{
-        .native_call = time_native([] { syscall(SYS_getppid); }),
-        .fast_reading = time_native([&] { syscall(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &ignored); })};
+    const FdPair stand_in = socket_pair(SOCK_STREAM);
+    Overheads overheads{.fast_reading = time_each(
+                            20, [&] { syscall(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &ignored); }),
+                        .stand_in = time_transfers(stand_in.first.get(), stand_in.second.get())};
     await_call();
     overheads.slice_end = time_slice_ends();
+    overheads.alarm_ring = time_alarm_rings();
     // The child is about to do so too.
     give_up_cycle_counter();
     overheads.fault = time_faults();
+    overheads.breakpoint = time_traps();
+    overheads.watchpoint = time_watchpoints(overheads.breakpoint);
     overheads.call = time_calls(kRounds);
+    if (SliceAlarm alarm; alarm.set(thread_.tid(), 1s))
+      overheads.alarm = std::max(time_calls(kRounds) - overheads.call, 0ns);
+    overheads.alarm_ring = std::max(overheads.alarm_ring - overheads.alarm, 0ns);
+    overheads.stop_to_call = median_cost(
+        kRounds, [this] { resume_until_call(); }, [this] { stop_after_call(); });
     const Duration call_and_stop = median_cost(kRounds, [this] {
       stop_after_call();
-      thread_.resume();
-      await_call();
+      resume_until_call();
     });
     overheads.stop = std::max(call_and_stop - overheads.call, 0ns);
     return overheads;
@@ -132,19 +133,24 @@ class OverheadGauge::Subject {
   }
 
  private:
-  /// The time that the child counts as its own is no overhead.
+  /// The time that the child counts as its own is no overhead. Nor is that of `prepare`, which comes before
+  /// each round.
   template <class Round>
-  Duration median_cost(int rounds, Round round) const {
+  Duration median_cost(int rounds, Round round, const std::function<void()>& prepare = nullptr) const {
     const auto spent = [this] { return cpu_time_of(thread_.tid()) - tally_->own_time.load(); };
     std::vector<Duration> costs;
-    Duration before = spent();
     for (int i = 0; i < rounds; ++i) {
+      if (prepare) prepare();
+      const Duration before = spent();
       round();
-      const Duration after = spent();
-      costs.push_back(after - std::exchange(before, after));
+      costs.push_back(spent() - before);
     }
-    std::ranges::sort(costs);
-    return std::max(costs[rounds / 2], 0ns);
+    return std::max(median_of(std::move(costs)), 0ns);
+  }
+
+  void resume_until_call() {
+    thread_.resume();
+    await_call();
   }
 
   void await_call() {
@@ -178,6 +184,16 @@ class OverheadGauge::Subject {
     });
   }
 
+  Duration time_alarm_rings() {
+    SliceAlarm alarm;
+    if (!alarm.set(thread_.tid(), 50us)) return {};
+    return median_cost(kSlices, [&] {
+      alarm.set(thread_.tid(), 50us);
+      thread_.resume();
+      thread_.wait();
+    });
+  }
+
   Duration time_faults() {
     const auto resume_past_fault = [this] {
       Registers registers(thread_);
@@ -193,7 +209,24 @@ class OverheadGauge::Subject {
       thread_.wait();
     });
     resume_past_fault();
-    await_call();
+    thread_.wait();
+    return cost;
+  }
+
+  Duration time_traps() {
+    return median_cost(kRounds, [this] {
+      thread_.resume();
+      thread_.wait();
+    });
+  }
+
+  Duration time_watchpoints(Duration fallback) {
+    const auto word = reinterpret_cast<std::uint64_t>(&tally_->watched);
+    DebugRegisters registers;
+    const bool has_them = registers.change(thread_, DebugRegisters::of({}, {&word, 1}));
+    const Duration cost = has_them ? time_traps() : fallback;
+    registers.change(thread_, {});
+    resume_until_call();
     return cost;
   }
 
@@ -217,12 +250,12 @@ const Overheads& OverheadGauge::current() {
   give_up_cycle_counter();
   const Duration call = subject_->time_calls(kRoundsInLook);
   const double drift = to_seconds(call) / to_seconds(first_.call);
-  return current_ = {call,
-                     scaled(first_.native_call, drift),
-                     scaled(first_.stop, drift),
-                     scaled(first_.slice_end, drift),
-                     scaled(first_.fault, drift),
-                     first_.fast_reading};
+  current_ = first_;
+  for (const auto kind : {&Overheads::call, &Overheads::stop_to_call, &Overheads::stop,
+                          &Overheads::breakpoint, &Overheads::watchpoint, &Overheads::slice_end,
+                          &Overheads::fault, &Overheads::alarm, &Overheads::alarm_ring})
+    current_.*kind = scaled(first_.*kind, drift);
+  return current_;
 }
 
 }  // namespace vgrid

@@ -2,22 +2,31 @@
 #pragma once
 
 #include <memory>
-#include "core/units.h"
+
+#include "core/timing.h"
 #include "interpose/gate/vigil.h"
 
 namespace vgrid {
 
 struct Overheads {
+  /// From the door to the door, and from a ptrace stop to the door.
   Duration call{};
-  /// The part of `call` that entering and leaving the kernel costs natively too.
-  Duration native_call{};
+  Duration stop_to_call{};
+  /// From a stop to a stop: one that vgrid asks for, an `int3`, and one by a debug register.
   Duration stop{};
+  Duration breakpoint{};
+  Duration watchpoint{};
   /// The end of a slice: the timer's interrupt, the switch to the worker, and the stop.
   Duration slice_end{};
+  /// What a SliceAlarm adds to any turn, and to one that it ends.
+  Duration alarm{};
+  Duration alarm_ring{};
   /// A trapped instruction, with its stop.
   Duration fault{};
   /// A reading of the process's CPU clock, from which vgrid's vDSO works out the time.
   Duration fast_reading{};
+  /// Transfers on the Unix socket that stands in for an Internet socket.
+  TransferCosts stand_in;
 };
 
 /// Times a child process that is held as guests are, on the calling thread's core.

@@ -10,12 +10,6 @@ Registers::Registers(const Tracee& thread) : thread_(thread) { thread.request(PT
 
 void Registers::store() const { thread_.request(PTRACE_SETREGS, 0, &values_); }
 
-user_fpregs_struct Registers::vectors_of(const Tracee& thread) {
-  user_fpregs_struct vectors{};
-  thread.request(PTRACE_GETFPREGS, 0, &vectors);
-  return vectors;
-}
-
 void Registers::prepare_call(GuestPtr<char> site, int number, const std::array<std::uint64_t, 6>& arguments) {
   values_.rip = site.address;
   values_.orig_rax = -1;

@@ -1,5 +1,5 @@
-// A stopped thread's registers, and the instructions that vgrid runs for it. With spin_proof.cpp and
-// rehearsal/, this is all that knows the processor is x86-64.
+// A stopped thread's registers, and the instructions that vgrid runs for it. With busywait/ and the
+// debug registers, this is all that knows the processor is x86-64.
 #pragma once
 
 #include <sys/user.h>
@@ -37,7 +37,6 @@ class Registers {
  public:
   explicit Registers(const Tracee& thread);
   void store() const;
-  static user_fpregs_struct vectors_of(const Tracee& thread);
 
   const user_regs_struct& raw() const { return values_; }
   GuestPtr<std::uint64_t> stack() const { return {values_.rsp}; }
@@ -51,6 +50,9 @@ class Registers {
   void repeat_call() { set_result(-static_cast<long>(Restart::always)); }
   /// Makes the thread run a system call next, by the instruction at `site`.
   void prepare_call(GuestPtr<char> site, int number, const std::array<std::uint64_t, 6>& arguments);
+
+  /// After an `int3`, goes back to the instruction that it stands for.
+  void undo_breakpoint() { --values_.rip; }
 
   /// After a step: a system call leaves the flags in a register, with the one that made the thread step.
   void hide_stepping();

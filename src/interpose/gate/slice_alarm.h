@@ -1,8 +1,8 @@
 // Ends a thread's slice on time, even if the worker does not get the core back.
 //
-// The worker's own timer can be a scheduler tick late on a busy machine. This one is a perf event on the
-// thread's CPU time, which signals the thread itself. Where the machine does not allow perf events, there is
-// no alarm.
+// The worker's own timer can be a scheduler tick late, as the worker has often had more than its share of the
+// core. This one is a perf event on the thread's CPU time, which signals the thread itself. Where the machine
+// does not allow perf events, there is no alarm.
 #pragma once
 
 #include <csignal>
@@ -12,8 +12,24 @@
 
 namespace vgrid {
 
-/// Rings until the descriptor is closed. None if perf events are not allowed.
-Fd set_slice_alarm(pid_t tid, Duration slice);
+/// One thread's. While it is set, each of the thread's turns costs some microseconds more.
+class SliceAlarm {
+ public:
+  SliceAlarm() = default;
+  SliceAlarm(const SliceAlarm&) = delete;
+  ~SliceAlarm() { close(); }
+
+  /// Returns false if there can be none.
+  bool set(pid_t tid, Duration slice);
+  void clear();
+
+ private:
+  void close();
+
+  Fd event_;
+  bool is_set_ = false;
+  int turns_unused_ = 0;
+};
 
 bool is_slice_alarm(const siginfo_t& signal);
 

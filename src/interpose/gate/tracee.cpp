@@ -5,6 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 
 #include "core/errors.h"
@@ -59,6 +61,12 @@ std::optional<Stop> Tracee::poll() const { return collect(WNOHANG); }
 
 Stop Tracee::wait() const { return *collect(0); }
 
+void Tracee::await_stop() const {
+  siginfo_t info{};
+  TEMP_FAILURE_RETRY(waitid(P_PID, tid_, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL));
+  if (info.si_code == CLD_TRAPPED) poll();
+}
+
 int Tracee::reap() const {
   for (;;) {
     const Stop stop = wait();
@@ -79,6 +87,15 @@ siginfo_t Tracee::signal_info() const {
 }
 
 void Tracee::set_signal_info(const siginfo_t& info) const { request(PTRACE_SETSIGINFO, 0, &info); }
+
+bool Tracee::has_pending_fault() const {
+  std::array<siginfo_t, 8> pending;
+  __ptrace_peeksiginfo_args first{0, 0, pending.size()};
+  const long count = ptrace(PTRACE_PEEKSIGINFO, tid_, &first, pending.data());
+  return std::ranges::any_of(std::span(pending).first(std::max(count, 0L)), [](const siginfo_t& signal) {
+    return signal.si_code > 0 && (signal.si_signo == SIGTRAP || signal.si_signo == SIGSEGV);
+  });
+}
 
 SignalSet Tracee::blocked_signals() const {
   SignalSet signals = 0;

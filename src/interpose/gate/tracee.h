@@ -46,6 +46,8 @@ class Tracee {
 
   std::optional<Stop> poll() const;
   Stop wait() const;
+  /// Waits until it stops. If it dies instead, that is left for `wait` or `poll` to find.
+  void await_stop() const;
   /// Waits for the thread's death, and returns its wait status.
   int reap() const;
 
@@ -53,6 +55,8 @@ class Tracee {
   pid_t new_child() const;
   siginfo_t signal_info() const;
   void set_signal_info(const siginfo_t& info) const;
+  /// Whether an instruction has raised a signal that has not been reported yet.
+  bool has_pending_fault() const;
   SignalSet blocked_signals() const;
   void block_signals(SignalSet signals) const;
 

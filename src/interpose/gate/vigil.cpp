@@ -21,8 +21,8 @@ Vigil::Vigil() : timer_(checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "m
   stops_ = Fd(checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "make a signalfd"));
 }
 
-Vigil::Signs Vigil::wait(const Door* door, RealClock::time_point deadline) {
-  for (;;) {
+Vigil::Signs Vigil::wait(const Door* door, RealClock::time_point deadline, RealClock::time_point since) {
+  for (int early_rings = 0;;) {
     throw_if_interrupted();
     // Setting a timer costs as much as a whole call, so one that is set too early is left to ring.
     if (deadline < armed_for_) {
@@ -36,9 +36,10 @@ Vigil::Signs Vigil::wait(const Door* door, RealClock::time_point deadline) {
     Signs signs{(fds[0].revents & POLLIN) != 0};
     if (signalfd_siginfo info; fds[1].revents) signs.stop = read(stops_.get(), &info, sizeof info) > 0;
     if (fds[2].revents) {
-      armed_for_ = RealClock::time_point::max();
       signs.deadline = RealClock::now() >= deadline;
+      early_rings += std::exchange(armed_for_, RealClock::time_point::max()) > since && !signs.deadline;
     }
+    signs.early_rings = early_rings;
     if (signs.call || signs.stop || signs.deadline) return signs;
   }
 }

@@ -17,13 +17,16 @@ class Vigil {
     /// Some traced thread may have stopped or died.
     bool stop = false;
     bool deadline = false;
+    /// How often the timer has rung too early, and so has taken the core from the guest for nothing.
+    int early_rings = 0;
   };
 
   /// Blocks SIGCHLD in the calling thread.
   Vigil();
 
   /// Waits for at least one sign. With no door, calls are left where they are.
-  Signs wait(const Door* door, RealClock::time_point deadline);
+  /// The guest has been running `since` then.
+  Signs wait(const Door* door, RealClock::time_point deadline, RealClock::time_point since = {});
 
  private:
   Fd stops_;

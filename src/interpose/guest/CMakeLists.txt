@@ -1,5 +1,5 @@
 # The vDSO has no C library and no data, and keeps off the vector registers, which a system call must preserve.
-add_library(vgrid_vdso MODULE vdso.cpp transfer_entry.S)
+add_library(vgrid_vdso MODULE vdso.cpp entries.S)
 set_target_properties(vgrid_vdso PROPERTIES PREFIX "" SUFFIX "" LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/vdso.lds)
 target_compile_options(vgrid_vdso PRIVATE
   -O2 -g0 -ffreestanding -fno-exceptions -fno-stack-protector -fno-jump-tables -fno-sanitize=all -mgeneral-regs-only)

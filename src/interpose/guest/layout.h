@@ -12,6 +12,7 @@ constexpr std::uint64_t kPageSize = 4096;
 
 // Offsets in the vDSO.
 constexpr std::uint64_t kTransferEntry = 0xb80;
+constexpr std::uint64_t kCounterEntry = 0xbb0;
 /// A byte that is set once the process has those two pages.
 constexpr std::uint64_t kWarmFlag = 0xbf0;
 /// The rest is for the detours of patched calls.
@@ -47,12 +48,14 @@ struct Page {
   /// What the clocks show at virtual time 0.
   std::int64_t date;
   std::int64_t uptime;
+  std::int64_t cycles;
+  std::int64_t cycles_per_nanosecond;
 
   // The guest writes these.
   std::int64_t readings;
   std::int64_t latest;
-  /// The socket that it has written to, how much, and what its process's CPU clock showed then, less the
-  /// readings' cost. That is zero until it has.
+  /// The socket that it has written to, how much, and the CPU time that it had used of its turn by then. That
+  /// is zero until it has.
   std::int64_t socket;
   std::uint64_t written;
   std::int64_t cpu_at_write;

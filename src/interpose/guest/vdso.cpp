@@ -50,7 +50,7 @@ long read_cpu_clock() {
 }
 
 /// The clock's reading in nanoseconds, or zero if the worker must be asked.
-long read_clock(clockid_t clock) {
+[[gnu::noinline]] long read_clock(clockid_t clock) {
   if (!is_warm || page().horizon == 0) return 0;
   volatile Page& shared = page();
   const auto edition = shared.edition;
@@ -84,7 +84,10 @@ long write_socket(unsigned fd, const void* buffer, size_t size, long flags) {
   // The note comes first. If the turn ends after it, the write is the first thing that the next one does.
   shared.socket = fd;
   shared.written = size;
-  shared.cpu_at_write = cpu - shared.readings * shared.reading_cost;
+  const long used = cpu - shared.cpu_at_start - shared.readings * shared.reading_cost;
+  // Each reading moves the clock on by a least step, and the write must not come before one.
+  const long least = (shared.readings + 1) * kLeastStep;
+  shared.cpu_at_write = (used > 0 ? used : 0) + least;
   const long result =
       call_unseen(SYS_sendto, fd, buffer, static_cast<long>(size), MSG_DONTWAIT | MSG_NOSIGNAL);
   if (result >= 0) return result;
@@ -115,6 +118,12 @@ time_t __vdso_time(time_t* time) {
   if (reading <= 0) return call_at_door(SYS_time, time, 0);
   if (time) *time = reading / kSecond;
   return reading / kSecond;
+}
+
+/// Zero if the worker must be asked.
+[[gnu::visibility("hidden")]] long try_counter() {
+  const long reading = read_clock(CLOCK_MONOTONIC);
+  return reading <= 0 ? 0 : page().cycles + (reading - page().uptime) * page().cycles_per_nanosecond;
 }
 
 /// For read, pread64, write and sendto. Returns -EAGAIN for what it leaves to the door.

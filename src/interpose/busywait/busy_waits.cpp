@@ -1,0 +1,276 @@
+#include "interpose/busywait/busy_waits.h"
+
+#include "interpose/busywait/emulated_run.h"
+#include "interpose/busywait/guest_surroundings.h"
+#include "interpose/calls/polling.h"
+#include "interpose/guest_host.h"
+
+namespace vgrid::busywait {
+namespace {
+
+using Next = ThreadState::Next;
+
+constexpr int kCallsFollowed = 16;
+
+}  // namespace
+
+// The times of `cpu: fixed` need no breakpoints, as computing is free. Nor would they repeat with them, as
+// where a loop is first found depends on the machine.
+bool BusyWaits::is_measured() const { return host_.worker.settings.cpu == CpuMode::measured; }
+
+// A thread that is parked or emulated takes no signal.
+bool BusyWaits::may_emulate(Thread& thread) const {
+  return !thread.process->stopping && !host_.signals.must_take_signal(thread);
+}
+
+void BusyWaits::note_work(Thread& thread) {
+  thread.busy_wait.polls.note_other_call();
+  thread.busy_wait.memo.note_wake(false);
+}
+
+bool BusyWaits::note_call(Thread& thread, const Outcome& outcome) {
+  ThreadState& state = thread.busy_wait;
+  state.counting.reset();
+  if (thread.trapped || (thread.ticket && was_idle(*thread.call, outcome))) {
+    const bool is_nap = !thread.trapped && nap_of(*thread.call).value_or(0s) > 0s;
+    if (host_.worker.settings.skips_loops && state.polls.note_idle_call(is_nap))
+      state.next = is_nap ? Next::search_after_nap : Next::search;
+  } else {
+    note_work(thread);
+  }
+  // A request to stop counts as a signal, which would cut many of the kernel's own calls short.
+  const bool is_answered =
+      thread.ticket && (outcome.kind == Outcome::Kind::answer ||
+                        (outcome.kind == Outcome::Kind::pass && thread.call->socket_bytes));
+  if (is_answered && state.next == Next::run && is_measured()) {
+    if (state.calls_to_follow > 0 || parked.debug_registers_for(thread) != state.debug_registers)
+      state.next = Next::emulate;
+    state.calls_to_follow = std::max(state.calls_to_follow - 1, 0);
+  }
+  if (state.next != Next::run && !may_emulate(thread)) state.next = Next::run;
+  return state.next != Next::run;
+}
+
+bool BusyWaits::follows(Thread& thread) {
+  ThreadState& state = thread.busy_wait;
+  if (state.calls_to_follow == 0) return false;
+  --state.calls_to_follow;
+  state.next = Next::emulate;
+  return true;
+}
+
+void BusyWaits::note_release_of_counting_loop(Thread& thread) {
+  std::optional<CountingLoop>& counting = thread.busy_wait.counting;
+  if (!counting || counting->loop.memory().changes(thread.tracee.memory()).empty()) return;
+  SyncPoints& points = *thread.process->sync_points;
+  const std::uint64_t back_edge = counting->loop.loop()->period().back_edge;
+  points.policy.site(back_edge).was_released = true;
+  points.policy.note_surprise();
+  if (points.add_loop(thread.tracee.tid(), counting->loop.loop()->period()))
+    points.note_release(thread.tracee.tid(), back_edge);
+  thread.doubt({.spins = scaled(counting->last_slice, 1 / host_.facts().speed)});
+  counting.reset();
+}
+
+std::optional<BusyWaits::Advance> BusyWaits::advance(Thread& thread) {
+  ThreadState& state = thread.busy_wait;
+  note_release_of_counting_loop(thread);
+  state.lookout.clear();
+  const Next next = std::exchange(state.next, Next::run);
+  auto found = std::exchange(state.found, std::nullopt);
+  if (next == Next::run || !may_emulate(thread)) return std::nullopt;
+  prepare_for(thread);
+  Context context(thread.tracee);
+  MemoryCache memory = thread.process->sync_points->view(thread.tracee.tid());
+  GuestSurroundings surroundings(host_, thread);
+  const Subject subject{context, memory, surroundings};
+  try {
+    if (next == Next::park) {
+      const bool holds = found->memory().changes(thread.tracee.memory()).empty() &&
+                         (!found->loop() || found->loop()->restart(subject));
+      if (holds && park(thread, std::move(*found), surroundings)) return Advance();
+    } else if (next == Next::search || next == Next::search_after_nap) {
+      if (search(thread, subject, surroundings, next == Next::search_after_nap)) return Advance();
+    }
+  } catch (const Halt&) {
+  }
+  const bool is_due = next == Next::emulate || next == Next::emulate_after_wake || state.calls_to_follow > 0;
+  if (!is_measured() || !is_due) return std::nullopt;
+  const Advance done = emulate(thread, subject, surroundings, next == Next::emulate_after_wake);
+  context.store();
+  return done;
+}
+
+bool BusyWaits::search(Thread& thread, const Subject& subject, GuestSurroundings& surroundings,
+                       bool is_after_nap) {
+  ThreadState& state = thread.busy_wait;
+  const auto loop = state.memo.find(subject, {state.polls.begin_search(), 20us});
+  if (!loop) return false;
+  const Period& period = loop->period();
+  // A loop that is parked off its core must be one that hardly uses it, and that no CPU timer counts on.
+  if (period.naps > 0s && (!is_after_nap || loop->length() > 2.0 * static_cast<double>(period.naps.count()) ||
+                           thread.process->timers.least_slack(true) != Duration::max()))
+    return false;
+  if (!park(thread, ParkedLoop(loop, subject.memory), surroundings)) return false;
+  state.polls.note_success(period.steps);
+  if (is_measured() && period.naps == 0s) thread.process->sync_points->add_loop(thread.tracee.tid(), period);
+  return true;
+}
+
+bool BusyWaits::park_at_site(Thread& thread, const Subject& subject, GuestSurroundings& surroundings,
+                             double lead) {
+  ThreadState& state = thread.busy_wait;
+  SyncPoints& points = *thread.process->sync_points;
+  const std::uint64_t position = subject.context.position();
+  const int steps = points.breakpoints.has(position) ? points.policy.site(position).steps : 0;
+  surroundings.set_lead(lead);
+  const auto loop = state.memo.find(
+      subject, {2 * (steps > 0 ? steps : state.memo.last_steps()) + 200, 1us, false, steps > 0});
+  const bool is_parked =
+      loop && loop->period().naps == 0s && park(thread, ParkedLoop(loop, subject.memory), surroundings);
+  surroundings.set_lead(0);
+  return is_parked;
+}
+
+bool BusyWaits::park_on_arrival(Thread& thread, Duration time) {
+  ThreadState& state = thread.busy_wait;
+  if (!state.ran_before_breakpoint || !may_emulate(thread)) return false;
+  SyncPoints& points = *thread.process->sync_points;
+  Context context(thread.tracee);
+  const bool is_in_loop =
+      points.breakpoints.has(context.position()) && points.policy.site(context.position()).is_loop;
+  if (!is_in_loop && !points.policy.take_lookout()) return false;
+  MemoryCache memory = points.view(thread.tracee.tid());
+  memory.prefetch(points.policy.path(context.position(), context.get(rsp)).blocks);
+  GuestSurroundings surroundings(host_, thread);
+  const Subject subject{context, memory, surroundings};
+  if (!is_in_loop) {
+    state.lookout = words_awaited_next(subject, points);
+    parked.add_lookout(thread);
+    return false;
+  }
+  if (!park_at_site(thread, subject, surroundings, static_cast<double>(time.count()))) return false;
+  points.note_stop(thread.tracee.tid(), context.position(), SyncPolicy::Stop::useful);
+  state.ran_before_breakpoint.reset();
+  state.next = Next::run;
+  return true;
+}
+
+BusyWaits::Advance BusyWaits::emulate(Thread& thread, const Subject& subject, GuestSurroundings& surroundings,
+                                      bool was_woken) {
+  using End = EmulatedRun::End;
+  /// About what a stop costs.
+  constexpr Duration kCheapAfter = 25us;
+  ThreadState& state = thread.busy_wait;
+  SyncPoints& points = *thread.process->sync_points;
+  const std::uint64_t start = subject.context.position();
+  const auto try_to_park = [&](double cost) { return park_at_site(thread, subject, surroundings, cost); };
+  const EmulatedRun run =
+      run_by_emulation(subject, points, {was_woken, thread.process->threads.size(), try_to_park});
+
+  Advance advance{run.cost, run.cost_of_calls};
+  if (const auto ran = std::exchange(state.ran_before_breakpoint, std::nullopt);
+      ran && points.breakpoints.has(start)) {
+    advance.site = start;
+    advance.worth = run.end == End::stuck    ? SyncPolicy::Stop::impossible
+                    : run.end == End::parked ? SyncPolicy::Stop::useful
+                    : *ran >= kCheapAfter    ? SyncPolicy::Stop::cheap
+                                             : SyncPolicy::Stop::useless;
+    if (run.end != End::parked && !points.policy.site(start).is_loop && points.policy.note_wait_not_needed())
+      points.refresh();
+    points.policy.note_use(start, run.first_word, thread.guest_tid);
+  }
+  if (run.end == End::in_loop)
+    points.note_stop(thread.tracee.tid(), subject.context.position(), SyncPolicy::Stop::in_vain);
+  if (run.end == End::polling && state.calls_to_follow > 0) {
+    state.calls_to_follow /= 2;
+    state.next = Next::search;
+  }
+  if (run.end == End::at_call)
+    state.next_call = Request{static_cast<int>(subject.context.get(rax)), {}, subject.context.position() + 2};
+  if ((run.end == End::at_breakpoint || run.end == End::in_loop) &&
+      points.breakpoints.has(subject.context.position())) {
+    state.next = Next::emulate;
+    state.ran_before_breakpoint = 0s;
+  }
+  return advance;
+}
+
+void BusyWaits::conclude(Thread& thread, const Advance& advance, bool has_released) {
+  if (has_released) thread.busy_wait.calls_to_follow = kCallsFollowed;
+  if (!advance.site) return;
+  thread.process->sync_points->note_stop(thread.tracee.tid(), *advance.site,
+                                         has_released ? SyncPolicy::Stop::useful : advance.worth);
+}
+
+bool BusyWaits::park(Thread& thread, ParkedLoop loop, GuestSurroundings& surroundings) {
+  if (!host_.worker.settings.skips_loops && loop.makes_calls()) return false;
+  // One of the two must go on to where it lets go of the lock.
+  if (Thread* other = parked.find_conflict(thread, loop)) {
+    host_.scheduler.wake(*other);
+    return false;
+  }
+  Wait wait;
+  if (loop.loop()) {
+    const Period& period = loop.loop()->period();
+    wait = calls::wait_for_any(*surroundings.borrower(), period.polled);
+    if (wait.also != Wait::Also::nothing) return false;
+    const auto cost = thread.process->sync_points->policy.site(period.back_edge).cost_of_round;
+    if (cost && period.calls == 0) loop.loop()->set_cost(*cost * period.rounds);
+  }
+  const Duration lead = scaled(surroundings.now() - host_.now(), host_.scheduler.rate_of(thread));
+  thread.spin = Spin{std::move(loop), std::move(wait),
+                     std::make_unique<Call>(std::move(*surroundings.borrower())), thread.cpu_time + lead};
+  thread.spin->caught_up = surroundings.now();
+  return true;
+}
+
+void BusyWaits::catch_up(Thread& thread, Instant time, bool registers_too) {
+  Spin& spin = *thread.spin;
+  const Duration work =
+      scaled(host_.scheduler.cpu_time(thread) - spin.cpu_time_at_start, host_.facts().speed);
+  const Loop::Progress progress = spin.loop.progress(time, static_cast<double>(work.count()));
+  spin.caught_up = time;
+  if (progress.by_work == 0) return;
+  MemoryCache memory = thread.process->sync_points->view(thread.tracee.tid());
+  memory.prefetch(spin.loop.written_blocks());
+  std::optional<Context> context = registers_too ? std::optional(Context(thread.tracee)) : std::nullopt;
+  try {
+    spin.loop.catch_up(progress, memory, context ? &*context : nullptr);
+  } catch (const Halt&) {
+    // Its memory is gone, as it has been killed or is about to fault.
+  }
+  if (context) context->store();
+}
+
+void BusyWaits::prepare_for(const Thread& thread) {
+  // The threads of a barrier have their turns at much the same time, and need not each pay for all the
+  // others.
+  constexpr Duration kStale = 5us;
+  if (parked.empty()) return;
+  for (Thread* waiter : parked.visible_to(thread)) {
+    if (host_.now() - waiter->spin->caught_up >= kStale) catch_up(*waiter, host_.now(), false);
+  }
+}
+
+void BusyWaits::set_debug_registers(Thread& thread) {
+  if (!is_measured()) return;
+  const DebugRegisters wanted = parked.debug_registers_for(thread);
+  if (wanted != thread.busy_wait.debug_registers)
+    thread.busy_wait.debug_registers.change(thread.tracee, wanted);
+}
+
+bool BusyWaits::unpark(Thread& thread, Instant time, bool by_itself) {
+  ThreadState& state = thread.busy_wait;
+  catch_up(thread, time, true);
+  state.memo.note_wake(by_itself);
+  const ParkedLoop& loop = thread.spin->loop;
+  if (!loop.loop()) return false;
+  if (is_measured() && !loop.naps()) {
+    state.next = Next::emulate_after_wake;
+    state.calls_to_follow = kCallsFollowed;
+  }
+  return loop.makes_calls() || thread.process->sync_points->breakpoints.has(loop.loop()->period().back_edge);
+}
+
+}  // namespace vgrid::busywait

@@ -1,0 +1,69 @@
+// Threads that wait by running a loop: on memory, on the clock, or on descriptors that they poll.
+//
+// Such a thread is parked. It keeps its core busy, but has no turn until its loop would go another way. Three
+// things lead to a loop: the end of a slice, a row of idle calls, and a breakpoint where one was found
+// before. The Scheduler asks this class what to do, and keeps the time.
+#pragma once
+
+#include "interpose/busywait/parked_threads.h"
+
+namespace vgrid::busywait {
+
+class GuestSurroundings;
+
+class BusyWaits {
+ public:
+  /// What a thread has done by emulation, in place of a turn.
+  struct Advance {
+    /// In nanoseconds of the machine's core.
+    double cost = 0;
+    double cost_of_calls = 0;
+    /// The breakpoint that it began at.
+    std::optional<std::uint64_t> site;
+    SyncPolicy::Stop worth = SyncPolicy::Stop::useless;
+  };
+
+  explicit BusyWaits(GuestHost& host) : host_(host) {}
+
+  /// For a call that is over, or an `rdtsc`. Returns whether the thread must be stopped as soon as it is
+  /// released.
+  bool note_call(Thread& thread, const Outcome& outcome);
+  /// For a thread that is stopped at `rdtsc`. Returns whether the emulator will run that, and what comes
+  /// next.
+  static bool follows(Thread& thread);
+  /// For a thread that does something other than wait.
+  static void note_work(Thread& thread);
+
+  /// For a thread whose turn has just ended, and will take `time` of the machine's core. If that was in a
+  /// loop, it is parked at once. Otherwise a write in its past could never be told from one in its future.
+  bool park_on_arrival(Thread& thread, Duration time);
+  /// For a thread whose last turn is paid for. Nothing if it must now really run. If it has been parked, its
+  /// `spin` is set. Call `conclude` once it is known whether the advance has released anyone.
+  std::optional<Advance> advance(Thread& thread);
+  static void conclude(Thread& thread, const Advance& advance, bool has_released);
+
+  /// Brings up to date what a thread may read of the parked ones.
+  void prepare_for(const Thread& thread);
+  /// Gives a thread that is in a ptrace stop the debug registers that it should run with.
+  void set_debug_registers(Thread& thread);
+
+  /// Gives a parked thread the state in which it is at `time`. Returns false if it may now spin
+  /// again with neither a call nor a breakpoint to show it.
+  bool unpark(Thread& thread, Instant time, bool by_itself);
+
+  ParkedThreads parked;
+
+ private:
+  bool is_measured() const;
+  bool may_emulate(Thread& thread) const;
+  void note_release_of_counting_loop(Thread& thread);
+  bool search(Thread& thread, const Subject& subject, GuestSurroundings& surroundings, bool is_after_nap);
+  Advance emulate(Thread& thread, const Subject& subject, GuestSurroundings& surroundings, bool was_woken);
+  bool park_at_site(Thread& thread, const Subject& subject, GuestSurroundings& surroundings, double lead);
+  bool park(Thread& thread, ParkedLoop loop, GuestSurroundings& surroundings);
+  void catch_up(Thread& thread, Instant time, bool registers_too);
+
+  GuestHost& host_;
+};
+
+}  // namespace vgrid::busywait

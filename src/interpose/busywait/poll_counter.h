@@ -1,0 +1,34 @@
+// Decides when a thread that keeps making idle calls is worth a search for its loop, which costs as much as
+// some calls do.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "core/units.h"
+
+namespace vgrid::busywait {
+
+class PollCounter {
+ public:
+  /// Returns whether the thread should be stopped after this call, for a search.
+  bool note_idle_call(bool is_nap);
+  void note_other_call() { is_idle_ = false; }
+  /// Returns the instructions that the search may emulate. Until `note_success`, it counts as failed.
+  int begin_search();
+  void note_success(int steps);
+
+  /// How often the thread may read the clock unseen, before the next call shows whether it only waits.
+  int readings_between_calls() const;
+
+ private:
+  static constexpr int kCallsAtFirst = 16;
+
+  bool is_idle_ = false;
+  int calls_ = 0;
+  int calls_before_search_ = kCallsAtFirst;
+  std::optional<int> calls_since_nap_;
+  int last_steps_ = 0;
+};
+
+}  // namespace vgrid::busywait
