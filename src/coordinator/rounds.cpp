@@ -13,7 +13,8 @@ struct RoundLetter {
   std::vector<Parcel> parcels;
 };
 
-VGRID_FIELDS(Outlook, next, last_activity, is_quiet, last_progress)
+VGRID_FIELDS(Outlook, next, last_activity, is_quiet, last_progress, has_repeated_timeouts,
+             has_spinning_thread)
 VGRID_FIELDS(Notice, at, instance, failure)
 VGRID_FIELDS(EventQueue::Key, time, maker, number)
 VGRID_FIELDS(Parcel, key, owner, bytes)
@@ -57,6 +58,8 @@ Outlook Rounds::meet(const Outlook& own) {
     others_next_ = std::min({others_next_, letter.outlook.next, letter.earliest_sent});
     all.last_activity = std::max(all.last_activity, letter.outlook.last_activity);
     all.last_progress = std::max(all.last_progress, letter.outlook.last_progress);
+    all.has_repeated_timeouts |= letter.outlook.has_repeated_timeouts;
+    all.has_spinning_thread |= letter.outlook.has_spinning_thread;
     all.is_quiet = all.is_quiet && letter.outlook.is_quiet;
     for (const Notice& notice : letter.notices) agenda_.hear(notice);
     for (Parcel& parcel : letter.parcels) {

@@ -19,6 +19,9 @@ struct Outlook {
   bool is_quiet = true;
   /// When a guest last ran, or a job last changed. A deadlock is dated to it.
   Instant last_progress{};
+  /// Timeouts that have led only to the next do not count against `is_quiet`.
+  bool has_repeated_timeouts = false;
+  bool has_spinning_thread = false;
 };
 
 class Rounds {

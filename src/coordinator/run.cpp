@@ -89,9 +89,12 @@ class Run {
   Instant next_time() const { return std::min(events_.next_time(), script_.next_time()); }
 
   Outlook outlook() const {
-    return {next_time(), std::max(worker_.last_turn, last_news_),
-            agenda_.is_idle() && events_.timers_set() == 0 && script_.only_repeats(),
-            std::max(worker_.last_turn, agenda_.last_change())};
+    return {next_time(),
+            std::max(worker_.last_turn, last_news_),
+            agenda_.is_idle() && events_.timers_set() == worker_.repeated_timeouts && script_.only_repeats(),
+            std::max(worker_.last_turn, agenda_.last_change()),
+            worker_.repeated_timeouts > 0,
+            worker_.threads_spinning > 0};
   }
 
   // These two return whether the run goes on.
@@ -127,6 +130,9 @@ class Run {
     }
     if (!outlook.is_quiet || outlook.next - outlook.last_activity <= kStandstill || pacer_.expects_input())
       return false;
+    // A program may be counting its timeouts. That is ruled out only where another has spun on it for the
+    // whole day.
+    if (outlook.has_repeated_timeouts && !outlook.has_spinning_thread) return false;
     agenda_.break_off(Status::deadlock, "everything waits for ever");
     // The clock may have run on for a day, in which threads that spin have kept their cores.
     report_.end = outlook.last_progress;

@@ -52,6 +52,11 @@ class Call {
   /// The first deadline of a call stands, however often its handler is asked.
   void end_at(Instant deadline);
   void end_after(std::optional<Duration> timeout);
+  /// For a call that stands for a later one of the same.
+  void postpone(Duration time) {
+    began_ += time;
+    deadline_ = later(deadline(), time);
+  }
   /// When its deadline was set.
   Instant began() const { return began_; }
   Instant deadline() const { return deadline_.value_or(kNever); }

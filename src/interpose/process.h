@@ -226,6 +226,12 @@ struct Thread : std::enable_shared_from_this<Thread> {
   /// An alarm that falls in a system call is lost. After a late slice, the worker's timer backs up so many
   /// more.
   int alarms_doubted = 0;
+  /// What `cpu_time` has gained since the worker's `last_turn`, in loops that wake only to look at the clock.
+  struct {
+    Instant from{};
+    Instant to{};
+    Duration time{};
+  } spun_in_vain;
   /// Its next slice, while it may spin again unseen.
   Duration brief_slice = Duration::max();
   /// Under `cpu: fixed`: until its next call, its time is measured after all.

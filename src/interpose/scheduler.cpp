@@ -28,6 +28,12 @@ void let_write_go(Thread& thread) {
   thread.early_write.reset();
 }
 
+void add_cpu_time(Thread& thread, Duration time) {
+  thread.cpu_time += time;
+  thread.process->cpu_time += time;
+  if (thread.process->lineage) thread.process->lineage->cpu_time += time;
+}
+
 ReplacedCall describe_for_cost(const Thread& thread, int woken) {
   if (!thread.call) return {-1};
   const Call& call = *thread.call;
@@ -97,6 +103,7 @@ bool Scheduler::advance_by_emulation(Thread& thread) {
   const auto advance = host_.busy_waits.advance(thread);
   if (!advance) return false;
   const bool has_run = advance->cost > 0 || !thread.spin;
+  if (has_run) resume_timeouts();
   const Duration time =
       has_run ? charge(thread, host_.accounting().charge_emulated(advance->cost, advance->cost_of_calls))
               : 0s;
@@ -256,8 +263,10 @@ void Scheduler::follow_up(Thread& thread, Turn::Result turn) {
   turn.write.reset();
   if (turn.end != End::gone) host_.memory.enforce(*thread.process);
   // An attempt that achieved nothing must not set off the others, or they would wake each other for ever.
-  if (turn.end != End::must_wait) {
-    if (!thread.busy_wait.memo.is_on_detour()) host_.worker.last_turn = host_.now();
+  if (turn.end != End::must_wait && !thread.busy_wait.is_between_timeouts()) {
+    resume_timeouts();
+    if (!thread.busy_wait.memo.is_on_detour() && !thread.busy_wait.is_after_timeout)
+      host_.worker.last_turn = host_.now();
     retry_waits();
   }
   if (!host_.busy_waits.parked.empty() && thread.process->timers.least_slack(true) != Duration::max()) {
@@ -309,9 +318,20 @@ void Scheduler::compute(Thread& thread, Duration time) {
 
 void Scheduler::stop_computing(Thread& thread, Duration time) {
   thread.work.reset();
-  thread.cpu_time += time;
-  thread.process->cpu_time += time;
-  if (thread.process->lineage) thread.process->lineage->cpu_time += time;
+  add_cpu_time(thread, time);
+  auto& [from, to, spun] = thread.spun_in_vain;
+  if (std::exchange(from, host_.worker.last_turn) != host_.worker.last_turn) spun = {};
+  to = host_.now();
+  spun = std::min(spun + time, to - from);
+}
+
+void Scheduler::end_at(Instant end) {
+  for (const auto& [pid, process] : host_.processes.all()) {
+    for (const auto& thread : process->threads) {
+      const auto [from, to, spun] = thread->spun_in_vain;
+      if (to > end) add_cpu_time(*thread, -scaled(spun, to_seconds(to - end) / to_seconds(to - from)));
+    }
+  }
 }
 
 // The thread keeps its core busy, unless its loop naps, but has no turn until something that it reads has
@@ -319,6 +339,7 @@ void Scheduler::stop_computing(Thread& thread, Duration time) {
 void Scheduler::park(Thread& thread) {
   const busywait::ParkedLoop& loop = thread.spin->loop;
   thread.state = State::spinning;
+  ++host_.worker.threads_spinning;
   line_up(thread);
   // A loop that naps or yields goes to the back of the line in each round.
   if (loop.naps() || (loop.makes_calls() && thread.has_yielded)) thread.place_in_line.reset();
@@ -412,10 +433,22 @@ void Scheduler::begin_wait(Thread& thread, const Wait& wait) {
     host_.worker.lock_waiters[thread.wait_number] = [this, &thread] { wake(thread); };
   }
   const Instant deadline = thread.call ? thread.call->deadline() : kNever;
-  thread.timer.set(std::min(deadline, wait.again_at), [this, &thread] {
+  if (!host_.busy_waits.idle_timeouts.put_off(thread)) set_timeout(thread, std::min(deadline, wait.again_at));
+}
+
+void Scheduler::set_timeout(Thread& thread, Instant time) {
+  thread.busy_wait.repeats_timeout =
+      thread.busy_wait.is_after_timeout && time != kNever && !thread.watches.empty();
+  host_.worker.repeated_timeouts += thread.busy_wait.repeats_timeout;
+  thread.timer.set(time, [this, &thread] {
     last_sleeper_ = {thread.guest_tid, host_.now()};
     take_effect(thread);
   });
+}
+
+void Scheduler::resume_timeouts() {
+  for (Thread* thread : host_.busy_waits.idle_timeouts.resume_all(host_.now()))
+    set_timeout(*thread, thread->call->deadline());
 }
 
 // Returns false if epoll refuses a descriptor, as it does one that is nested too deep or watched too often.
@@ -433,7 +466,10 @@ bool Scheduler::watch_files(Thread& thread, const Wait& wait) {
 void Scheduler::end_wait(Thread& thread) {
   thread.timer.cancel();
   thread.watches.clear();
+  host_.busy_waits.idle_timeouts.forget(thread, host_.now());
+  host_.worker.repeated_timeouts -= std::exchange(thread.busy_wait.repeats_timeout, false);
   if (thread.state == State::spinning) {
+    --host_.worker.threads_spinning;
     stop_computing(thread, cpu_time(thread) - thread.cpu_time);
     host_.busy_waits.parked.remove(thread);
     thread.until_cpu_timer.reset();
@@ -469,6 +505,7 @@ void Scheduler::retry_waits() {
 }
 
 void Scheduler::activity() {
+  resume_timeouts();
   retry_waits();
   release_waiters(nullptr, Writes::at_end, {});
 }

@@ -44,6 +44,9 @@ class Scheduler {
   /// Finds whom the last turn or event has woken.
   void settle();
 
+  /// After a deadlock: takes back what threads have spun since `end`.
+  void end_at(Instant end);
+
   /// Whether anything else on the host is due in a time that this thread could use up.
   bool is_contested(const Thread& thread) const;
   /// The part of a core that it gets, or would get if it were to run now.
@@ -71,6 +74,8 @@ class Scheduler {
   bool release_waiters(Thread* writer, busywait::ParkedThreads::Writes writes, Duration time);
   void retry_waits();
   void begin_wait(Thread& thread, const Wait& wait);
+  void set_timeout(Thread& thread, Instant time);
+  void resume_timeouts();
   bool watch_files(Thread& thread, const Wait& wait);
   void end_wait(Thread& thread);
   void stop_computing(Thread& thread, Duration time);

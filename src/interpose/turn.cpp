@@ -270,6 +270,7 @@ Turn::Ending Turn::on_signal(int signal) {
   }
   if (Signals::taken(process_, info)) thread_.tracee.set_signal_info(info);
   if (host_.worker.fast_path) fast::FastPath::note_signal(thread_);
+  thread_.busy_wait.idle_timeout.reset();
   // The first thread to run after SIGCONT has told the parent.
   if (signal == SIGCONT) host_.processes.tell_parent(process_);
   if (thread_.interrupted_call && (thread_.tracee.status().caught & signal_bit(signal))) {

@@ -79,6 +79,9 @@ struct Worker {
   std::function<void()> on_unlock;
   std::uint64_t waits_begun = 0;
   Instant last_turn{};
+  /// The threads that are parked, and the timers of threads whose last timeout led only to the next.
+  int threads_spinning = 0;
+  std::size_t repeated_timeouts = 0;
 
   // What the run has cost.
   std::uint64_t steps = 0;

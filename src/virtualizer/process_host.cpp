@@ -92,6 +92,7 @@ void ProcessHost::change(const Change& change) {
 
 void ProcessHost::end_at(Instant end) {
   cores_.end_at(end);
+  guests_->scheduler.end_at(end);
   guests_->chronicle.end_at(end);
 }
 

@@ -1,5 +1,7 @@
 #include "interpose/busywait/busy_waits.h"
 
+#include <utility>
+
 #include "interpose/busywait/emulated_run.h"
 #include "interpose/busywait/guest_surroundings.h"
 #include "interpose/calls/polling.h"
@@ -31,7 +33,14 @@ void BusyWaits::note_work(Thread& thread) {
 bool BusyWaits::note_call(Thread& thread, const Outcome& outcome) {
   ThreadState& state = thread.busy_wait;
   state.counting.reset();
-  if (thread.trapped || (thread.ticket && was_idle(*thread.call, outcome))) {
+  state.idle_timeout.reset();
+  const bool has_timed_out = thread.ticket && IdleTimeouts::has_timed_out(*thread.call, outcome);
+  const bool is_idle = thread.trapped || (thread.ticket && was_idle(*thread.call, outcome));
+  state.is_after_timeout =
+      has_timed_out || (state.is_after_timeout && is_idle && !(thread.ticket && thread.call->has_slept));
+  if (has_timed_out && host_.worker.settings.skips_loops && IdleTimeouts::is_worth_search(thread)) {
+    state.next = Next::search_after_timeout;
+  } else if (is_idle) {
     const bool is_nap = !thread.trapped && nap_of(*thread.call).value_or(0s) > 0s;
     if (host_.worker.settings.skips_loops && state.polls.note_idle_call(is_nap))
       state.next = is_nap ? Next::search_after_nap : Next::search;
@@ -89,6 +98,10 @@ std::optional<BusyWaits::Advance> BusyWaits::advance(Thread& thread) {
       const bool holds = found->memory().changes(thread.tracee.memory()).empty() &&
                          (!found->loop() || found->loop()->restart(subject));
       if (holds && park(thread, std::move(*found), surroundings)) return Advance();
+    } else if (next == Next::search_after_timeout) {
+      surroundings.let_waits_time_out();
+      idle_timeouts.search(thread, subject);
+      return std::nullopt;
     } else if (next == Next::search || next == Next::search_after_nap) {
       if (search(thread, subject, surroundings, next == Next::search_after_nap)) return Advance();
     }
@@ -104,7 +117,9 @@ std::optional<BusyWaits::Advance> BusyWaits::advance(Thread& thread) {
 bool BusyWaits::search(Thread& thread, const Subject& subject, GuestSurroundings& surroundings,
                        bool is_after_nap) {
   ThreadState& state = thread.busy_wait;
-  const auto loop = state.memo.find(subject, {state.polls.begin_search(), 20us});
+  const auto loop =
+      state.memo.find(subject, {.steps = state.polls.begin_search(), .shortest = 20us, .may_move = true});
+  subject.context.store();
   if (!loop) return false;
   const Period& period = loop->period();
   // A loop that is parked off its core must be one that hardly uses it, and that no CPU timer counts on.

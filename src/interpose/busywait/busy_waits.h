@@ -5,6 +5,7 @@
 // before. The Scheduler asks this class what to do, and keeps the time.
 #pragma once
 
+#include "interpose/busywait/idle_timeouts.h"
 #include "interpose/busywait/parked_threads.h"
 
 namespace vgrid::busywait {
@@ -52,6 +53,7 @@ class BusyWaits {
   bool unpark(Thread& thread, Instant time, bool by_itself);
 
   ParkedThreads parked;
+  IdleTimeouts idle_timeouts;
 
  private:
   bool is_measured() const;

@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 
 #include <cstring>
+#include <utility>
 
 #include "interpose/gate/registers.h"
 

@@ -1,6 +1,7 @@
 #include "interpose/busywait/emulated_run.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace vgrid::busywait {
 namespace {

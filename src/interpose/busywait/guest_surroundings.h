@@ -23,6 +23,7 @@ class GuestSurroundings : public Surroundings {
   std::unique_ptr<Call>& borrower() { return borrower_; }
   /// The thread has run this much since the present time.
   void set_lead(double cost);
+  void let_waits_time_out() { do_waits_time_out_ = true; }
 
   Instant now() const override { return now_; }
   Duration epoch_of(clockid_t clock) const override;
@@ -31,12 +32,14 @@ class GuestSurroundings : public Surroundings {
   double cost_of(const InstructionCounts& counts) const override;
   double cost_of_call(int number, std::size_t descriptors) const override;
   double pace() const override { return pace_; }
+  bool do_waits_time_out() const override { return do_waits_time_out_; }
 
  private:
   std::unique_ptr<Call> borrower_;
   const CpuAccounting& accounting_;
   Instant now_;
   double pace_;
+  bool do_waits_time_out_ = false;
 };
 
 }  // namespace vgrid::busywait

@@ -76,23 +76,24 @@ Word IdleCalls::system_call(int number) {
       return emulator_.expressions().make(Op::divide, 8, read_clock(surroundings_.epoch_of(CLOCK_REALTIME)),
                                           {kSecond});
     case SYS_poll:
-      expect(integer(2) == 0);
+      time_out(integer(2) * 1ms);
       poll(argument(0), argument(1));
       return {};
     case SYS_ppoll:
-      expect(load_span(argument(2)) == 0s && argument(3) == 0);
+      expect(argument(3) == 0);
+      time_out(argument(2), 1ns);
       poll(argument(0), argument(1));
       return {};
     case SYS_select:
     case SYS_pselect6:
-      expect(load_span(argument(4)) == 0s);
+      time_out(argument(4), number == SYS_select ? 1us : 1ns);
       expect(number == SYS_select || argument(5) == 0 || load(argument(5), 8) == 0);
       select();
       return {};
     case SYS_epoll_wait:
     case SYS_epoll_pwait:
-      expect(integer(0) >= 0 && integer(3) == 0 && integer(2) > 0 &&
-             (number == SYS_epoll_wait || argument(4) == 0));
+      expect(integer(0) >= 0 && integer(2) > 0 && (number == SYS_epoll_wait || argument(4) == 0));
+      time_out(integer(3) * 1ms);
       expect_nothing(integer(0), POLLIN);
       return {};
     case SYS_read:
@@ -121,11 +122,25 @@ void IdleCalls::store_time(std::uint64_t address, clockid_t clock, Duration unit
   emulator_.memory().store(address + 8, 8, fraction);
 }
 
-// Only a span of under a second can be part of a wait. The fraction is returned as if in nanoseconds.
-Duration IdleCalls::load_span(std::uint64_t address) {
+Duration IdleCalls::load_span(std::uint64_t address, Duration unit) {
+  const std::uint64_t seconds = load(address, 8);
   const std::uint64_t fraction = load(address + 8, 8);
-  expect(load(address, 8) == 0 && fraction < kSecond);
-  return Duration(fraction);
+  expect(seconds < INT32_MAX && fraction < kSecond / unit.count());
+  return Duration(seconds * kSecond + fraction * unit.count());
+}
+
+void IdleCalls::time_out(Duration timeout) {
+  expect(timeout == 0s || (timeout > 0s && surroundings_.do_waits_time_out()));
+  napped_ += timeout;
+}
+
+// The kernel writes back the time that is left.
+void IdleCalls::time_out(std::uint64_t span, Duration unit) {
+  const Duration timeout = load_span(span, unit);
+  time_out(timeout);
+  if (timeout == 0s) return;
+  emulator_.memory().store(span, 8, {});
+  emulator_.memory().store(span + 8, 8, {});
 }
 
 void IdleCalls::expect_nothing(int fd, short events) {

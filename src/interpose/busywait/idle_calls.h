@@ -45,7 +45,9 @@ class IdleCalls {
   std::uint64_t load(std::uint64_t address, std::size_t size);
   Word read_clock(Duration epoch);
   void store_time(std::uint64_t address, clockid_t clock, Duration unit);
-  Duration load_span(std::uint64_t address);
+  Duration load_span(std::uint64_t address, Duration unit = 1ns);
+  void time_out(Duration timeout);
+  void time_out(std::uint64_t span, Duration unit);
 
   void expect_nothing(int fd, short events);
   void poll(std::uint64_t list, std::uint64_t count);

@@ -210,6 +210,23 @@ std::optional<Loop> ignore_detours(const Subject& subject, const Loop& loop) {
   }
 }
 
+bool move_to_head(const Subject& subject, const Loop& loop) {
+  const Period& period = loop.period();
+  Expressions none;
+  Emulator emulator(subject.context, subject.memory, none);
+  emulator.ignore_exception_flags();
+  IdleCalls calls(subject.surroundings, emulator, IdleCalls::Purpose::execution);
+  try {
+    for (int steps = 0; steps < period.steps; ++steps) {
+      if (emulator.position() == period.back_edge && emulator.stack_top() == period.outermost_stack)
+        return steps > 0 && emulator.commit();
+      calls.step();
+    }
+  } catch (const Halt&) {
+  }
+  return false;
+}
+
 void skip_periods(const Subject& subject, const Loop& loop, Loop::Progress progress) {
   if (progress.by_work == 0) return;
   Expressions none;

@@ -17,6 +17,8 @@ struct Search {
   bool prefers_outer = false;
   /// The thread is in the loop's outermost function, so it has left the loop once that returns.
   bool is_outermost = false;
+  /// The thread may be run on within its loop. The caller then stores its context.
+  bool may_move = false;
 };
 
 std::optional<Loop> find_loop(const Subject& subject, const Search& search);
@@ -25,6 +27,10 @@ std::optional<Loop> find_loop(const Subject& subject, const Search& search);
 /// time. Each detour would end the proof. But if every way that its tests of the clock can go leads back, and
 /// changes nothing but stored readings of the clock, then the loop is endless, and this returns it as such.
 std::optional<Loop> ignore_detours(const Subject& subject, const Loop& loop);
+
+/// Runs the thread on to the head of its loop, where registers hold no reading of the clock. Returns whether
+/// it has.
+bool move_to_head(const Subject& subject, const Loop& loop);
 
 /// Puts a stopped thread at the start of the period after `progress`. It must be at the start of the first.
 void skip_periods(const Subject& subject, const Loop& loop, Loop::Progress progress);

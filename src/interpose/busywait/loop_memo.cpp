@@ -34,6 +34,8 @@ std::shared_ptr<Loop> LoopMemo::find(const Subject& subject, const Search& searc
   loops_.push_front(loop);
   if (loops_.size() > kMostLoops) loops_.pop_back();
   if (wakes_by_itself_ >= kDetoursTaken && std::has_single_bit(wakes_by_itself_)) {
+    if (search.may_move && move_to_head(subject, *loop))
+      return find(subject, {search.steps, search.shortest});
     if (auto endless = ignore_detours(subject, *loop)) return std::make_shared<Loop>(std::move(*endless));
   }
   return loop;

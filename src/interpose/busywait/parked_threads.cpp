@@ -1,6 +1,7 @@
 #include "interpose/busywait/parked_threads.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace vgrid::busywait {
 namespace {

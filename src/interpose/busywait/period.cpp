@@ -1,6 +1,7 @@
 #include "interpose/busywait/period.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace vgrid::busywait {
 namespace {

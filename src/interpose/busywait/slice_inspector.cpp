@@ -1,6 +1,7 @@
 #include "interpose/busywait/slice_inspector.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "interpose/busywait/guest_surroundings.h"
 #include "interpose/busywait/stepping.h"

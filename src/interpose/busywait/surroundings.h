@@ -19,6 +19,8 @@ class Surroundings {
   virtual bool is_idle(int fd, short events) = 0;
   /// Whether it is a socket on which a receive with these flags does not block.
   virtual bool is_nonblocking_socket(int fd, int flags) = 0;
+  /// Whether a wait on idle descriptors counts as a nap until its timeout. Otherwise it is no part of a loop.
+  virtual bool do_waits_time_out() const { return false; }
 
   // What the thread is charged, in nanoseconds of the machine's core. The number of `rdtsc` is -1.
   virtual double cost_of(const InstructionCounts& counts) const = 0;

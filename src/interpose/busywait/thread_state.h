@@ -33,6 +33,13 @@ struct CountingLoop {
   Duration last_slice;
 };
 
+/// A proof that a thread only goes from one timeout to the next.
+struct IdleTimeout {
+  Duration round;
+  /// It holds until its host's count of changes moves on from this.
+  std::uint64_t changes;
+};
+
 struct ThreadState {
   /// How the thread goes on, once its last turn is paid for.
   enum class Next {
@@ -42,6 +49,7 @@ struct ThreadState {
     /// It has just made an idle call. If it is in a waiting loop, it is parked.
     search,
     search_after_nap,
+    search_after_timeout,
     /// The end of its slice found it in `found`.
     park,
   };
@@ -62,6 +70,15 @@ struct ThreadState {
   int calls_to_follow = 0;
   /// The emulator has left it at this system call, so its next turn runs none of its own code.
   std::optional<Request> next_call;
+  std::optional<IdleTimeout> idle_timeout;
+  unsigned timeouts_since_proof = 0;
+  /// It has made none but idle calls since a wait on descriptors timed out.
+  bool is_after_timeout = false;
+  /// It is in the next such wait, and counts among the worker's `repeated_timeouts`.
+  bool repeats_timeout = false;
+
+  /// Whether its last turn was only a step from one timeout to the next.
+  bool is_between_timeouts() const { return idle_timeout || next == Next::search_after_timeout; }
 };
 
 }  // namespace vgrid::busywait

@@ -1,5 +1,7 @@
 #include "interpose/gate/machine_noise.h"
 
+#include <utility>
+
 #include "core/machine.h"
 #include "core/timing.h"
 #include "interpose/gate/vigil.h"

@@ -1,5 +1,7 @@
 #include "interpose/gate/slice_alarm.h"
 
+#include <utility>
+
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>

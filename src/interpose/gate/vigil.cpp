@@ -1,5 +1,7 @@
 #include "interpose/gate/vigil.h"
 
+#include <utility>
+
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
