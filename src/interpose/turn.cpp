@@ -123,6 +123,8 @@ Charge Turn::charge(End end) {
       real - (facts_.is_empty ? 0s : worker.noise.tick_correction(started_, ended_, real, facts_.overhead));
   if (worker.gauge)
     facts_.disturbance = worker.noise.spread(worker.guests_cpu_time, host_.model.running() + 1);
+  if (thread_.busy_wait.ran_before_breakpoint)
+    facts_.threads_meeting = std::min(host_.model.running() + 1, host_.facts().cores);
   Charge charge = accounting_.charge(facts_);
   if (accounting_.is_measured()) charge.uncertain.spins = std::min(in_spin_, charge.time);
   return charge;

@@ -17,6 +17,13 @@ static double now(void) {
   return (double)time.tv_sec * 1e6 + (double)time.tv_nsec / 1e3;
 }
 
+static volatile long rounds;
+
+static void* count_rounds(void* unused) {
+  while (!flag) rounds = rounds + 1;
+  return unused;
+}
+
 static void* set_later(void* unused) {
   usleep(10000);
   set_at = now();
@@ -29,14 +36,13 @@ int main(int words, char** word) {
   const char* how = word[1];
   pthread_t thread;
   pthread_create(&thread, NULL, set_later, NULL);
-  volatile long rounds = 0;
+  if (strcmp(how, "shared") == 0) pthread_create(&thread, NULL, count_rounds, NULL);
   if (strcmp(how, "bare") == 0)
     while (!flag) {
     }
   if (strcmp(how, "pause") == 0)
     while (!flag) __builtin_ia32_pause();
-  if (strcmp(how, "count") == 0)
-    while (!flag) rounds = rounds + 1;
+  if (strcmp(how, "count") == 0 || strcmp(how, "shared") == 0) count_rounds(NULL);
   if (strcmp(how, "getppid") == 0)
     while (!flag) getppid();
   if (strcmp(how, "yield") == 0)

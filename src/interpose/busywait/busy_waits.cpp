@@ -70,7 +70,7 @@ bool BusyWaits::follows(Thread& thread) {
 
 void BusyWaits::note_release_of_counting_loop(Thread& thread) {
   std::optional<CountingLoop>& counting = thread.busy_wait.counting;
-  if (!counting || counting->loop.memory().changes(thread.tracee.memory()).empty()) return;
+  if (!counting || !counting->loop.has_new_input(thread.tracee.memory())) return;
   SyncPoints& points = *thread.process->sync_points;
   const std::uint64_t back_edge = counting->loop.loop()->period().back_edge;
   points.policy.site(back_edge).was_released = true;
@@ -184,6 +184,7 @@ BusyWaits::Advance BusyWaits::emulate(Thread& thread, const Subject& subject, Gu
       run_by_emulation(subject, points, {was_woken, thread.process->threads.size(), try_to_park});
 
   Advance advance{run.cost, run.cost_of_calls};
+  advance.has_stayed = was_woken && run.end == End::parked && subject.context.position() == start;
   if (const auto ran = std::exchange(state.ran_before_breakpoint, std::nullopt);
       ran && points.breakpoints.has(start)) {
     advance.site = start;
@@ -213,6 +214,15 @@ BusyWaits::Advance BusyWaits::emulate(Thread& thread, const Subject& subject, Gu
 
 void BusyWaits::conclude(Thread& thread, const Advance& advance, bool has_released) {
   if (has_released) thread.busy_wait.calls_to_follow = kCallsFollowed;
+  constexpr int kMostEchoes = 64;
+  int& echoes = thread.busy_wait.echoes;
+  echoes = advance.has_stayed ? echoes + has_released : 0;
+  if (echoes == kMostEchoes && thread.spin->loop.has_results_in_memory()) {
+    SyncPoints& points = *thread.process->sync_points;
+    const std::uint64_t back_edge = thread.spin->loop.loop()->period().back_edge;
+    points.policy.site(back_edge).has_shared_counter = true;
+    points.note_stop(thread.tracee.tid(), back_edge, SyncPolicy::Stop::impossible);
+  }
   if (!advance.site) return;
   thread.process->sync_points->note_stop(thread.tracee.tid(), *advance.site,
                                          has_released ? SyncPolicy::Stop::useful : advance.worth);
@@ -230,8 +240,9 @@ bool BusyWaits::park(Thread& thread, ParkedLoop loop, GuestSurroundings& surroun
     const Period& period = loop.loop()->period();
     wait = calls::wait_for_any(*surroundings.borrower(), period.polled);
     if (wait.also != Wait::Also::nothing) return false;
-    const auto cost = thread.process->sync_points->policy.site(period.back_edge).cost_of_round;
-    if (cost && period.calls == 0) loop.loop()->set_cost(*cost * period.rounds);
+    const SyncPolicy::Site& site = thread.process->sync_points->policy.site(period.back_edge);
+    if (site.has_shared_counter) return false;
+    if (site.cost_of_round && period.calls == 0) loop.loop()->set_cost(*site.cost_of_round * period.rounds);
   }
   const Duration lead = scaled(surroundings.now() - host_.now(), host_.scheduler.rate_of(thread));
   thread.spin = Spin{std::move(loop), std::move(wait),

@@ -22,6 +22,8 @@ class BusyWaits {
     /// The breakpoint that it began at.
     std::optional<std::uint64_t> site;
     SyncPolicy::Stop worth = SyncPolicy::Stop::useless;
+    /// It was woken, and is parked where it was.
+    bool has_stayed = false;
   };
 
   explicit BusyWaits(GuestHost& host) : host_(host) {}

@@ -26,6 +26,13 @@ ParkedLoop::ParkedLoop(std::shared_ptr<Loop> loop, MemoryCache& memory) : loop_(
   });
 }
 
+bool ParkedLoop::has_new_input(const GuestMemory& guest) const {
+  return std::ranges::any_of(memory_.changes(guest), [&](std::uint64_t address) {
+    return std::ranges::lower_bound(loop_->period().memory, address, {}, &Period::Access::address)->steady !=
+           0;
+  });
+}
+
 bool ParkedLoop::blocks(const ParkedLoop& other) const {
   if (!loop_ || !other.loop_) return false;
   const std::vector<Period::Access>& theirs = other.loop_->period().memory;

@@ -22,6 +22,8 @@ class ParkedLoop {
   bool naps() const { return loop_ && loop_->period().naps > 0s; }
   bool makes_calls() const { return loop_ && loop_->period().calls > 0; }
   bool has_known_end() const { return loop_ && loop_->is_bounded(); }
+  /// Whether a word that it only reads has been changed.
+  bool has_new_input(const GuestMemory& guest) const;
   /// Whether it changes a word and changes it back, as it would a lock, and `other` waits on that word.
   bool blocks(const ParkedLoop& other) const;
 

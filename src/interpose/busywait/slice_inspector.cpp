@@ -61,6 +61,7 @@ class Inspector {
     }
     const auto loop = std::make_shared<Loop>(std::move(*found));
     const Period& period = loop->period();
+    if (points_.policy.site(period.back_edge).has_shared_counter) return {.is_not_understood = true};
     if (const auto counter = period.calls == 0 ? loop->main_counter() : std::nullopt) {
       SyncPolicy::Site& site = points_.policy.site(period.back_edge);
       if (earlier && !site.cost_of_round) site.cost_of_round = cost_of_round(*earlier, *loop, ran);

@@ -27,6 +27,8 @@ class SyncPolicy {
     bool was_released = false;
     /// For such a loop: what a round really takes, in nanoseconds of the machine's core.
     std::optional<double> cost_of_round;
+    /// Threads in this loop keep waking each other, as they write to the same counter. So it is run.
+    bool has_shared_counter = false;
     int releases = 0;
     int credit = 0;
     int times_removed = 0;
@@ -77,7 +79,6 @@ class SyncPolicy {
   void note_surprise() { exact_releases_ = 0; }
   /// Some of the atomic instructions that its threads meet at have no breakpoints.
   void note_unordered_atomics() { has_unordered_atomics_ = true; }
-  bool has_unordered_atomics() const { return has_unordered_atomics_; }
   /// How far a thread may run ahead of the others. Long slices spare the caches, but are safe only while all
   /// synchronisation is seen.
   Duration least_slice() const;

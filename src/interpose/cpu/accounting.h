@@ -35,6 +35,8 @@ struct TurnFacts {
   bool is_empty = false;
   /// vgrid stopped it straight after its call, and the next turn is the rest of this one.
   bool is_continued = false;
+  /// If it has ended where threads meet: how many are running. The one that seems slowest holds up the rest.
+  int threads_meeting = 1;
   /// The part of `cpu_time` that may be the machine's doing.
   double disturbance = 0;
 };

@@ -23,7 +23,10 @@ Duration rounded(double nanoseconds) { return Duration(std::llround(nanoseconds)
 
 Charge MeasuredAccounting::charge(const TurnFacts& turn) {
   const Duration own = turn.is_empty ? 0ns : std::max(turn.cpu_time - turn.overhead, 0ns);
-  const Duration doubt = turn.is_empty ? 0ns : std::min(own, scaled(turn.overhead, kErrorOfOverhead));
+  const Duration error = turn.is_empty ? 0ns : scaled(turn.overhead, kErrorOfOverhead);
+  // Where errors have an exponential tail, the greatest of n grows with the logarithm of n.
+  const Duration doubt =
+      turn.threads_meeting > 2 ? scaled(error, std::log2(turn.threads_meeting)) : std::min(own, error);
   return {.time = std::max(own + turn.calls, kLeastCost),
           .system = turn.calls,
           .measured = own,

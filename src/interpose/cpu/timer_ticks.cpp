@@ -1,6 +1,7 @@
 #include "interpose/cpu/timer_ticks.h"
 
 #include <algorithm>
+#include <array>
 
 namespace vgrid {
 namespace {
@@ -13,8 +14,10 @@ constexpr Duration kLongestTick = 150us;
 
 TimerTicks::TimerTicks(std::vector<Gap> gaps, Duration span) {
   std::erase_if(gaps, [](const Gap& gap) { return gap.length > kLongestTick; });
-  // Linux is built for 1000, 300 or 250 Hz. At 100 Hz the ticks hardly matter.
-  for (const Duration period : {1'000'000ns, 1'000'000ns, 3'333'333ns, 4'000'000ns, 4'000'000ns}) {
+  // Linux is built for 1000, 300, 250 or 100 Hz. Each rate may be the machine's, its hypervisor's, or a
+  // daemon's.
+  constexpr std::array<Duration, 8> kPeriods{1ms, 1ms, 3'333'333ns, 4ms, 4ms, 10ms, 10ms, 10ms};
+  for (const Duration period : kPeriods) {
     Timer best{period, {}};
     for (const Gap& first : gaps) {
       Timer timer{period, first.start};

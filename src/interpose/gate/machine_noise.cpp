@@ -43,11 +43,12 @@ MachineNoise::MachineNoise()
       }) {}
 
 void MachineNoise::follow_ticks() {
-  constexpr int kTurnsBeforeSearch = 64;
-  constexpr Duration kSearch = 25ms;
-  if (contested_turns_ < kTurnsBeforeSearch) {
-    if (++contested_turns_ == kTurnsBeforeSearch)
-      ticks_ = TimerTicks(gaps_until(RealClock::now().time_since_epoch() + kSearch), kSearch);
+  // Slow timers take longer to find, which only a run with many such turns repays.
+  constexpr std::int64_t kTurnsBeforeSearch = 64;
+  constexpr std::int64_t kTurnsBeforeLongSearch = 1024;
+  if (++contested_turns_ == kTurnsBeforeSearch || contested_turns_ == kTurnsBeforeLongSearch) {
+    const Duration span = contested_turns_ == kTurnsBeforeSearch ? 25ms : 80ms;
+    ticks_ = TimerTicks(gaps_until(RealClock::now().time_since_epoch() + span), span);
   } else if (const auto check = ticks_.due_check(RealClock::now().time_since_epoch())) {
     ticks_.note(*check, gaps_until(check->until));
   }

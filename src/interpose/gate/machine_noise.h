@@ -32,7 +32,7 @@ class MachineNoise {
  private:
   SpeedSamples speed_;
   TimerTicks ticks_;
-  int contested_turns_ = 0;
+  std::int64_t contested_turns_ = 0;
   pid_t last_thread_ = 0;
   int cold_turns_ = 0;
   std::vector<Duration> cold_samples_;

@@ -26,8 +26,9 @@ Vigil::Vigil() : timer_(checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "m
 Vigil::Signs Vigil::wait(const Door* door, RealClock::time_point deadline, RealClock::time_point since) {
   for (int early_rings = 0;;) {
     throw_if_interrupted();
-    // Setting a timer costs as much as a whole call, so one that is set too early is left to ring.
-    if (deadline < armed_for_) {
+    // Setting a timer costs as much as a whole call, so one that is set too early stays until it is about to
+    // ring.
+    if (deadline < armed_for_ || armed_for_ - since < (deadline - since) / 4) {
       const itimerspec setting{{}, to_timespec(deadline.time_since_epoch())};
       checked(timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &setting, nullptr), "set a timer");
       armed_for_ = deadline;
