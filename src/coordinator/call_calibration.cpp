@@ -63,8 +63,7 @@ FdPair tcp_connection() {
   return ends;
 }
 
-void time_sockets(CallCosts& costs) {
-  const FdPair ends = tcp_connection();
+void time_sockets(CallCosts& costs, const FdPair& ends) {
   const TransferCosts tcp = time_transfers(ends.first.get(), ends.second.get());
   std::tie(costs.tcp_send, costs.tcp_send_kib) = std::pair(tcp.send, tcp.send_kib);
   std::tie(costs.tcp_receive, costs.tcp_receive_kib) = std::pair(tcp.receive, tcp.receive_kib);
@@ -79,6 +78,42 @@ void keep_to(int core) {
   CPU_ZERO(&cores);
   CPU_SET(core, &cores);
   sched_setaffinity(0, sizeof cores, &cores);
+}
+
+/// Exchanges bytes with another core, so that each call finds the socket's memory in the other's cache, as it
+/// would after a network card's interrupt. Leaves `costs` as they are if the threads do not both get a core
+/// soon.
+void time_small_transfers(CallCosts& costs, const FdPair& ends, int other_core) {
+  constexpr std::size_t kRounds = 201;
+  struct Times {
+    std::vector<Duration> sends;
+    std::vector<Duration> receives;
+  };
+  const auto exchange = [deadline = RealClock::now() + 20ms](int socket) {
+    Times times;
+    pollfd request{socket, POLLIN, 0};
+    for (char byte = 0; times.receives.size() < kRounds;) {
+      auto start = RealClock::now();
+      send(socket, &byte, 1, 0);
+      times.sends.push_back(RealClock::now() - start);
+      // The poll that finds the byte pays for the first of those cache misses, so it is timed with the
+      // receive.
+      do {
+        if ((start = RealClock::now()) > deadline) return times;
+      } while (poll(&request, 1, 0) == 0);
+      recv(socket, &byte, 1, 0);
+      times.receives.push_back(RealClock::now() - start);
+    }
+    return times;
+  };
+  const std::jthread partner([&] {
+    keep_to(other_core);
+    exchange(ends.second.get());
+  });
+  const auto [sends, receives] = exchange(ends.first.get());
+  if (receives.size() < kRounds) return;
+  costs.tcp_send = std::max(median_of(sends) - costs.clock, costs.tcp_send);
+  costs.tcp_receive = std::max(median_of(receives) - costs.clock - costs.poll, costs.tcp_receive);
 }
 
 /// Two threads on different cores.
@@ -168,7 +203,7 @@ Duration time_switch(Duration call) {
   return std::max(round_trip / 2 - 2 * call, 0ns);
 }
 
-void time_threads(CallCosts& costs) {
+void time_threads(CallCosts& costs, const FdPair& ends) {
   // Typical of a server, for a machine that has no second core to spare.
   costs.cache_line = 80ns;
   costs.wake = 2us;
@@ -180,7 +215,8 @@ void time_threads(CallCosts& costs) {
   costs.sleep = time_switch(costs.call);
   for (int step = 1; step < CPU_SETSIZE; ++step) {
     if (const int other = (own + step) % CPU_SETSIZE; CPU_ISSET(other, &allowed)) {
-      return CorePair().measure(costs, other);
+      CorePair().measure(costs, other);
+      return time_small_transfers(costs, ends, other);
     }
   }
 }
@@ -190,8 +226,9 @@ void time_threads(CallCosts& costs) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     CallCosts costs;
     time_instructions(costs);
-    time_sockets(costs);
-    time_threads(costs);
+    const FdPair ends = tcp_connection();
+    time_sockets(costs, ends);
+    time_threads(costs, ends);
     send_message(channel, bytes_of(costs));
     _exit(0);
   } catch (const std::exception&) {

@@ -217,6 +217,8 @@ void Scheduler::follow_up(Thread& thread, Turn::Result turn) {
   if (turn.may_spin_unseen) thread.brief_slice = std::min(thread.brief_slice, 2 * kSliceAfterSpin);
   // A turn that is hardly longer than a stop needs no watchpoint to tell when it wrote.
   constexpr Duration kInstant = 2us;
+  constexpr Duration kShortTurn = 10us;
+  thread.busy_wait.was_last_turn_short = turn.charge.measured < kShortTurn;
   const bool is_exact = !host_.accounting().is_measured() || turn.charge.measured < kInstant;
   const Writes writes = turn.has_hit_watchpoint ? Writes::just_before_end
                         : is_exact              ? Writes::at_end

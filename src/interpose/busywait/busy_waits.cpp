@@ -52,6 +52,10 @@ bool BusyWaits::note_call(Thread& thread, const Outcome& outcome) {
       thread.ticket && (outcome.kind == Outcome::Kind::answer ||
                         (outcome.kind == Outcome::Kind::pass && thread.call->socket_bytes));
   if (is_answered && state.next == Next::run && is_measured()) {
+    const Call& call = *thread.call;
+    const bool is_poll = !call.files().empty() && call.deadline() <= call.began();
+    if (state.polls.note_call(is_poll, call.has_slept) && state.was_last_turn_short)
+      state.calls_to_follow = kCallsFollowed;
     if (state.calls_to_follow > 0 || parked.debug_registers_for(thread) != state.debug_registers)
       state.next = Next::emulate;
     state.calls_to_follow = std::max(state.calls_to_follow - 1, 0);
@@ -202,6 +206,7 @@ BusyWaits::Advance BusyWaits::emulate(Thread& thread, const Subject& subject, Gu
     state.calls_to_follow /= 2;
     state.next = Next::search;
   }
+  if (run.end == End::at_call && run.has_met_loop) state.calls_to_follow = kCallsFollowed;
   if (run.end == End::at_call)
     state.next_call = Request{static_cast<int>(subject.context.get(rax)), {}, subject.context.position() + 2};
   if ((run.end == End::at_breakpoint || run.end == End::in_loop) &&

@@ -44,6 +44,7 @@ class Run {
     if (end != End::parked && !commit()) end = committed_.cost > 0 ? End::at_work : End::stuck;
     first.note_needed(subject_.memory.used_blocks());
     committed_.end = end;
+    committed_.has_met_loop = tries_ > 0;
     return committed_;
   }
 

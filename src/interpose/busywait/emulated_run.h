@@ -34,6 +34,8 @@ struct EmulatedRun {
   double cost_of_calls = 0;
   /// The first word of memory that it used.
   std::uint64_t first_word = 0;
+  /// It has been in a waiting loop, whether or not it had to wait.
+  bool has_met_loop = false;
 };
 
 struct RunTerms {

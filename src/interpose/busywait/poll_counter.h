@@ -14,6 +14,13 @@ class PollCounter {
   /// Returns whether the thread should be stopped after this call, for a search.
   bool note_idle_call(bool is_nap);
   void note_other_call() { is_idle_ = false; }
+  /// For each call of a thread. Returns whether it has long been polling without a sleep, as an MPI rank
+  /// does. Such a thread's turns are short, even where each poll finds a message.
+  bool note_call(bool is_poll, bool has_slept) {
+    constexpr int kPollsOfAHabit = 64;
+    polls_since_sleep_ = has_slept ? 0 : std::min(polls_since_sleep_ + is_poll, kPollsOfAHabit);
+    return is_poll && polls_since_sleep_ == kPollsOfAHabit;
+  }
   /// Returns the instructions that the search may emulate. Until `note_success`, it counts as failed.
   int begin_search();
   void note_success(int steps);
@@ -29,6 +36,7 @@ class PollCounter {
   int calls_before_search_ = kCallsAtFirst;
   std::optional<int> calls_since_nap_;
   int last_steps_ = 0;
+  int polls_since_sleep_ = 0;
 };
 
 }  // namespace vgrid::busywait

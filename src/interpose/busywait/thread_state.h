@@ -68,6 +68,7 @@ struct ThreadState {
   /// A thread that has just waited is likely to make short turns. So many of its next calls are followed by
   /// emulation.
   int calls_to_follow = 0;
+  bool was_last_turn_short = false;
   /// How often in a row it has been woken only to stay in its loop, and to wake another.
   int echoes = 0;
   /// The emulator has left it at this system call, so its next turn runs none of its own code.
