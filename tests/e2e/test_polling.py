@@ -51,6 +51,19 @@ def test_an_interpreter_that_works_between_polls_is_not_skipped(desk):
     assert 3000e-6 <= float(desk.on_one_host(["/usr/bin/python3", "-c", script]).out()) < 3 * 3010e-6
 
 
+@pytest.mark.parametrize("cpu", ["fixed", "measured"])
+@pytest.mark.parametrize(("how", "seconds"), [("steps-to-byte", 100), ("steps-to-flag", 105)])
+def test_idle_timeouts_are_put_off_and_go_on_in_step(desk, how, seconds, cpu):
+    result, microseconds, _ = run(desk, how, cpu)
+    assert microseconds / 1e6 == approx(seconds, abs=0.01)
+    assert (result.folder / "calls/solo.lab.log").read_text().count(" poll(") in range(1, 6)
+
+
+def test_a_loop_that_counts_its_timeouts_is_no_deadlock(desk):
+    _, microseconds, count = run(desk, "counted-timeouts")
+    assert (microseconds / 1e6, count) == (approx(100 * 3600), 100)
+
+
 def test_a_loop_that_nothing_can_end_is_a_deadlock(desk):
     desk.add("polls")
     # The job's other process is killed before it can write.

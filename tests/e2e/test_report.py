@@ -141,6 +141,19 @@ def test_the_grid_shows_traffic_cores_and_failures_at_their_times(page, story):
     assert page.names(".node.host") == ["b1.east", "b2.east"]
 
 
+def test_uncertain_time_is_told_only_where_it_passes_a_tenth(page, desk, story):
+    # The table's costs may be off by a quarter, and these calls take nearly all of the time.
+    result = desk.on_one_host(
+        ["python3", "-c", "import os\nfor _ in range(100): os.sched_yield()"],
+        cpu="measured",
+        calibration={"calls": {"call": "1 s"}},
+    )
+    sentence = "About 25% of the time of job main is uncertain, mainly because of turns too short to measure."
+    assert result.stdout.splitlines()[-2] == sentence
+    assert page.open(result.folder).read(".uncertain") == [sentence]
+    assert page.open(story).read(".uncertain") == []
+
+
 def test_the_player_plays_steps_and_stops(page, story):
     page.open(story)
     page["#step"].click()

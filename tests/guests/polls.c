@@ -9,6 +9,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -40,6 +41,15 @@ static int look_by_select(void) {
 
 static void raise_flag(int signal) { *flag = signal; }
 
+static void tick(int signal) { count += signal == SIGPROF; }
+
+// Looks at the flag every 7 s, and at once when a byte comes.
+static void wait_in_steps(void) {
+  struct pollfd request = {ends[0], POLLIN, 0};
+  while (!*flag && poll(&request, 1, 7000) == 0) {
+  }
+}
+
 static void* close_later(void* unused) {
   sleep(100);
   close(ends[0]);
@@ -68,7 +78,7 @@ static void wait_for_others(const char* how) {
     pthread_create(&thread, NULL, close_later, NULL);
   } else if (fork() == 0) {
     sleep(100);
-    if (strcmp(how, "memory") == 0 || strcmp(how, "nap") == 0) *flag = 1;
+    if (strcmp(how, "memory") == 0 || strcmp(how, "nap") == 0 || strcmp(how, "steps-to-flag") == 0) *flag = 1;
     if (!*flag) write(ends[1], "", 1);
     _exit(0);
   }
@@ -80,6 +90,7 @@ static void wait_for_others(const char* how) {
     while (recv(ends[0], &byte, 1, MSG_DONTWAIT) < 0) sched_yield();
   if (strcmp(how, "nap") == 0)
     while (!*flag) usleep(700);
+  if (strncmp(how, "steps", 5) == 0) wait_in_steps();
   // As MPI libraries do, this polls in every eighth round.
   if (strstr("divided memory signal closed", how))
     while (!*flag && (count++ % 8 != 0 || !look())) __builtin_ia32_rdtsc();
@@ -101,6 +112,13 @@ int main(int words, char** word) {
       count_down(wait == 0 ? 1e9 : start + 100e6 - now());
       recv(ends[0], &byte, 1, MSG_DONTWAIT);
     }
+  } else if (strcmp(how, "profile") == 0) {
+    signal(SIGPROF, tick);
+    setitimer(ITIMER_PROF, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL);
+    while (count < 100) {
+    }
+  } else if (strcmp(how, "counted-timeouts") == 0) {
+    for (count = 0; count < 100; ++count) poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, 3600000);
   } else if (strcmp(how, "counted") == 0) {
     for (int round = 0; round < kRounds; ++round) look();
   } else if (strcmp(how, "counted-in-memory") == 0) {

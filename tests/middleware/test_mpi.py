@@ -57,3 +57,34 @@ def test_ranks_wait_in_a_barrier_with_few_calls_and_repeat(desk, implementation)
     assert sum(2 < float(line.split()[0]) < 10 for line in calls) < 1000
     assert runs[0].summary["repeatable"]
     assert len({run.summary["fingerprint"] for run in runs}) == 1
+
+
+def stall(desk, implementation, how, cpu, expect=0):
+    job = {"hosts": "a1", "after": "mpi", "user": "grid", "run": f"mpirun -np 2 /grid/setup/build/ranks {how}"}
+    experiment = two_sites({"main": job}, cpu=cpu, latency="100 us")
+    experiment["use"] = {"mpi": {"component": "mpi", "with": {"hosts": "a1, b1", "implementation": implementation}}}
+    source = (ROOT / "tests/guests/stalled_ranks.c").read_text()
+    experiment["setup"] = {"build": {"files": {"r.c": source}, "run": f"mpicc.{implementation} -O2 -o ranks r.c"}}
+    return desk.run(experiment, expect=expect)
+
+
+@pytest.mark.parametrize("implementation", ["openmpi", "mpich"])
+@pytest.mark.long("flow-openmpi", "flow-mpich")
+def test_probing_and_testing_wait_as_cheaply_as_receiving(desk, implementation):
+    # Debian's MPICH can hang in MPI_Finalize where times vary.
+    cpu = "fixed" if implementation == "mpich" else "measured"
+    runs = {how: stall(desk, implementation, how, cpu) for how in ("recv", "test", "probe")}
+    turns = {how: run.rows("SELECT turns FROM workers")[0][0] for how, run in runs.items()}
+    assert max(turns.values()) < 1.5 * turns["recv"]
+    assert [float(run.out().split()[0]) for run in runs.values()] == approx([100] * 3, abs=0.01)
+    # A round takes between 10 ns and 10 µs.
+    assert 1e7 < int(runs["test"].out().split()[1]) < 1e10
+
+
+@pytest.mark.parametrize("implementation", ["openmpi", "mpich"])
+@pytest.mark.long("flow-openmpi", "flow-mpich")
+def test_a_deadlock_of_ranks_is_dated_to_their_last_work(desk, implementation):
+    result = stall(desk, implementation, "deadlock", "fixed", expect=1)
+    assert result.summary["status"] == "deadlock"
+    assert result.stderr.count("ranks (pid") >= 2
+    assert result.job()["cpu_seconds"] < result.summary["virtual_seconds"] < 1

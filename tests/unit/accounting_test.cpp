@@ -7,6 +7,7 @@
 #include "interpose/cpu/fixed_accounting.h"
 #include "interpose/cpu/measured_accounting.h"
 #include "interpose/cpu/speed_samples.h"
+#include "interpose/cpu/timer_ticks.h"
 
 namespace vgrid {
 namespace {
@@ -80,6 +81,26 @@ TEST(MeasuredAccounting, ASliceGrowsWithTheComputationAndEndsForATimer) {
   EXPECT_EQ(accounting.slice({64ms, 100us}), 1ms);
   EXPECT_EQ(accounting.slice({1h}), 20ms);
   EXPECT_EQ(accounting.slice({1h, std::nullopt, 300us}), 300us);
+}
+
+TEST(MeasuredAccounting, TheSlowestOfManyThreadsIsMoreUncertain) {
+  MeasuredAccounting accounting(kCosts);
+  const auto doubt = [&](int threads) {
+    return accounting.charge({.cpu_time = 28us, .overhead = 8us, .threads_meeting = threads})
+        .uncertain.short_turns;
+  };
+  EXPECT_EQ(std::tuple(doubt(2), doubt(64)), std::tuple(2us, 12us));
+}
+
+TEST(TimerTicks, OnlyPeriodicGapsAreTakenOff) {
+  std::vector<TimerTicks::Gap> gaps{{1234us, 50us}, {51'777us, 50us}};
+  for (Duration start = 500us; start < 80ms; start += 4ms) gaps.push_back({start, 30us});
+  for (Duration start = 2900us; start < 80ms; start += 10ms) gaps.push_back({start, 40us});
+  const TimerTicks ticks(gaps, 80ms);
+  EXPECT_EQ(ticks.cost_between(80'400us, 80'600us), 30us);
+  EXPECT_EQ(ticks.cost_between(80'600us, 82'800us), 0us);
+  EXPECT_EQ(ticks.cost_between(80ms, 100ms), 5 * 30us + 2 * 40us);
+  EXPECT_NEAR(ticks.even_share(), 230.0 / (20'000 - 230), 1e-9);
 }
 
 TEST(SpeedSamples, RareDelaysCountOnlyAmongManyThreads) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -285,8 +286,20 @@ bool Loop::is_timed(Term term, std::uint64_t stored_times) const {
   return period_.expressions[term].reads_clock || (period_.expressions[term].variables & stored_times) != 0;
 }
 
-void Loop::drop_timed_guards(std::uint64_t stored_times) {
-  std::erase_if(period_.guards, [&](const Guard& guard) { return is_timed(guard.term, stored_times); });
+void Loop::drop_timed_guards(std::uint64_t stored_times, bool all) {
+  // For each term, the one reading of the clock that it depends on, if any. Operands come before their results.
+  constexpr Term kSeveral = std::numeric_limits<Term>::max();
+  const Expressions& nodes = period_.expressions;
+  std::vector<Term> readings(nodes.size());
+  for (std::size_t term = 1; term < nodes.size(); ++term) {
+    const Term a = readings[nodes[term].a];
+    const Term b = readings[nodes[term].b];
+    readings[term] = nodes[term].op == Op::clock ? term : a && b && a != b ? kSeveral : std::max(a, b);
+  }
+  std::erase_if(period_.guards, [&](const Guard& guard) {
+    const Term reading = readings[guard.term];
+    return (nodes[guard.term].variables & stored_times) != 0 || reading == kSeveral || (all && reading);
+  });
 }
 
 void Loop::add_inputs(const Period& other) {

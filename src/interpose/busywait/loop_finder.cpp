@@ -105,12 +105,14 @@ class Detours {
           (plain && !ends_alike(plain->period(), path)))
         return std::nullopt;
       auto loop = Loop::of(std::move(path), subject_.surroundings.now());
-      if (loop) loop->drop_timed_guards(stored_times_);
+      // A test of a single reading makes the loop act at set times, and not after a set pause. So on the plain path
+      // it must be proved never to change.
+      if (loop) loop->drop_timed_guards(stored_times_, plain.has_value());
       if (!loop || !loop->prove_endless()) return std::nullopt;
       if (plain) plain->add_inputs(loop->period());
       if (!plain) plain = std::move(loop);
     }
-    return has_absolute_test_ ? std::nullopt : plain;
+    return plain;
   }
 
  private:
@@ -123,7 +125,6 @@ class Detours {
     constexpr std::size_t kMostPaths = 32;
     constexpr int kMostSteps = 100'000;
     paths_.clear();
-    has_absolute_test_ = false;
     std::set<std::pair<std::uint64_t, bool>> taken;
     std::vector<std::vector<std::size_t>> plans{{}};
     for (std::size_t next = 0; next < plans.size(); ++next) {
@@ -135,8 +136,6 @@ class Detours {
         const auto& [term, value, branch] = path.guards[i];
         if (!is_timed(path, term)) continue;
         if (branch == 0) throw Halt();
-        // Such a test makes the loop act at set times, and not after a set pause.
-        has_absolute_test_ |= next == 0 && (path.expressions[term].variables & stored_times_) == 0;
         taken.emplace(branch, value);
         if (taken.emplace(branch, !value).second) plans.emplace_back(std::vector(plans[next])).push_back(i);
       }
@@ -178,7 +177,6 @@ class Detours {
   int rounds_;
   std::vector<Place> places_;
   std::uint64_t stored_times_ = 0;
-  bool has_absolute_test_ = false;
   /// The first is the one without a detour.
   std::vector<Period> paths_;
 };

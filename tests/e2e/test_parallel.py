@@ -1,0 +1,57 @@
+"""Threads that wait for each other on memory. With a core for each, the kernels take as long as one thread does."""
+
+import shutil
+import subprocess
+
+import pytest
+from conftest import ROOT
+from pytest import approx
+from steady import check_ratio, natively
+
+SOURCES = ROOT / "bench/parallel_programs"
+REGIONS = 400
+
+
+@pytest.fixture(scope="module")
+def programs(workshop):
+    folder = workshop / "parallel"
+    folder.mkdir()
+    for name, flag in (("openmp", "-fopenmp"), ("threads", "-pthread")):
+        subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", flag, "-o", folder / name, SOURCES / f"{name}.c"], check=True)
+    yield folder
+    shutil.rmtree(folder)
+
+
+def time_over_native(desk, programs, command, cores, balance=""):
+    """For regions of 100 µs."""
+    steps = round(100e-6 / natively(programs / "openmp", "1", "2000000", OMP_NUM_THREADS="1") * 2_000_000)
+    result = desk.on_one_host(
+        f"/grid/input/{command} {REGIONS} {steps} {balance}", cpu="measured", host={"cores": cores}, input=str(programs)
+    )
+    return float(result.out().removeprefix("seconds=")) / (REGIONS * 100e-6)
+
+
+@pytest.mark.parametrize("balance", ["", "uneven"])
+@pytest.mark.parametrize("cores", [2, 8])
+def test_openmp_regions_take_their_longest_threads_time(desk, programs, cores, balance):
+    # A thread that left a barrier before the last had come would make the uneven regions short.
+    check_ratio(lambda: time_over_native(desk, programs, "openmp", cores, balance), 1, 0.1)
+
+
+@pytest.mark.parametrize("balance", ["", "uneven"])
+@pytest.mark.parametrize("kind", ["atomics", "pause", "spinlock"])
+def test_a_programs_own_barrier_costs_next_to_nothing(desk, programs, kind, balance):
+    check_ratio(lambda: time_over_native(desk, programs, f"threads {kind}", 2, balance), 1, 0.1)
+
+
+def test_a_wait_in_a_barrier_counts_as_cpu_time(desk, programs):
+    result = desk.on_one_host(
+        "/grid/input/threads pause 200 1000000 uneven", cpu="measured", host={"cores": 2}, input=str(programs)
+    )
+    assert result.job()["cpu_seconds"] == approx(2 * result.took(), rel=0.05)
+
+
+def test_bounded_spins_repeat_under_the_fixed_model(desk, programs):
+    runs = [desk.on_one_host("/grid/input/openmp 20 1000", host={"cores": 4}, input=str(programs)) for _ in range(3)]
+    assert all(run.summary["repeatable"] for run in runs)
+    assert len({run.summary["fingerprint"] for run in runs}) == 1
