@@ -252,7 +252,14 @@ void Turn::on_exec() {
 
 Turn::Ending Turn::on_signal(int signal) {
   siginfo_t info = thread_.tracee.signal_info();
-  if (is_slice_alarm(info)) return finish_slice(host_.worker.overheads.alarm_ring);
+  if (is_slice_alarm(info)) {
+    // The signal is sent a moment after the alarm rings, and the thread may have begun a call by then.
+    if (Registers registers(thread_.tracee); registers.in_call() && was_interrupted(registers.result())) {
+      registers.repeat_call();
+      registers.store();
+    }
+    return finish_slice(host_.worker.overheads.alarm_ring);
+  }
   if (const Ending ending = signal == SIGTRAP ? on_trap(info) : std::nullopt) return ending;
   if (signal == SIGSEGV && info.si_code == SI_KERNEL) {
     Registers registers(thread_.tracee);

@@ -43,13 +43,19 @@ def test_a_flop_rate_is_held_against_the_calibration(desk):
 
 
 def test_flop_rates_give_times_in_proportion(desk):
-    check_ratio(lambda: busy_time(desk, 1, speed="1 Gflop/s") / busy_time(desk, 1, speed="3 Gflop/s"), 3, NOISE)
+    check_ratio(
+        lambda: busy_time(desk, 1, speed="1 Gflop/s") / busy_time(desk, 1, speed="3 Gflop/s"), 3, NOISE
+    )
 
 
 def test_replaced_calls_cost_what_the_calibration_says(desk):
     script = "import os\nfor _ in range(1000): os.sched_yield()"
-    result = desk.on_one_host(["python3", "-c", script], cpu="measured", calibration={"calls": {"call": "1 s"}})
-    idle = desk.on_one_host(["python3", "-c", "import os"], cpu="measured", calibration={"calls": {"call": "1 s"}})
+    result = desk.on_one_host(
+        ["python3", "-c", script], cpu="measured", calibration={"calls": {"call": "1 s"}}
+    )
+    idle = desk.on_one_host(
+        ["python3", "-c", "import os"], cpu="measured", calibration={"calls": {"call": "1 s"}}
+    )
     assert result.took() - idle.took() == approx(1000, rel=0.01)
     costs = yaml.safe_load((result.folder / "resolved.yaml").read_text())["calibration"]["calls"]
     assert costs["call"] == "1 s"
@@ -77,9 +83,7 @@ def test_a_spinning_thread_sees_its_flag_in_time(desk, how, cpu):
 @pytest.mark.parametrize("how", ["pause", "count"])
 def test_a_spin_repeats(grid, how):
     grid.add("spin")
-    assert (
-        len({grid.on_one_host(["/grid/input/spin", how]).summary["fingerprint"] for _ in range(10)}) == 1
-    )
+    assert len({grid.on_one_host(["/grid/input/spin", how]).summary["fingerprint"] for _ in range(10)}) == 1
 
 
 def test_threads_that_count_in_the_same_word_do_not_wake_each_other_in_every_round(desk):
@@ -100,7 +104,9 @@ def test_a_loop_does_not_lock_in_phase_with_the_fixed_clock(desk):
     assert desk.on_one_host(["python3", "-c", script]).out().split() == ["True"] * 4
 
 
-@pytest.mark.parametrize(("limit", "status"), [({"job": {"timeout": "1 s"}}, "failed"), ({"time": {"limit": "1 s"}}, "timeout")])
+@pytest.mark.parametrize(
+    ("limit", "status"), [({"job": {"timeout": "1 s"}}, "failed"), ({"time": {"limit": "1 s"}}, "timeout")]
+)
 def test_an_endless_computation_meets_its_limit_under_the_fixed_model(desk, limit, status):
     result = desk.on_one_host("awk 'BEGIN {for (x = 1;;) x = x * 3 % 1000003}'", expect=1, **limit)
     assert (result.summary["status"], result.summary["virtual_seconds"]) == (status, approx(1, abs=0.01))
@@ -109,7 +115,9 @@ def test_an_endless_computation_meets_its_limit_under_the_fixed_model(desk, limi
 @pytest.mark.parametrize("cpu", ["fixed", "measured"])
 def test_a_cpu_timer_keeps_firing_at_a_spinning_thread(desk, cpu):
     desk.add("polls")
-    microseconds, ticks = map(float, desk.on_one_host(["/grid/input/polls", "profile"], cpu=cpu).out().split())
+    microseconds, ticks = map(
+        float, desk.on_one_host(["/grid/input/polls", "profile"], cpu=cpu).out().split()
+    )
     assert (microseconds, ticks) == (approx(100 * 10_000, rel=0.01), 100)
 
 

@@ -1,4 +1,4 @@
-"""Threads that wait for each other on memory. With a core for each, the kernels take as long as one thread does."""
+"""Threads that wait for each other on memory. With a core each, they take as long as one thread does."""
 
 import shutil
 import subprocess
@@ -17,7 +17,9 @@ def programs(workshop):
     folder = workshop / "parallel"
     folder.mkdir()
     for name, flag in (("openmp", "-fopenmp"), ("threads", "-pthread")):
-        subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", flag, "-o", folder / name, SOURCES / f"{name}.c"], check=True)
+        subprocess.run(
+            ["cc", "-O2", "-D_GNU_SOURCE", flag, "-o", folder / name, SOURCES / f"{name}.c"], check=True
+        )
     yield folder
     shutil.rmtree(folder)
 
@@ -26,7 +28,10 @@ def time_over_native(desk, programs, command, cores, balance=""):
     """For regions of 100 µs."""
     steps = round(100e-6 / natively(programs / "openmp", "1", "2000000", OMP_NUM_THREADS="1") * 2_000_000)
     result = desk.on_one_host(
-        f"/grid/input/{command} {REGIONS} {steps} {balance}", cpu="measured", host={"cores": cores}, input=str(programs)
+        f"/grid/input/{command} {REGIONS} {steps} {balance}",
+        cpu="measured",
+        host={"cores": cores},
+        input=str(programs),
     )
     return float(result.out().removeprefix("seconds=")) / (REGIONS * 100e-6)
 
@@ -52,6 +57,9 @@ def test_a_wait_in_a_barrier_counts_as_cpu_time(desk, programs):
 
 
 def test_bounded_spins_repeat_under_the_fixed_model(desk, programs):
-    runs = [desk.on_one_host("/grid/input/openmp 20 1000", host={"cores": 4}, input=str(programs)) for _ in range(3)]
+    runs = [
+        desk.on_one_host("/grid/input/openmp 20 1000", host={"cores": 4}, input=str(programs))
+        for _ in range(3)
+    ]
     assert all(run.summary["repeatable"] for run in runs)
     assert len({run.summary["fingerprint"] for run in runs}) == 1

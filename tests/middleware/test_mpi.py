@@ -60,11 +60,20 @@ def test_ranks_wait_in_a_barrier_with_few_calls_and_repeat(desk, implementation)
 
 
 def stall(desk, implementation, how, cpu, expect=0):
-    job = {"hosts": "a1", "after": "mpi", "user": "grid", "run": f"mpirun -np 2 /grid/setup/build/ranks {how}"}
+    job = {
+        "hosts": "a1",
+        "after": "mpi",
+        "user": "grid",
+        "run": f"mpirun -np 2 /grid/setup/build/ranks {how}",
+    }
     experiment = two_sites({"main": job}, cpu=cpu, latency="100 us")
-    experiment["use"] = {"mpi": {"component": "mpi", "with": {"hosts": "a1, b1", "implementation": implementation}}}
+    experiment["use"] = {
+        "mpi": {"component": "mpi", "with": {"hosts": "a1, b1", "implementation": implementation}}
+    }
     source = (ROOT / "tests/guests/stalled_ranks.c").read_text()
-    experiment["setup"] = {"build": {"files": {"r.c": source}, "run": f"mpicc.{implementation} -O2 -o ranks r.c"}}
+    experiment["setup"] = {
+        "build": {"files": {"r.c": source}, "run": f"mpicc.{implementation} -O2 -o ranks r.c"}
+    }
     return desk.run(experiment, expect=expect)
 
 

@@ -106,7 +106,7 @@ TEST(TimerTicks, OnlyPeriodicGapsAreTakenOff) {
 TEST(SpeedSamples, RareDelaysCountOnlyAmongManyThreads) {
   int probes = 0;
   SpeedSamples samples([&] { return ++probes % 10 == 0 ? 200us : 100us; });
-  for (Duration time{}; probes < 100; time += 1s) samples.spread(time, 1);
+  for (Duration time{}; time < 100s; time += 1s) samples.spread(time, 1);
   EXPECT_EQ(samples.spread(0s, 1), 0);
   EXPECT_EQ(samples.spread(0s, 64), 0.5);
 }

@@ -144,7 +144,7 @@ std::vector<std::uint64_t> words_awaited_next(const Subject& subject, SyncPoints
   // There may be more than can be watched at once, so they take turns.
   static std::size_t turn = 0;
   if (!others.empty())
-    std::ranges::rotate(others, others.begin() + static_cast<long>(++turn * 3 % others.size()));
+    std::rotate(others.begin(), others.begin() + static_cast<long>(++turn * 3 % others.size()), others.end());
   known.insert(known.end(), others.begin(), others.end());
   return known;
 }

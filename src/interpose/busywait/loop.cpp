@@ -287,7 +287,8 @@ bool Loop::is_timed(Term term, std::uint64_t stored_times) const {
 }
 
 void Loop::drop_timed_guards(std::uint64_t stored_times, bool all) {
-  // For each term, the one reading of the clock that it depends on, if any. Operands come before their results.
+  // For each term, the one reading of the clock that it depends on, if any. Operands come before their
+  // results.
   constexpr Term kSeveral = std::numeric_limits<Term>::max();
   const Expressions& nodes = period_.expressions;
   std::vector<Term> readings(nodes.size());

@@ -105,8 +105,8 @@ class Detours {
           (plain && !ends_alike(plain->period(), path)))
         return std::nullopt;
       auto loop = Loop::of(std::move(path), subject_.surroundings.now());
-      // A test of a single reading makes the loop act at set times, and not after a set pause. So on the plain path
-      // it must be proved never to change.
+      // A test of a single reading makes the loop act at set times, and not after a set pause. So on the
+      // plain path it must be proved never to change.
       if (loop) loop->drop_timed_guards(stored_times_, plain.has_value());
       if (!loop || !loop->prove_endless()) return std::nullopt;
       if (plain) plain->add_inputs(loop->period());

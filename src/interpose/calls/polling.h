@@ -1,4 +1,4 @@
-// Polling a guest's descriptors, for the handlers and for rehearsals.
+// Polling a guest's descriptors, for the handlers and for the proofs of waiting loops.
 #pragma once
 
 #include <poll.h>
