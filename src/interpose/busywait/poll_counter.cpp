@@ -27,6 +27,8 @@ int PollCounter::begin_search() {
   const int steps = std::max({kStepsPerCall * calls_before_search_, 2 * last_steps_, kFewestSteps});
   calls_ = 0;
   calls_before_search_ = std::min(2 * calls_before_search_, kMostCalls);
+  // A thread that is followed may be searched at once, so that must wait too.
+  polls_since_sleep_ = -calls_before_search_;
   return steps;
 }
 
