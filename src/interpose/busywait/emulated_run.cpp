@@ -29,7 +29,8 @@ class Run {
         terms_(terms),
         emulator_(subject.context, subject.memory, none_),
         calls_(subject.surroundings, emulator_, IdleCalls::Purpose::execution),
-        start_(emulator_.position()) {}
+        start_(emulator_.position()),
+        start_stack_(emulator_.stack_top()) {}
 
   EmulatedRun run() {
     SyncPolicy::Path& first = points_.policy.path(start_, emulator_.stack_top());
@@ -53,7 +54,7 @@ class Run {
     for (int steps = 0, left = 0;; ++steps, --left) {
       const std::uint64_t position = emulator_.position();
       const bool has_breakpoint = points_.breakpoints.has(position);
-      const bool is_back = terms_.was_woken && position == start_;
+      const bool is_back = terms_.was_woken && position == start_ && emulator_.stack_top() == start_stack_;
       if (has_breakpoint || is_back || steps == 0) {
         if (steps > kLongestUnordered) return has_breakpoint ? End::at_breakpoint : End::at_work;
         if (is_back ? steps > 0 : has_breakpoint && points_.policy.site(position).is_loop) {
@@ -107,6 +108,7 @@ class Run {
   Emulator emulator_;
   IdleCalls calls_;
   std::uint64_t start_;
+  std::uint64_t start_stack_;
   SyncPolicy::Path* path_ = nullptr;
   int tries_ = 0;
   std::uint64_t back_edge_ = 0;

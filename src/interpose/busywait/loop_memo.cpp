@@ -21,7 +21,7 @@ std::shared_ptr<Loop> LoopMemo::recall(const Subject& subject, Duration shortest
 
 std::shared_ptr<Loop> LoopMemo::find(const Subject& subject, const Search& search) {
   // A loop that acts in every eighth round has eight proofs, one for each round that it may be stopped in.
-  constexpr std::size_t kMostLoops = 16;
+  constexpr std::size_t kMostLoops = 48;
   // Without its detours, a loop may look at something up to one pause early. After so many that hardly
   // counts.
   constexpr unsigned kDetoursTaken = 128;
