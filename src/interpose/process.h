@@ -226,6 +226,8 @@ struct Thread : std::enable_shared_from_this<Thread> {
   /// An alarm that falls in a system call is lost. After a late slice, the worker's timer backs up so many
   /// more.
   int alarms_doubted = 0;
+  /// Its measured time since it last waited for anything, or ended another's wait.
+  Duration run_since_wait{};
   /// What `cpu_time` has gained since the worker's `last_turn`, in loops that wake only to look at the clock.
   struct {
     Instant from{};

@@ -155,11 +155,12 @@ void Scheduler::prepare_measurement(Thread& thread, Turn::Terms& terms, bool is_
                     thread.alarm.set(thread.tracee.tid(), terms.slice);
   if (!terms.has_alarm) thread.alarm.clear();
   if (!worker.gauge) return;
+  terms.longest = longest_turn_for(thread, terms.slice);
   if (terms.has_alarm) terms.overhead += worker.overheads.alarm;
   if (thread.busy_wait.calls_to_follow > 0 || (host_.model.running() > 0 && thread.shares_memory()))
     worker.noise.follow_ticks();
   const auto [cold_start, spent] =
-      worker.noise.cold_start(thread.tracee, thread.process->pid, thread.may_stop_again);
+      worker.noise.cold_start(thread.tracee, thread.process->pid, thread.may_stop_again && !thread.ticket);
   terms.overhead += cold_start;
   thread.process->real_cpu_seen += spent;
 }
@@ -209,6 +210,8 @@ Duration Scheduler::charge(Thread& thread, const Charge& charge) {
 void Scheduler::follow_up(Thread& thread, Turn::Result turn) {
   using End = Turn::End;
   const Duration time = charge(thread, turn.charge);
+  thread.run_since_wait += turn.charge.measured;
+  if (thread.busy_wait.ran_before_breakpoint) thread.run_since_wait = {};
   constexpr int kTurnsRemembered = 16;
   thread.long_turns_expected =
       turn.has_used_its_slice ? kTurnsRemembered : std::max(thread.long_turns_expected - 1, 0);
@@ -341,6 +344,7 @@ void Scheduler::end_at(Instant end) {
 void Scheduler::park(Thread& thread) {
   const busywait::ParkedLoop& loop = thread.spin->loop;
   thread.state = State::spinning;
+  thread.run_since_wait = {};
   ++host_.worker.threads_spinning;
   line_up(thread);
   // A loop that naps or yields goes to the back of the line in each round.
@@ -394,6 +398,7 @@ bool Scheduler::release_waiters(Thread* writer, Writes writes, Duration time) {
   const std::vector<Thread*> waiters =
       host_.busy_waits.parked.find_released(host_.accounting().is_measured() ? writer : nullptr, writes);
   if (waiters.empty()) return false;
+  if (writer) writer->run_since_wait = {};
   const Duration delay = (writer ? scaled(time, 1 / rate_of(*writer)) : 0s) +
                          scaled(host_.accounting().spin_latency(), 1 / host_.facts().speed);
   for (Thread* waiter : waiters)
@@ -421,6 +426,7 @@ Duration Scheduler::cpu_time(const Process& process) const {
 
 void Scheduler::begin_wait(Thread& thread, const Wait& wait) {
   thread.state = State::waiting;
+  thread.run_since_wait = {};
   thread.also = wait.also;
   if (thread.call) thread.call->has_slept = true;
   thread.place_in_line.reset();
@@ -552,12 +558,26 @@ bool Scheduler::must_stop_on_time(const Thread& thread, Duration slice) const {
   return computes && scaled(until_next_timer(thread), host_.facts().speed) < slice + kLongestOverrun;
 }
 
+// Threads that take turns on the worker's core evict each other's data from its caches, which on cores of
+// their own they would not. So a long computation among others gets several slices in a row, unless someone
+// may be waiting for it.
+Duration Scheduler::longest_turn_for(const Thread& thread, Duration slice) const {
+  constexpr int kSlices = 8;
+  constexpr Duration kLongComputation = 1ms;
+  constexpr Duration kLongestTurn = 100ms;
+  if (slice < kLongComputation || thread.long_turns_expected == 0 || host_.model.running() == 0 ||
+      !host_.busy_waits.parked.empty())
+    return {};
+  const Duration until_due = std::min(until_next_timer(thread), thread.process->timers.least_slack(true));
+  return std::min({kSlices * slice, kLongestTurn, scaled(until_due, host_.facts().speed)});
+}
+
 Duration Scheduler::slice_for(const Thread& thread) const {
   const CpuAccounting& accounting = host_.accounting_for(thread);
   if (!accounting.is_measured()) return accounting.slice({});
   // Most turns end within microseconds, and are not worth a look at a crowded host's timers.
   const bool is_crowded = thread.real_since_call == 0s && host_.processes.thread_count() > kCrowd;
-  SliceFacts facts{thread.real_since_call};
+  SliceFacts facts{std::max(thread.real_since_call, thread.run_since_wait)};
   if (is_crowded || host_.model.running() > 0)
     facts.least_among_others = thread.process->sync_points->policy.least_slice();
   if (!is_crowded) {

@@ -81,6 +81,7 @@ class Scheduler {
   void stop_computing(Thread& thread, Duration time);
   bool must_stop_on_time(const Thread& thread, Duration slice) const;
   Duration slice_for(const Thread& thread) const;
+  Duration longest_turn_for(const Thread& thread, Duration slice) const;
   Duration until_next_timer(const Thread& thread) const;
 
   GuestHost& host_;

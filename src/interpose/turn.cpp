@@ -434,12 +434,19 @@ Turn::Ending Turn::finish_slice(Duration overhead) {
     const bool overran = ran > 2 * terms_.slice && host_.scheduler.is_contested(thread_);
     std::optional<Duration> effort = overran ? std::optional(ran) : std::nullopt;
     if (is_due) effort = std::min(computed, kFirstStretch + (computed - kFirstStretch) / kThriftWhenMeasured);
-    const Duration own = total - facts_.overhead;
+    const bool may_go_on = total + terms_.slice <= terms_.longest && !result_.write;
+    if (!effort && terms_.longest > 0s) effort = 0s;
+    const Duration own = std::min(total - facts_.overhead, ran);
     unmeasured([&] { inspection = busywait::inspect(host_, thread_, own, effort); });
     if (inspection.waits || inspection.is_not_understood) in_spin_ = own;
     // What it spun past its slice, because the worker got the core back late, achieved nothing.
     if (inspection.waits) facts_.overhead += std::max(own - terms_.slice, 0ns);
     result_.may_spin_unseen = inspection.is_not_understood && host_.scheduler.is_contested(thread_);
+    if (may_go_on && in_spin_ == 0s && !inspection.stop && !thread_.busy_wait.counting) {
+      ended_.reset();
+      start_slice(RealClock::now());
+      return go_on();
+    }
   } else if (is_due) {
     unmeasured([&] { inspection = busywait::inspect_repeatably(host_, thread_, computed); });
   }

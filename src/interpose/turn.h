@@ -41,6 +41,8 @@ class Turn {
   struct Terms {
     /// The real CPU time after which the thread is stopped.
     Duration slice;
+    /// It goes on into further slices up to this time, if it is found at work after each.
+    Duration longest{};
     /// What the call that it comes from is charged, and the overhead that is known beforehand.
     Duration calls{};
     Duration overhead{};

@@ -50,7 +50,7 @@ struct Charge {
 };
 
 struct SliceFacts {
-  /// Real CPU time since the thread's last call or breakpoint.
+  /// Real CPU time since the thread last waited, or met another at a breakpoint.
   Duration computed{};
   /// Set if other threads of the host can run: the least slice that they can bear.
   std::optional<Duration> least_among_others;

@@ -40,7 +40,7 @@ Charge MeasuredAccounting::charge_emulated(double cost, double cost_of_calls) co
       .time = std::max(rounded(cost), 1ns), .system = rounded(cost_of_calls), .uncertain = {rounded(doubt)}};
 }
 
-// A slice is 1/64 of the time since the thread's last call, so that others see what it does to memory at
+// A slice is 1/64 of the time since the thread last waited, so that others see what it does to memory at
 // most 1.6% late. Much shorter slices would inflate the measured time.
 Duration MeasuredAccounting::slice(const SliceFacts& facts) const {
   constexpr int kDivisor = 64;
