@@ -6,6 +6,7 @@ import re
 import select
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from conftest import PATIENCE
@@ -34,12 +35,23 @@ def until(condition):
         time.sleep(0.02)
 
 
+def abandoned_shared_memory():
+    """What a process still maps belongs to a test that runs beside this one."""
+    names = set(os.listdir("/dev/shm"))
+    for maps in Path("/proc").glob("[0-9]*/maps") if names else ():
+        with suppress(OSError):
+            text = maps.read_text()
+            names = {name for name in names if f"/dev/shm/{name}" not in text}
+    return {name for name in names if Path("/dev/shm", name).exists()}
+
+
 def machine_state():
-    temporary = {name for name in os.listdir(tempfile.gettempdir()) if "vgrid" in name}
+    # The other process of the test suite makes and removes a folder of its own.
+    temporary = {name for name in os.listdir(tempfile.gettempdir()) if re.search("vgrid(?!-tests-)", name)}
     files = [
         Path(name).read_text() for name in ("/proc/self/mounts", "/etc/passwd", "/etc/group", "/etc/hosts")
     ]
-    return files, temporary, os.listdir("/sys/class/net"), os.listdir("/dev/shm"), os.uname()
+    return files, temporary, os.listdir("/sys/class/net"), abandoned_shared_memory(), os.uname()
 
 
 class Terminal:

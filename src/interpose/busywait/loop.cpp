@@ -106,7 +106,11 @@ Loop::Loop(Period period, Instant start)
     : period_(std::move(period)),
       forms_(period_.variables.size()),
       start_(start),
-      cost_(period_.cost > 0 ? period_.cost : period_.steps) {}
+      cost_(period_.cost > 0 ? period_.cost : period_.steps) {
+  // Real calls vary in their time. A period of a round length would instead keep one phase against the clock
+  // for ever.
+  if (period_.calls > 0 && std::fmod(cost_, 100) == 0) ++cost_;
+}
 
 std::optional<Loop> Loop::of(Period period, Instant start) {
   Loop loop(std::move(period), start);
