@@ -14,24 +14,18 @@ inline Duration median_of(std::vector<Duration> times) {
   return times[times.size() / 2];
 }
 
-/// What one `operation` takes, as the median over some batches. `prepare` runs untimed before each batch.
-template <class Operation, class Preparation>
-Duration time_each(int in_batch, Operation operation, Preparation prepare) {
+/// What one `operation` takes, as the median over some batches.
+template <class Operation>
+Duration time_each(int in_batch, Operation operation) {
   constexpr int kBatches = 9;
   std::vector<Duration> times;
   for (int batch = 0; batch < kBatches; ++batch) {
-    prepare();
     const auto before = RealClock::now();
     const auto start = RealClock::now();
     for (int i = 0; i < in_batch; ++i) operation();
     times.push_back(std::max((RealClock::now() - start - (start - before)) / in_batch, 0ns));
   }
   return median_of(std::move(times));
-}
-
-template <class Operation>
-Duration time_each(int in_batch, Operation operation) {
-  return time_each(in_batch, operation, [] {});
 }
 
 /// What a transfer on a stream socket costs the thread that makes it.

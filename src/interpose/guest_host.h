@@ -16,6 +16,7 @@
 #include "interpose/processes.h"
 #include "interpose/scheduler.h"
 #include "interpose/signals.h"
+#include "interpose/slices.h"
 #include "interpose/sockets/host_sockets.h"
 #include "interpose/worker.h"
 
@@ -36,6 +37,9 @@ class GuestHost {
 
   const HostFacts& facts() const { return model.facts(); }
   Instant now() const { return worker.events.now(); }
+
+  /// What a time on the machine's core takes on one of this host's.
+  Duration at_speed(Duration time) const { return scaled(time, 1 / facts().speed); }
 
   CpuAccounting& accounting() {
     if (worker.settings.cpu == CpuMode::fixed) return fixed_accounting;
@@ -74,6 +78,7 @@ class GuestHost {
   HostSockets sockets;
   Chronicle chronicle{*this};
   busywait::BusyWaits busy_waits{*this};
+  Slices slices{*this};
   Scheduler scheduler{*this};
   CpuUsage cpu_usage{*this};
   Signals signals{*this};

@@ -18,10 +18,6 @@ using Writes = busywait::ParkedThreads::Writes;
 /// A thread that has spun in a loop with no breakpoint may spin again at once, unseen until its slice ends.
 /// So its slices start at the least that a perf event can time, and double.
 constexpr Duration kSliceAfterSpin = 10us;
-constexpr Duration kSliceAmongOthers = 100us;
-/// Two ticks of the machine's scheduler.
-constexpr Duration kLongestOverrun = 8ms;
-constexpr std::size_t kCrowd = 64;
 
 void let_write_go(Thread& thread) {
   thread.until_write.reset();
@@ -64,7 +60,7 @@ void Scheduler::wake_from_futex(Thread& thread) {
   wake(thread);
   if (!starts_core) return;
   ++cores_woken_;
-  start(thread, later(host_.now(), scaled(latency, 1 / host_.facts().speed)));
+  start(thread, later(host_.now(), host_.at_speed(latency)));
 }
 
 void Scheduler::withdraw(Thread& thread) {
@@ -123,8 +119,8 @@ void Scheduler::give_turn(Thread& thread, Outcome& outcome) {
   const bool is_at_call = thread.call || thread.trapped;
   // A thread that has woken another must not take its work before that has started.
   if (cores_woken_ > 0) thread.brief_slice = std::max(host_.accounting().wake_latency(), kSliceAfterSpin);
-  const bool is_brief = (!is_at_call || cores_woken_ > 0) && thread.brief_slice < kSliceAmongOthers;
-  Turn::Terms terms{.slice = is_brief ? thread.brief_slice : slice_for(thread),
+  const bool is_brief = (!is_at_call || cores_woken_ > 0) && thread.brief_slice < Slices::kAmongOthers;
+  Turn::Terms terms{.slice = is_brief ? thread.brief_slice : host_.slices.slice_for(thread),
                     .was_at_door = thread.ticket.has_value()};
   thread.brief_slice = is_brief && !is_at_call ? 2 * terms.slice : Duration::max();
   if (is_at_call) {
@@ -151,11 +147,11 @@ void Scheduler::give_turn(Thread& thread, Outcome& outcome) {
 
 void Scheduler::prepare_measurement(Thread& thread, Turn::Terms& terms, bool is_brief) {
   Worker& worker = host_.worker;
-  terms.has_alarm = (is_brief || must_stop_on_time(thread, terms.slice)) &&
+  terms.has_alarm = (is_brief || host_.slices.must_stop_on_time(thread, terms.slice)) &&
                     thread.alarm.set(thread.tracee.tid(), terms.slice);
   if (!terms.has_alarm) thread.alarm.clear();
   if (!worker.gauge) return;
-  terms.longest = longest_turn_for(thread, terms.slice);
+  terms.longest = host_.slices.longest_turn_for(thread, terms.slice);
   if (terms.has_alarm) terms.overhead += worker.overheads.alarm;
   if (thread.busy_wait.calls_to_follow > 0 || (host_.model.running() > 0 && thread.shares_memory()))
     worker.noise.follow_ticks();
@@ -199,11 +195,10 @@ void Scheduler::release(Thread& thread, const Outcome& outcome) {
 }
 
 Duration Scheduler::charge(Thread& thread, const Charge& charge) {
-  const auto on_host = [&](Duration time) { return scaled(time, 1 / host_.facts().speed); };
-  const Duration time = on_host(charge.time);
-  CpuUsage::add_turn(thread, time, on_host(charge.system), charge.measured);
+  const Duration time = host_.at_speed(charge.time);
+  CpuUsage::add_turn(thread, time, host_.at_speed(charge.system), charge.measured);
   const auto& [short_turns, spins, disturbance] = charge.uncertain;
-  thread.doubt({on_host(short_turns), on_host(spins), on_host(disturbance)});
+  thread.doubt({host_.at_speed(short_turns), host_.at_speed(spins), host_.at_speed(disturbance)});
   return time;
 }
 
@@ -262,7 +257,7 @@ void Scheduler::follow_up(Thread& thread, Turn::Result turn) {
       break;
   }
   if (turn.write && turn.end == End::held) {
-    const Duration before = scaled(turn.write->cpu_time, 1 / host_.facts().speed);
+    const Duration before = host_.at_speed(turn.write->cpu_time);
     delay_write(thread, std::move(turn.write->hold), before);
   }
   turn.write.reset();
@@ -367,7 +362,7 @@ void Scheduler::stay_parked(Thread& thread) {
 void Scheduler::unpark(Thread& thread, bool by_itself) {
   const busywait::ParkedLoop& loop = thread.spin->loop;
   const Instant time = loop.next_look(host_.now());
-  if (loop.naps()) stop_computing(thread, scaled(loop.work_until(time), 1 / host_.facts().speed));
+  if (loop.naps()) stop_computing(thread, host_.at_speed(loop.work_until(time)));
   if (!host_.busy_waits.unpark(thread, time, by_itself) && host_.accounting_for(thread).is_measured())
     thread.brief_slice = kSliceAfterSpin;
   const Duration until_arrival = thread.spin->cpu_time_at_start - cpu_time(thread);
@@ -399,8 +394,8 @@ bool Scheduler::release_waiters(Thread* writer, Writes writes, Duration time) {
       host_.busy_waits.parked.find_released(host_.accounting().is_measured() ? writer : nullptr, writes);
   if (waiters.empty()) return false;
   if (writer) writer->run_since_wait = {};
-  const Duration delay = (writer ? scaled(time, 1 / rate_of(*writer)) : 0s) +
-                         scaled(host_.accounting().spin_latency(), 1 / host_.facts().speed);
+  const Duration delay =
+      (writer ? scaled(time, 1 / rate_of(*writer)) : 0s) + host_.at_speed(host_.accounting().spin_latency());
   for (Thread* waiter : waiters)
     waiter->timer.set(later(host_.now(), delay), [this, waiter] { wake(*waiter); });
   return true;
@@ -449,7 +444,7 @@ void Scheduler::set_timeout(Thread& thread, Instant time) {
       thread.busy_wait.is_after_timeout && time != kNever && !thread.watches.empty();
   host_.worker.repeated_timeouts += thread.busy_wait.repeats_timeout;
   thread.timer.set(time, [this, &thread] {
-    last_sleeper_ = {thread.guest_tid, host_.now()};
+    host_.slices.note_sleeper(thread);
     take_effect(thread);
   });
 }
@@ -524,67 +519,6 @@ void Scheduler::settle() {
   if (!std::exchange(unlocked_, false)) return;
   host_.worker.retry_locks();
   if (host_.worker.on_unlock) host_.worker.on_unlock();
-}
-
-// The time until another thread of the host has its next turn, as far as timers tell.
-Duration Scheduler::until_next_timer(const Thread& thread) const {
-  // What a thread does on waking takes it a few turns.
-  if (last_sleeper_.first != thread.guest_tid && host_.now() - last_sleeper_.second < kSliceAmongOthers)
-    return {};
-  Duration least = Duration::max();
-  for (const auto& [pid, process] : host_.processes.all()) {
-    least = std::min(least, process->timers.least_slack(false));
-    for (const auto& other : process->threads) {
-      // A parked thread's timer mostly just has its proof carried further.
-      if (other.get() == &thread || (other->spin && !other->spin->loop.has_known_end())) continue;
-      if (other->timer.pending()) least = std::min(least, other->timer.time() - host_.now());
-    }
-  }
-  return least;
-}
-
-bool Scheduler::is_contested(const Thread& thread) const {
-  return host_.model.running() > 0 || until_next_timer(thread) != Duration::max();
-}
-
-// An alarm makes each turn dearer, so it is set only where a long computation could overrun a timer, or could
-// take work that other threads should have had.
-bool Scheduler::must_stop_on_time(const Thread& thread, Duration slice) const {
-  constexpr Duration kShortSlice = 500us;
-  if (!host_.accounting_for(thread).is_measured()) return false;
-  if (thread.long_turns_expected > 0 && slice < kShortSlice && thread.shares_memory()) return true;
-  if (thread.ticket || thread.trapped || thread.holder) return false;
-  const bool computes = thread.real_since_call > 0s || thread.switched_by_force;
-  return computes && scaled(until_next_timer(thread), host_.facts().speed) < slice + kLongestOverrun;
-}
-
-// Threads that take turns on the worker's core evict each other's data from its caches, which on cores of
-// their own they would not. So a long computation among others gets several slices in a row, unless someone
-// may be waiting for it.
-Duration Scheduler::longest_turn_for(const Thread& thread, Duration slice) const {
-  constexpr int kSlices = 8;
-  constexpr Duration kLongComputation = 1ms;
-  constexpr Duration kLongestTurn = 100ms;
-  if (slice < kLongComputation || thread.long_turns_expected == 0 || host_.model.running() == 0 ||
-      !host_.busy_waits.parked.empty())
-    return {};
-  const Duration until_due = std::min(until_next_timer(thread), thread.process->timers.least_slack(true));
-  return std::min({kSlices * slice, kLongestTurn, scaled(until_due, host_.facts().speed)});
-}
-
-Duration Scheduler::slice_for(const Thread& thread) const {
-  const CpuAccounting& accounting = host_.accounting_for(thread);
-  if (!accounting.is_measured()) return accounting.slice({});
-  // Most turns end within microseconds, and are not worth a look at a crowded host's timers.
-  const bool is_crowded = thread.real_since_call == 0s && host_.processes.thread_count() > kCrowd;
-  SliceFacts facts{std::max(thread.real_since_call, thread.run_since_wait)};
-  if (is_crowded || host_.model.running() > 0)
-    facts.least_among_others = thread.process->sync_points->policy.least_slice();
-  if (!is_crowded) {
-    const Duration until_due = std::min(until_next_timer(thread), thread.process->timers.least_slack(true));
-    facts.until_due = scaled(until_due, host_.facts().speed);
-  }
-  return accounting.slice(facts);
 }
 
 }  // namespace vgrid

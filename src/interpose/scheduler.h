@@ -47,8 +47,6 @@ class Scheduler {
   /// After a deadlock: takes back what threads have spun since `end`.
   void end_at(Instant end);
 
-  /// Whether anything else on the host is due in a time that this thread could use up.
-  bool is_contested(const Thread& thread) const;
   /// The part of a core that it gets, or would get if it were to run now.
   double rate_of(const Thread& thread) const;
   /// Virtual CPU time up to now, of a turn that is only partly paid for too.
@@ -79,18 +77,12 @@ class Scheduler {
   bool watch_files(Thread& thread, const Wait& wait);
   void end_wait(Thread& thread);
   void stop_computing(Thread& thread, Duration time);
-  bool must_stop_on_time(const Thread& thread, Duration slice) const;
-  Duration slice_for(const Thread& thread) const;
-  Duration longest_turn_for(const Thread& thread, Duration slice) const;
-  Duration until_next_timer(const Thread& thread) const;
 
   GuestHost& host_;
   /// By the order in which their waits began.
   std::map<std::uint64_t, Thread*> awaiting_child_;
   std::map<std::uint64_t, Thread*> awaiting_terminal_;
   std::map<std::uint64_t, Thread*> awaiting_activity_;
-  /// The thread that a timer woke last, and when.
-  std::pair<pid_t, Instant> last_sleeper_{0, Instant{} - 1s};
   std::int64_t places_given_ = 0;
   /// The idle cores that the present call has started sleepers on.
   int cores_woken_ = 0;

@@ -431,7 +431,7 @@ Turn::Ending Turn::finish_slice(Duration overhead) {
 
   busywait::Inspection inspection;
   if (accounting_.is_measured()) {
-    const bool overran = ran > 2 * terms_.slice && host_.scheduler.is_contested(thread_);
+    const bool overran = ran > 2 * terms_.slice && host_.slices.is_contested(thread_);
     std::optional<Duration> effort = overran ? std::optional(ran) : std::nullopt;
     if (is_due) effort = std::min(computed, kFirstStretch + (computed - kFirstStretch) / kThriftWhenMeasured);
     const bool may_go_on = total + terms_.slice <= terms_.longest && !result_.write;
@@ -441,7 +441,7 @@ Turn::Ending Turn::finish_slice(Duration overhead) {
     if (inspection.waits || inspection.is_not_understood) in_spin_ = own;
     // What it spun past its slice, because the worker got the core back late, achieved nothing.
     if (inspection.waits) facts_.overhead += std::max(own - terms_.slice, 0ns);
-    result_.may_spin_unseen = inspection.is_not_understood && host_.scheduler.is_contested(thread_);
+    result_.may_spin_unseen = inspection.is_not_understood && host_.slices.is_contested(thread_);
     if (may_go_on && in_spin_ == 0s && !inspection.stop && !thread_.busy_wait.counting) {
       ended_.reset();
       start_slice(RealClock::now());
@@ -477,7 +477,7 @@ bool Turn::must_be_switched() const {
   return FixedAccounting::must_switch(
       {.computed = thread_.real_since_call,
        .is_host_due =
-           host_.scheduler.is_contested(thread_) || process_.timers.least_slack(true) != Duration::max(),
+           host_.slices.is_contested(thread_) || process_.timers.least_slack(true) != Duration::max(),
        .is_anything_due = worker.settings.has_peers || worker.events.next_time() != kNever || end != kNever,
        .until_end = scaled(end - host_.now(), host_.facts().speed)});
 }

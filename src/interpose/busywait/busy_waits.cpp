@@ -18,7 +18,7 @@ constexpr int kCallsFollowed = 16;
 
 // The times of `cpu: fixed` need no breakpoints, as computing is free. Nor would they repeat with them, as
 // where a loop is first found depends on the machine.
-bool BusyWaits::is_measured() const { return host_.worker.settings.cpu == CpuMode::measured; }
+bool BusyWaits::is_measured() const { return host_.accounting().is_measured(); }
 
 // A thread that is parked or emulated takes no signal.
 bool BusyWaits::may_emulate(Thread& thread) const {
@@ -81,7 +81,7 @@ void BusyWaits::note_release_of_counting_loop(Thread& thread) {
   points.policy.note_surprise();
   if (points.add_loop(thread.tracee.tid(), counting->loop.loop()->period()))
     points.note_release(thread.tracee.tid(), back_edge);
-  thread.doubt({.spins = scaled(counting->last_slice, 1 / host_.facts().speed)});
+  thread.doubt({.spins = host_.at_speed(counting->last_slice)});
   counting.reset();
 }
 

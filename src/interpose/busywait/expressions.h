@@ -141,6 +141,8 @@ class Expressions {
     /// One bit for each variable that it depends on.
     std::uint64_t variables = 0;
 
+    /// Whether it depends on the clock, or on one of the variables that have a bit in `stored_times`.
+    bool is_timed(std::uint64_t stored_times) const { return reads_clock || (variables & stored_times) != 0; }
     std::size_t result_size() const { return op == Op::sign_extend || op == Op::to_real ? 8 : size; }
   };
 

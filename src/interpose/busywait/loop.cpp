@@ -182,7 +182,7 @@ bool Loop::find_forms() {
       if (!form) continue;
       forms_[i] = *form;
       solved |= 1ULL << i;
-      if (is_timed(next, timed_)) timed_ |= 1ULL << i;
+      if (period_.expressions[next].is_timed(timed_)) timed_ |= 1ULL << i;
     }
   }
   return static_cast<std::size_t>(std::popcount(solved)) == forms_.size();
@@ -272,7 +272,7 @@ bool Loop::prove_endless() {
 std::uint64_t Loop::wanted_multiple() const {
   Evaluation evaluation(*this, kDeepest, kDeepest + 1, kDeepest);
   for (const Guard& guard : period_.guards) {
-    if (!is_timed(guard.term, timed_)) evaluation.of(guard.term);
+    if (!period_.expressions[guard.term].is_timed(timed_)) evaluation.of(guard.term);
   }
   return evaluation.wanted_multiple();
 }
@@ -284,10 +284,6 @@ std::vector<std::uint64_t> Loop::outputs_after(Progress progress) const {
   for (const Period::Output& output : period_.outputs)
     values.push_back(output.value.term ? evaluation.of(output.value.term).low : output.value.bits);
   return values;
-}
-
-bool Loop::is_timed(Term term, std::uint64_t stored_times) const {
-  return period_.expressions[term].reads_clock || (period_.expressions[term].variables & stored_times) != 0;
 }
 
 void Loop::drop_timed_guards(std::uint64_t stored_times, bool all) {

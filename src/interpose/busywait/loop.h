@@ -61,10 +61,8 @@ class Loop {
   /// The value of each of the period's outputs. At least one period must be over.
   std::vector<std::uint64_t> outputs_after(Progress progress) const;
 
-  /// Whether a term depends on the clock, or on one of the variables that have a bit in `stored_times`.
-  bool is_timed(Term term, std::uint64_t stored_times) const;
-  /// Forgets the guards that depend on those variables or compare two readings of the clock, and with `all`
-  /// those that test a single reading too. Their other branches must be known to do no harm.
+  /// Forgets the guards that depend on a variable in `stored_times` or compare two readings of the clock, and
+  /// with `all` those that test a single reading too. Their other branches must be known to do no harm.
   void drop_timed_guards(std::uint64_t stored_times, bool all);
   /// Makes this loop depend on what another path through it reads and polls.
   void add_inputs(const Period& other);

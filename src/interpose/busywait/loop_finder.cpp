@@ -117,7 +117,7 @@ class Detours {
 
  private:
   bool is_timed(const Period& path, Term term) const {
-    return path.expressions[term].reads_clock || (path.expressions[term].variables & stored_times_) != 0;
+    return path.expressions[term].is_timed(stored_times_);
   }
 
   /// Returns true if it has found more variables, and must start again to follow them.

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "interpose/gate/registers.h"
+
 namespace vgrid::busywait {
 namespace {
 
 /// Below the red zone, the stack holds nothing.
 bool is_dead(const Period& period, const Place& place) {
-  constexpr std::uint64_t kRedZone = 128;
   constexpr std::uint64_t kOneFrame = 1024;
   return period.stack_top - kRedZone - place.at - 1 < kOneFrame;
 }

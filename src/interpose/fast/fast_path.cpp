@@ -106,10 +106,9 @@ std::optional<int> FastPath::consider(Call& call, const Outcome& outcome) const 
 }
 
 void FastPath::note_signal(Thread& thread) {
-  std::string before(3, '\0');
+  std::string before(kRdtscp.size(), '\0');
   thread.tracee.memory().read_some({Registers(thread.tracee).raw().rip - before.size()}, before);
-  if (before.ends_with("\x0f\x31") || before == "\x0f\x01\xf9")
-    thread.process->fast.may_resume_after_counter = true;
+  if (before.ends_with(kRdtsc) || before == kRdtscp) thread.process->fast.may_resume_after_counter = true;
 }
 
 // No thread may ever go on from between the two instructions that the patch covers.

@@ -104,11 +104,11 @@ std::optional<std::uint64_t> Vdso::take_detour(const Tracee& thread, std::uint64
 
 bool Vdso::patch_counter(const Tracee& thread, std::uint64_t site) {
   constexpr std::string_view kShift = "\x48\xc1\xe2\x20";  // shl $32, %rdx
-  std::string code(kShift.size() + 3, '\0');
+  std::string code(kRdtscp.size() + kShift.size(), '\0');
   thread.memory().read_some({site}, code);
-  const bool gives_core = code.starts_with("\x0f\x01\xf9");
-  code.resize(code.size() - (gives_core ? 0 : 1));
-  const std::string instruction = code.substr(0, code.size() - kShift.size());
+  const bool gives_core = code.starts_with(kRdtscp);
+  const std::string_view instruction = gives_core ? kRdtscp : kRdtsc;
+  code.resize(instruction.size() + kShift.size());
   const auto address = code.ends_with(kShift) ? take_detour(thread, site) : std::nullopt;
   if (!address || may_be_jumped_to(thread, site + instruction.size())) return false;
   Code detour{*address};

@@ -32,8 +32,8 @@ void Registers::hide_stepping() {
 std::optional<Instruction> Registers::trapped_instruction() const {
   std::array<char, 3> bytes{};
   const std::string_view code(bytes.data(), thread_.memory().read_some({values_.rip}, bytes));
-  if (code.starts_with("\x0f\x31")) return Instruction::rdtsc;
-  if (code.starts_with("\x0f\x01\xf9")) return Instruction::rdtscp;
+  if (code.starts_with(kRdtsc)) return Instruction::rdtsc;
+  if (code.starts_with(kRdtscp)) return Instruction::rdtscp;
   if (code.starts_with("\x0f\xa2")) return Instruction::cpuid;
   return std::nullopt;
 }

@@ -67,6 +67,8 @@ class Registers {
   user_regs_struct values_{};
 };
 
+constexpr std::string_view kRdtsc = "\x0f\x31";
+constexpr std::string_view kRdtscp = "\x0f\x01\xf9";
 /// The code of a system call followed by a breakpoint.
 constexpr std::string_view kCallAndTrap = "\x0f\x05\xcc";
 constexpr std::string_view kCallAndReturn = "\x0f\x05\xc3";
