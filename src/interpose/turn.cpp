@@ -254,11 +254,10 @@ Turn::Ending Turn::on_signal(int signal) {
   siginfo_t info = thread_.tracee.signal_info();
   if (is_slice_alarm(info)) {
     // The signal is sent a moment after the alarm rings, and the thread may have begun a call by then.
-    if (Registers registers(thread_.tracee); registers.in_call() && was_interrupted(registers.result())) {
-      registers.repeat_call();
-      registers.store();
-    }
-    return finish_slice(host_.worker.overheads.alarm_ring);
+    if (!Registers(thread_.tracee).repeat_interrupted_call())
+      return finish_slice(host_.worker.overheads.alarm_ring);
+    start_slice(RealClock::now());
+    return go_on();
   }
   if (const Ending ending = signal == SIGTRAP ? on_trap(info) : std::nullopt) return ending;
   if (signal == SIGSEGV && info.si_code == SI_KERNEL) {
@@ -357,10 +356,7 @@ Turn::Ending Turn::on_pause(bool group_stop) {
     thread_.busy_wait.next = busywait::ThreadState::Next::run;
   } else if (asked != Asked::no) {
     Registers registers(thread_.tracee);
-    if (registers.in_call() && was_interrupted(registers.result())) {
-      // The call was cut short by vgrid and not by a signal, so the guest must never see EINTR.
-      registers.repeat_call();
-      registers.store();
+    if (registers.repeat_interrupted_call()) {
       if (asked == Asked::asleep) {
         host_.worker.recorder.not_repeatable(fmt::format(
             "a guest blocked in {} where vgrid did not foresee it", call_name(registers.call_number())));

@@ -10,6 +10,13 @@ Registers::Registers(const Tracee& thread) : thread_(thread) { thread.request(PT
 
 void Registers::store() const { thread_.request(PTRACE_SETREGS, 0, &values_); }
 
+bool Registers::repeat_interrupted_call() {
+  if (!in_call() || !was_interrupted(result())) return false;
+  repeat_call();
+  store();
+  return true;
+}
+
 void Registers::prepare_call(GuestPtr<char> site, int number, const std::array<std::uint64_t, 6>& arguments) {
   values_.rip = site.address;
   values_.orig_rax = -1;

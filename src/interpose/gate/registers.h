@@ -48,6 +48,9 @@ class Registers {
   void set_result(long result) { values_.rax = result; }
   /// Makes the thread call again when it resumes.
   void repeat_call() { set_result(-static_cast<long>(Restart::always)); }
+  /// Does that and stores it, if the stop has cut a call short. The guest must never see EINTR from a stop of
+  /// vgrid's.
+  bool repeat_interrupted_call();
   /// Makes the thread run a system call next, by the instruction at `site`.
   void prepare_call(GuestPtr<char> site, int number, const std::array<std::uint64_t, 6>& arguments);
 
