@@ -140,7 +140,11 @@ std::string Domains::last_words(HostId host) const {
     const auto has = [&](std::string_view part) { return line.find(part) != line.npos; };
     return has(": warning: ") || !(has("qemu-system-x86_64:") || line.starts_with("vgrid:"));
   });
-  const std::string tail = indented_tail(split(console, '\n'));
+  std::vector<std::string_view> lines = split(console, '\n');
+  // A panic's stack trace can be longer than the tail, so its first line is moved to the end.
+  std::ranges::stable_partition(lines,
+                                [](std::string_view line) { return line.find("Kernel panic") == line.npos; });
+  const std::string tail = indented_tail(std::move(lines));
   return (tail.empty() ? "Its console is empty." : "The last lines of its console:" + tail) +
          (complaints.empty() ? "" : "\nQEMU said:" + indented_tail(complaints));
 }
