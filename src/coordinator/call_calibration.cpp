@@ -116,6 +116,15 @@ void time_small_transfers(CallCosts& costs, const FdPair& ends, int other_core) 
   costs.tcp_receive = std::max(median_of(receives) - costs.clock - costs.poll, costs.tcp_receive);
 }
 
+/// Waking an idle core takes an uneven time, and a program pays the mean. The few samples in which the
+/// machine ran something else must not count in full.
+Duration clipped_mean_of(const std::vector<Duration>& times) {
+  const Duration most = 5 * median_of(times);
+  Duration sum{};
+  for (const Duration time : times) sum += std::min(time, most);
+  return sum / std::ssize(times);
+}
+
 /// Two threads on different cores.
 class CorePair {
  public:
@@ -150,14 +159,14 @@ class CorePair {
     partner.join();
     if (!has_ended_in_time) return;
     costs.cache_line = line;
-    costs.wake = median_of(wakes);
+    costs.wake = clipped_mean_of(wakes);
     // The sleeper is charged for its own part of that.
-    costs.wake_latency = std::max(median_of(latencies) - costs.sleep - costs.call, 0ns);
+    costs.wake_latency = std::max(clipped_mean_of(latencies) - costs.sleep - costs.call, 0ns);
   }
 
  private:
   static constexpr int kTripsInBatch = 20;
-  static constexpr int kWakes = 31;
+  static constexpr int kWakes = 63;
   static constexpr int kDone = -1;
 
   bool is_late() const { return RealClock::roughly() > deadline_; }
