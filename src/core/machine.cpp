@@ -34,6 +34,12 @@ std::string machine_processor() {
   return std::string(trimmed(reinterpret_cast<const char*>(words.data())));
 }
 
+Bytes machine_last_cache() {
+  // glibc asks the processor, which is slow in a virtual machine.
+  static const long size = std::max({sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE), 1L});
+  return {static_cast<std::uint64_t>(size)};
+}
+
 Bytes machine_memory() {
   struct sysinfo about {};
   sysinfo(&about);

@@ -11,6 +11,8 @@ std::string machine_name();
 std::string machine_kernel();
 std::string machine_processor();
 Bytes machine_memory();
+/// The size of the cache that its cores share.
+Bytes machine_last_cache();
 
 /// The CPU time that the calling thread has had.
 Duration own_cpu_time();

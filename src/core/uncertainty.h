@@ -14,12 +14,15 @@ struct Uncertainty {
   Duration spins{};
   /// Time measured while something else disturbed the machine.
   Duration disturbance{};
+  /// What cores would have lost by competing for memory. In vgrid they take turns, and so do not compete.
+  Duration contention{};
 
-  Duration total() const { return short_turns + spins + disturbance; }
+  Duration total() const { return short_turns + spins + disturbance + contention; }
   Uncertainty& operator+=(const Uncertainty& other) {
     short_turns += other.short_turns;
     spins += other.spins;
     disturbance += other.disturbance;
+    contention += other.contention;
     return *this;
   }
   bool operator==(const Uncertainty&) const = default;
@@ -33,7 +36,7 @@ struct Uncertainty {
       return Duration(
           static_cast<std::int64_t>(static_cast<__int128>(time.count()) * elapsed.count() / whole.count()));
     };
-    return {part(short_turns), part(spins), part(disturbance)};
+    return {part(short_turns), part(spins), part(disturbance), part(contention)};
   }
 };
 

@@ -32,6 +32,16 @@ Bytes exact_size(const Process& process) {
 
 }  // namespace
 
+double uncached_share(Process& process) {
+  constexpr Duration kRecountAfter = 10ms;
+  if (process.real_cpu_seen >= process.cpu_at_uncached_share + kRecountAfter) {
+    process.cpu_at_uncached_share = process.real_cpu_seen;
+    const auto cache = static_cast<double>(machine_last_cache().count);
+    process.uncached_share = 1 - cache / std::max(cache, static_cast<double>(rough_size(process).count));
+  }
+  return process.uncached_share;
+}
+
 Bytes MemoryLimit::total() const { return host_.facts().memory.value_or(machine_memory()); }
 
 Bytes MemoryLimit::reported_use() const {

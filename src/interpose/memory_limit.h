@@ -23,4 +23,7 @@ class MemoryLimit {
   GuestHost& host_;
 };
 
+/// The part of a process's memory that does not fit in the machine's last cache.
+double uncached_share(Process& process);
+
 }  // namespace vgrid

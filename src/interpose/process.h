@@ -119,6 +119,9 @@ struct Process : Heritage {
   /// When its host's memory was last counted exactly on its account, which is slow.
   std::uint64_t rough_at_exact_count = 0;
   Duration cpu_at_exact_count{};
+  /// What `uncached_share` found last, and the process's real CPU time then.
+  double uncached_share = 0;
+  Duration cpu_at_uncached_share{};
   /// What it is reading from /proc, by descriptor, so that the pieces of one reading fit together.
   std::map<int, std::string> proc_snapshots;
 

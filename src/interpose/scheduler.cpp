@@ -197,8 +197,9 @@ void Scheduler::release(Thread& thread, const Outcome& outcome) {
 Duration Scheduler::charge(Thread& thread, const Charge& charge) {
   const Duration time = host_.at_speed(charge.time);
   CpuUsage::add_turn(thread, time, host_.at_speed(charge.system), charge.measured);
-  const auto& [short_turns, spins, disturbance] = charge.uncertain;
-  thread.doubt({host_.at_speed(short_turns), host_.at_speed(spins), host_.at_speed(disturbance)});
+  const auto& [short_turns, spins, disturbance, contention] = charge.uncertain;
+  thread.doubt({host_.at_speed(short_turns), host_.at_speed(spins), host_.at_speed(disturbance),
+                host_.at_speed(contention)});
   return time;
 }
 

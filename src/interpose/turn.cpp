@@ -125,6 +125,8 @@ Charge Turn::charge(End end) {
     facts_.disturbance = worker.noise.spread(worker.guests_cpu_time, host_.model.running() + 1);
   if (thread_.busy_wait.ran_before_breakpoint)
     facts_.threads_meeting = std::min(host_.model.running() + 1, host_.facts().cores);
+  if (accounting_.is_measured() && host_.facts().cores > 1 && host_.model.running() > 0)
+    facts_.uncached = uncached_share(process_);
   Charge charge = accounting_.charge(facts_);
   if (accounting_.is_measured()) charge.uncertain.spins = std::min(in_spin_, charge.time);
   return charge;

@@ -100,7 +100,7 @@ class DatabaseWriter {
         jobs.add(id, job.task->name, std::string(job.task->is_service() ? "service" : "job"),
                  job.task->provisions, grid_.name_of(job.host), job.rank, job.start, job.ready, job.end,
                  job.end ? job.exit : std::nullopt, job.cpu_time, spent..., uncertain.total(),
-                 uncertain.short_turns, uncertain.spins, uncertain.disturbance);
+                 uncertain.short_turns, uncertain.spins, uncertain.disturbance, uncertain.contention);
       };
       const auto activity = records_.instances.find(static_cast<InstanceId>(id));
       if (activity == records_.instances.end()) {

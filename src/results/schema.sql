@@ -29,7 +29,7 @@ CREATE TABLE jobs (
   start REAL, ready REAL, end REAL, exit INTEGER, cpu_seconds REAL,
   computing_seconds REAL, core_wait_seconds REAL, disk_wait_seconds REAL, network_wait_seconds REAL,
   uncertain_seconds REAL, uncertain_short_turns_seconds REAL, uncertain_spins_seconds REAL,
-  uncertain_disturbance_seconds REAL
+  uncertain_disturbance_seconds REAL, uncertain_contention_seconds REAL
 );
 CREATE TABLE processes (
   id INTEGER PRIMARY KEY, job INTEGER REFERENCES jobs, host TEXT, pid INTEGER,

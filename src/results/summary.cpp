@@ -36,7 +36,8 @@ Json to_json(const Instance& instance, const Grid& grid, Instant run_end) {
   entry["uncertain_seconds"] = {{"total", to_seconds(uncertain.total())},
                                 {"short_turns", to_seconds(uncertain.short_turns)},
                                 {"spins", to_seconds(uncertain.spins)},
-                                {"disturbance", to_seconds(uncertain.disturbance)}};
+                                {"disturbance", to_seconds(uncertain.disturbance)},
+                                {"contention", to_seconds(uncertain.contention)}};
   return entry;
 }
 

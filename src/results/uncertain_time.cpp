@@ -17,8 +17,10 @@ struct UncertainTask {
 };
 
 const char* main_cause(const Uncertainty& time) {
-  if (time.short_turns >= std::max(time.spins, time.disturbance)) return "turns too short to measure";
-  return time.spins >= time.disturbance ? "spins that were not understood" : "a disturbed machine";
+  const Duration most = std::max({time.short_turns, time.spins, time.disturbance, time.contention});
+  if (time.short_turns == most) return "turns too short to measure";
+  if (time.spins == most) return "spins that were not understood";
+  return time.disturbance == most ? "a disturbed machine" : "cores that may compete for memory";
 }
 
 std::string sentence_on(const UncertainTask& found) {

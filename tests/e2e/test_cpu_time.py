@@ -9,7 +9,7 @@ from pytest import approx
 
 SCENE = ["/usr/bin/python3", "/grid/input/cpu_times.py"]
 UNCERTAIN = ["uncertain_seconds"] + [
-    f"uncertain_{x}_seconds" for x in ("short_turns", "spins", "disturbance")
+    f"uncertain_{x}_seconds" for x in ("short_turns", "spins", "disturbance", "contention")
 ]
 
 
@@ -77,8 +77,10 @@ def test_a_deadlock_charges_a_spin_only_until_the_reported_end(desk):
 
 def test_uncertain_time_is_recorded_and_older_records_still_open(desk):
     result = desk.on_one_host("sleep 1")
-    assert result.job()["uncertain_seconds"] == {"total": 0, "short_turns": 0, "spins": 0, "disturbance": 0}
-    assert result.rows(f"SELECT {', '.join(UNCERTAIN)} FROM jobs") == [(0, 0, 0, 0)]
+    assert result.job()["uncertain_seconds"] == dict.fromkeys(
+        ("total", "short_turns", "spins", "disturbance", "contention"), 0
+    )
+    assert result.rows(f"SELECT {', '.join(UNCERTAIN)} FROM jobs") == [(0, 0, 0, 0, 0)]
     with closing(sqlite3.connect(result.folder / "results.sqlite")) as database:
         for column in UNCERTAIN:
             database.execute(f"ALTER TABLE jobs DROP COLUMN {column}")

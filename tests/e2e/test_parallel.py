@@ -9,14 +9,15 @@ from pytest import approx
 from steady import check_ratio, natively
 
 SOURCES = ROOT / "bench/parallel_programs"
-REGIONS = 400
+# As many as bench/parallel runs. vgrid is less exact in the first hundred, while it finds the timer ticks.
+REGIONS = 2000
 
 
 @pytest.fixture(scope="module")
 def programs(workshop):
     folder = workshop / "parallel"
     folder.mkdir()
-    for name, flag in (("openmp", "-fopenmp"), ("threads", "-pthread")):
+    for name, flag in (("openmp", "-fopenmp"), ("solver", "-fopenmp"), ("threads", "-pthread")):
         subprocess.run(
             ["cc", "-O2", "-D_GNU_SOURCE", flag, "-o", folder / name, SOURCES / f"{name}.c"], check=True
         )
@@ -54,6 +55,21 @@ def test_a_wait_in_a_barrier_counts_as_cpu_time(desk, programs):
         "/grid/input/threads pause 200 1000000 uneven", cpu="measured", host={"cores": 2}, input=str(programs)
     )
     assert result.job()["cpu_seconds"] == approx(2 * result.took(), rel=0.05)
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_cores_that_may_compete_for_memory_are_called_uncertain(desk, programs, cores):
+    # The matrix has 324 bytes for each point.
+    side = 100
+    cache = max(int(subprocess.check_output(["getconf", f"LEVEL{level}_CACHE_SIZE"])) for level in (2, 3))
+    uncached = max(1 - cache / (324 * side**3), 0) if cores > 1 else 0
+    result = desk.on_one_host(
+        f"/grid/input/solver {side} 1", cpu="measured", host={"cores": cores}, input=str(programs)
+    )
+    solving = float(result.out().removeprefix("seconds="))
+    contention = result.job()["uncertain_seconds"]["contention"]
+    # The matrix is made by one thread, which lowers the job's mean number of busy cores.
+    assert 0.2 * uncached * solving <= contention <= (0.25 * result.took() if cores > 1 else 0)
 
 
 def test_bounded_spins_repeat_under_the_fixed_model(desk, programs):

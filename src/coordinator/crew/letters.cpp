@@ -7,7 +7,7 @@ namespace vgrid {
 VGRID_FIELDS(Partition, workers, owners, lookahead)
 VGRID_FIELDS(Share, partition, worker)
 VGRID_FIELDS(RunFolders, results, steps, has_shared)
-VGRID_FIELDS(Uncertainty, short_turns, spins, disturbance)
+VGRID_FIELDS(Uncertainty, short_turns, spins, disturbance, contention)
 VGRID_FIELDS(WorkerReport, machine, hosts, speed, running, waiting, rounds)
 
 namespace crew {

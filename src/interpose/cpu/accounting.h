@@ -39,6 +39,8 @@ struct TurnFacts {
   int threads_meeting = 1;
   /// The part of `cpu_time` that may be the machine's doing.
   double disturbance = 0;
+  /// If other cores of the host are at work: the part of its process's data that the last cache cannot hold.
+  double uncached = 0;
 };
 
 struct Charge {

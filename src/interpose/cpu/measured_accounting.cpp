@@ -16,6 +16,8 @@ constexpr Duration kLeastCost = 10ns;
 constexpr double kErrorOfOverhead = 0.25;
 constexpr double kErrorOfTable = 0.25;
 constexpr double kErrorOfCounting = 0.5;
+/// A sparse solver runs this much longer on a server's core while the next core runs one too.
+constexpr double kErrorOfContention = 0.25;
 
 Duration rounded(double nanoseconds) { return Duration(std::llround(nanoseconds)); }
 
@@ -31,7 +33,8 @@ Charge MeasuredAccounting::charge(const TurnFacts& turn) {
           .system = turn.calls,
           .measured = own,
           .uncertain = {.short_turns = doubt + scaled(turn.calls, kErrorOfTable),
-                        .disturbance = scaled(own, turn.disturbance)}};
+                        .disturbance = scaled(own, turn.disturbance),
+                        .contention = scaled(own, turn.uncached * kErrorOfContention)}};
 }
 
 Charge MeasuredAccounting::charge_emulated(double cost, double cost_of_calls) const {
