@@ -9,6 +9,7 @@
 
 #include <array>
 
+#include "core/fd.h"
 #include "core/text.h"
 
 namespace vgrid {
@@ -35,9 +36,17 @@ std::string machine_processor() {
 }
 
 Bytes machine_last_cache() {
-  // glibc asks the processor, which is slow in a virtual machine.
-  static const long size = std::max({sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE), 1L});
-  return {static_cast<std::uint64_t>(size)};
+  // sysconf gives the sum over a processor's dies, of which a core can use only its own.
+  static const Bytes size = [] {
+    Bytes largest{1};
+    for (int index = 0;; ++index) {
+      const auto kib =
+          read_file("/sys/devices/system/cpu/cpu0/cache/index" + std::to_string(index) + "/size");
+      if (!kib) return largest;
+      largest = std::max(largest, Bytes{1024 * std::stoull(*kib)});
+    }
+  }();
+  return size;
 }
 
 Bytes machine_memory() {

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from conftest import ROOT
@@ -61,7 +62,8 @@ def test_a_wait_in_a_barrier_counts_as_cpu_time(desk, programs):
 def test_cores_that_may_compete_for_memory_are_called_uncertain(desk, programs, cores):
     # The matrix has 324 bytes for each point.
     side = 100
-    cache = max(int(subprocess.check_output(["getconf", f"LEVEL{level}_CACHE_SIZE"])) for level in (2, 3))
+    sizes = Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size")
+    cache = 1024 * max(int(size.read_text().strip("K\n")) for size in sizes)
     uncached = max(1 - cache / (324 * side**3), 0) if cores > 1 else 0
     result = desk.on_one_host(
         f"/grid/input/solver {side} 1", cpu="measured", host={"cores": cores}, input=str(programs)
