@@ -9,7 +9,6 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import swf
@@ -57,11 +56,14 @@ class Replay:
             self.look()
 
     def submit(self, job: swf.Job) -> Record:
+        if job.never_started:
+            return Record(job, "SKIPPED_CANCELLED")
         if job.run_time < 0 or job.processors <= 0:
             return Record(job, "SKIPPED_INCOMPLETE")
         if job.processors > self.cores:
             return Record(job, "SKIPPED_TOO_LARGE")
-        asked = job.time_asked if job.time_asked > 0 else job.run_time
+        # The log says how long the job did run, even where that is more than it asked for.
+        asked = max(job.time_asked, job.run_time)
         number = slurm(
             "sbatch",
             "--parsable",
@@ -119,7 +121,7 @@ def main() -> None:
     arguments = parser.parse_args()
     last = None if arguments.jobs == "all" else arguments.skip + int(arguments.jobs)
     try:
-        jobs = list(islice(swf.read("/grid/input" / arguments.log), arguments.skip, last))
+        jobs = swf.read("/grid/input" / arguments.log)[arguments.skip : last]
         # A place that cannot be written should show now, and not after the replay.
         arguments.output.touch()
     except (OSError, swf.BadLog) as fault:

@@ -3,10 +3,12 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 FIELDS = 18
+# The values of the status field. A job that was swapped out has a line for each part, beside its own.
+FAILED, COMPLETED, PART, LAST_PART_COMPLETED, LAST_PART_FAILED, CANCELLED = range(6)
 
 
 class BadLog(Exception):
@@ -23,6 +25,11 @@ class Job:
     run_time: float
     processors: int
     time_asked: float
+    status: int
+
+    @property
+    def never_started(self) -> bool:
+        return self.status == CANCELLED and self.run_time <= 0
 
 
 def split(line: str) -> list[str]:
@@ -54,10 +61,11 @@ def to_job(cells: list[str]) -> Job:
     number, submitted, wait, run_time, given, _, _, asked, time_asked = map(float, cells[:9])
     if submitted < 0:
         raise BadLog("the job has no submit time")
-    return Job(int(number), submitted, wait, run_time, int(given if given > 0 else asked), time_asked)
+    processors = int(given if given > 0 else asked)
+    return Job(int(number), submitted, wait, run_time, processors, time_asked, int(float(cells[10])))
 
 
-def read(path: Path) -> Iterator[Job]:
+def read_lines(path: Path) -> Iterator[Job]:
     # Comments may be in any encoding.
     with path.open(encoding="utf-8-sig", errors="replace") as lines:
         begun = False
@@ -73,3 +81,23 @@ def read(path: Path) -> Iterator[Job]:
                 yield to_job(cells)
             except BadLog as fault:
                 raise BadLog(f"{path}:{position}: {fault}") from None
+
+
+def read(path: Path) -> list[Job]:
+    """Each job once, in the log's order. One that has only parts runs for their sum."""
+    lines = list(read_lines(path))
+    parts = range(PART, LAST_PART_FAILED + 1)
+    whole = {line.number for line in lines if line.status not in parts}
+    jobs: list[Job] = []
+    places: dict[int, int] = {}
+    for line in lines:
+        if line.status not in parts:
+            jobs.append(line)
+        elif line.number in places:
+            begun = jobs[places[line.number]]
+            run_time = max(begun.run_time, 0) + max(line.run_time, 0)
+            jobs[places[line.number]] = replace(begun, run_time=run_time, status=line.status)
+        elif line.number not in whole:
+            places[line.number] = len(jobs)
+            jobs.append(line)
+    return jobs
