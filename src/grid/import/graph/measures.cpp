@@ -47,7 +47,7 @@ double prefix_worth(const std::string& prefix) {
 double single_rate_in(const std::string& label, std::smatch& match) {
   static const std::regex stated(
       R"((\d+(?:[.,]\d+)?)\s*(?:([kmgt])[a-z/]*)?\s*(?:(?:-|to|/)\s*\d+(?:[.,]\d+)?\s*)?([kmgt]))"
-      R"((?:(?:ilo|ega|iga|era)?(?:b|bits?)(?:ps|/s|/sec|s)?|e|be|ig|ige)?(?![a-z]))");
+      R"((?:(?:ilo|ega|iga|era)?(?:b|bits?)(?:ps|/s|/sec|s)?|e|be|ig|ige)?(?![a-wyz]|x\D))");
   static const std::regex optical(R"((?:^|[^a-wyz])(oc|stm)[- ]?(\d+))");
   static const std::regex named(
       R"((?:^|\b|x)(t-?1|ds-?1|t-?3|ds-?3|e-?1|e-?3|gige|gbe|ge|gigabit|fast ?ethernet)\b)");
@@ -87,12 +87,16 @@ double graph_loss(std::string_view text) {
 
 std::optional<BitRate> rate_in_label(std::string_view label) {
   static const std::regex times(R"((\d+)\s*[x*]\s*$)");
+  // As in STM-64x4. In "OC-12 x 10 km", the number is no count.
+  static const std::regex times_after(R"(^c?\s*[x*]\s*(\d+)\s*(?:$|[^\w\s.,]))");
   const std::string text = lower_case(label.substr(0, kLongestMeasure));
   std::smatch match;
   double rate = single_rate_in(text, match);
   if (rate < 1) return std::nullopt;
   const std::string before = text.substr(0, match.position(1));
-  if (std::regex_search(before, match, times)) rate *= std::max(number_in_label(match[1]), 1.0);
+  const std::string after = match.suffix();
+  if (std::regex_search(before, match, times) || std::regex_search(after, match, times_after))
+    rate *= std::max(number_in_label(match[1]), 1.0);
   return bandwidth_of(rate);
 }
 
