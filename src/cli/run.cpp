@@ -19,6 +19,7 @@
 #include "grid/link_names.h"
 #include "results/database.h"
 #include "results/pages.h"
+#include "results/spare_room.h"
 #include "results/summary.h"
 
 namespace vgrid {
@@ -60,6 +61,13 @@ struct Spread {
   Partition partition;
 };
 
+/// The first such reason stands.
+void blame_machine(RunReport& report, const std::string& reason) {
+  if (std::exchange(report.machine_failed, true)) return;
+  report.reason = report.status == Status::ok ? reason : fmt::format("{}, and {}", report.reason, reason);
+  report.status = Status::failed;
+}
+
 /// Runs the experiment, writes its results and reports a failure.
 Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool on_console,
                    const Spread* spread = nullptr) {
@@ -91,7 +99,9 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
     options.progress = [&](const RunProgress& now) { progress.show(progress_text(now)); };
   if (arguments.trace_calls)
     options.trace = [&](HostId host, Instant at, const std::string& line) { recorder.trace(host, at, line); };
+  std::optional<SpareRoom> room;
   const auto keep = [&](const RunReport& report) {
+    room.reset();
     if (folder) write_summary({experiment, *folder, report, recorder});
   };
   if (folder && !arguments.without_records) {
@@ -101,6 +111,7 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
     };
   }
   try {
+    if (folder) room.emplace(folder->path(), experiment);
     run.report = spread
                      ? crew::run_spread(spread->crew, experiment, spread->partition, recorder, options, keep)
                      : run_experiment(experiment, recorder, options);
@@ -110,6 +121,9 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
   }
   progress.clear();
   if (!folder) return run;
+  // Guests may have met the full disk, and gone on.
+  if (is_disk_full(folder->path())) blame_machine(run.report, "the disk of the results folder is full");
+  room.reset();
   run.metrics = take_metrics(experiment, run.report, *folder);
   for (const auto& [metric, value, problem] : run.metrics) {
     if (!value && run.report.status == Status::ok)
@@ -118,8 +132,15 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
   const RunOutcome outcome{experiment, *folder, run.report, recorder, run.metrics};
   write_summary(outcome);
   if (arguments.without_records) return run;
-  write_database(outcome);
-  write_run_page(folder->path());
+  try {
+    write_database(outcome);
+    write_run_page(folder->path());
+  } catch (const std::exception& error) {
+    // One of a checkpoint would tell of another outcome.
+    std::filesystem::remove(folder->path() / kDatabaseName);
+    blame_machine(run.report, fmt::format("cannot write the records: {}", error.what()));
+    write_summary(outcome);
+  }
   return run;
 }
 

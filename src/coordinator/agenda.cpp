@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "coordinator/service_exit.h"
 #include "core/errors.h"
 #include "core/quantity.h"
 #include "core/subprocess.h"
@@ -22,6 +23,14 @@ std::string describe_exit(int wait_status) {
               : fmt::format("was killed by signal {}", WTERMSIG(wait_status));
 }
 
+// A program that is killed loses what it has buffered, and a metric would then take an old line for the last.
+bool must_flush_lines(const Experiment& experiment, const Task& task) {
+  const bool may_be_killed = task.is_service() || task.expect.value_or(128) >= 128;
+  return may_be_killed && std::ranges::any_of(experiment.metrics, [&](const Metric& metric) {
+           return metric.task == task.name && metric.pattern && !metric.in_errors;
+         });
+}
+
 }  // namespace
 
 Agenda::Agenda(const Experiment& experiment, Hosts& hosts, Console* console, RunReport& report)
@@ -32,6 +41,12 @@ Agenda::Agenda(const Experiment& experiment, Hosts& hosts, Console* console, Run
       report_(report),
       ledger_(experiment, report.instances,
               [this](std::size_t task, Instant earliest) { plan_start(task, earliest); }) {
+  worker_.jobs.find_job = [this](std::string_view name, std::size_t rank) -> std::optional<InstanceId> {
+    const auto task = std::ranges::find(experiment_.tasks, name, &Task::name);
+    if (task == experiment_.tasks.end() || task->is_service() || rank >= task->hosts.size() * task->count)
+      return std::nullopt;
+    return static_cast<InstanceId>(index(ledger_.first_instance(task - experiment_.tasks.begin())) + rank);
+  };
   for (std::size_t task = 0; task < experiment.tasks.size(); ++task) {
     if (experiment.tasks[task].after.empty()) plan_start(task, Instant{});
   }
@@ -47,6 +62,7 @@ void Agenda::plan_at(const EventQueue::Key& key, Owner owner, std::function<void
   ++pending_;
   worker_.events.insert(key, owner, [this, action = std::move(action)] {
     --pending_;
+    if (worker_.is_stopping) return;
     last_change_ = worker_.events.now();
     action();
   });
@@ -94,9 +110,14 @@ void Agenda::launch(InstanceId id) {
   const Task& task = *instance.task;
   RunningHost& host = hosts_[instance.host];
   Running& running = running_[id];
-  const auto lineage = std::make_shared<Lineage>(Lineage{
-      id, [this, id](int wait_status) { on_first_exit(id, wait_status); }, [this, id] { on_last_exit(id); }});
-  if (instance.start) {
+  const auto lineage = std::make_shared<Lineage>();
+  lineage->instance = id;
+  lineage->is_service = task.is_service();
+  lineage->first_exited = [this, id](int wait_status) { on_first_exit(id, wait_status); };
+  lineage->last_exited = [this, id](int wait_status) { on_last_exit(id, wait_status); };
+  const bool is_restart = instance.start.has_value();
+  if (is_restart) {
+    lineage->for_jobs = running.lineage->for_jobs;
     instance.cpu_time += running.lineage->cpu_time;
     instance.uncertain += running.lineage->uncertain;
     lineage->activity = running.lineage->activity;
@@ -111,6 +132,7 @@ void Agenda::launch(InstanceId id) {
   if (task.timeout) lineage->deadline = later(*instance.start, *task.timeout);
   const bool on_console = console_ && &task == &experiment_.tasks.back();
   host.launch({task, instance.rank, on_console && console_->is_terminal(),
+               must_flush_lines(experiment_, task), is_restart,
                [this, id, on_console, &host]() -> std::array<Fd, 3> {
                  if (on_console) return console_->connect(host);
                  return {Fd(checked(open(host.outside_path("/dev/null").c_str(), O_RDONLY | O_CLOEXEC),
@@ -161,6 +183,7 @@ void Agenda::on_output(InstanceId id, Channel channel, std::string_view bytes) {
 }
 
 void Agenda::become_ready(InstanceId id) {
+  if (worker_.is_stopping) return;
   Instance& instance = (*this)[id];
   running_[id].is_ready = true;
   if (!instance.ready) {
@@ -179,6 +202,7 @@ void Agenda::give_notice(InstanceId id, std::optional<std::string> failure) {
 }
 
 void Agenda::hear(const Notice& notice) {
+  if (worker_.is_stopping) return on_stop_notice(notice);
   const bool had_failed = ledger_.failure() != nullptr;
   ledger_.enter(notice);
   if (!had_failed && ledger_.failure()) report_.waiting = describe_waits();
@@ -200,7 +224,7 @@ void Agenda::on_first_exit(InstanceId id, int wait_status) {
   instance.exit = shell_status(wait_status);
   if (task.is_service()) {
     // A service may leave a daemon behind.
-    if (instance.exit != 0) end_service(id, "it " + describe_exit(wait_status));
+    if (instance.exit != 0) end_service(id, wait_status, "it ");
     return;
   }
   end(id);
@@ -212,13 +236,18 @@ void Agenda::on_first_exit(InstanceId id, int wait_status) {
   }
 }
 
-void Agenda::on_last_exit(InstanceId id) {
-  if (!(*this)[id].end && !running_[id].crashed) end_service(id, "its last process exited");
+void Agenda::on_last_exit(InstanceId id, int wait_status) {
+  if (!(*this)[id].end && !running_[id].crashed) end_service(id, wait_status, "its last process ");
 }
 
-void Agenda::end_service(InstanceId id, const std::string& how) {
+void Agenda::end_service(InstanceId id, int wait_status, const std::string& subject) {
   end(id);
-  if (!running_[id].signalled) fail(id, "died: " + how);
+  const auto explains = [&](const auto& sent) {
+    return is_ended_by(sent.first, worker_.events.now() - sent.second, wait_status,
+                       experiment_.time.stop_timeout);
+  };
+  if (std::ranges::none_of(running_[id].signalled_at, explains))
+    fail(id, "died: " + subject + describe_exit(wait_status));
 }
 
 void Agenda::on_timeout(InstanceId id) {
@@ -226,7 +255,7 @@ void Agenda::on_timeout(InstanceId id) {
   running_[id].timeout.reset();
   // With `expect: any`, a timeout is simply how long the job runs.
   if (instance.task->expect) fail(id, "reached its timeout of " + to_text(*instance.task->timeout));
-  hosts_[instance.host].kill(*running_[id].lineage, SIGKILL);
+  hosts_[instance.host].kill(*running_[id].lineage, SIGKILL, Whom::all);
 }
 
 void Agenda::fail(InstanceId id, const std::string& what) {
@@ -291,16 +320,31 @@ std::vector<std::string> Agenda::describe_waits() const {
   return jobs;
 }
 
-void Agenda::close() {
+std::shared_ptr<Lineage> Agenda::lineage_of(InstanceId id) const {
+  const auto found = running_.find(id);
+  return found == running_.end() ? nullptr : found->second.lineage;
+}
+
+void Agenda::drain() {
   for (auto& [id, running] : running_) {
     for (const auto& output : running.outputs) {
       if (output) output->drain();
     }
-    (*this)[id].uncertain += running.lineage->uncertain;
-    if (RunningHost* host = hosts_.find((*this)[id].host))
-      (*this)[id].cpu_time += host->cpu_time(*running.lineage);
   }
   if (console_) console_->drain();
+}
+
+void Agenda::close() {
+  drain();
+  for (const auto& [id, running] : running_) {
+    Instance& instance = (*this)[id];
+    RunningHost* host = hosts_.find(instance.host);
+    if (!host) continue;
+    instance.uncertain += running.lineage->uncertain;
+    instance.cpu_time += host->cpu_time(*running.lineage);
+    for (const auto& [job, account] : running.lineage->for_jobs)
+      instance.for_jobs[job] = {host->cpu_time(account), account.uncertain};
+  }
 }
 
 }  // namespace vgrid

@@ -37,6 +37,16 @@ class Agenda {
   /// Completes the report and the logs.
   void close();
 
+  // For the Shutdown, which follows `close`.
+  /// Null for an instance that has not started on this worker.
+  std::shared_ptr<Lineage> lineage_of(InstanceId id) const;
+  bool is_here(HostId host) const { return hosts_.network().is_here(experiment_.grid[host].node); }
+  void give_notice(InstanceId id, std::optional<std::string> failure = {});
+  /// Takes every notice from then on, of any worker.
+  std::function<void(const Notice&)> on_stop_notice;
+  /// Brings the logs up to date.
+  void drain();
+
  private:
   struct Running {
     std::shared_ptr<Lineage> lineage;
@@ -47,8 +57,8 @@ class Agenda {
     bool is_ready = false;
     /// Its processes end because the host does.
     bool crashed = false;
-    /// An event has sent it a signal.
-    bool signalled = false;
+    /// When events last sent it each signal.
+    std::map<int, Instant> signalled_at;
   };
   struct HostState {
     bool down = false;
@@ -60,7 +70,6 @@ class Agenda {
   };
 
   Instance& operator[](InstanceId id) { return report_.instances[index(id)]; }
-  bool is_here(HostId host) const { return hosts_.network().is_here(experiment_.grid[host].node); }
   Owner owner_of_host(HostId host) const { return owner_of(experiment_.grid[host].node); }
   EventQueue::Key plan(Instant time, Owner owner, std::function<void()> action);
   void plan_at(const EventQueue::Key& key, Owner owner, std::function<void()> action);
@@ -74,13 +83,12 @@ class Agenda {
   void watch_readiness(InstanceId id, RunningHost& host);
   void on_output(InstanceId id, Channel channel, std::string_view bytes);
   void on_first_exit(InstanceId id, int wait_status);
-  void on_last_exit(InstanceId id);
+  void on_last_exit(InstanceId id, int wait_status);
   void on_timeout(InstanceId id);
   void become_ready(InstanceId id);
   void end(InstanceId id);
   void end_by_crash(InstanceId id, const std::string& what);
-  void end_service(InstanceId id, const std::string& how);
-  void give_notice(InstanceId id, std::optional<std::string> failure = {});
+  void end_service(InstanceId id, int wait_status, const std::string& subject);
   void fail(InstanceId id, const std::string& what);
   std::vector<std::string> describe_waits() const;
 

@@ -66,8 +66,9 @@ void Agenda::signal(const TaskSignal& signal, const std::vector<HostId>& hosts) 
     for (const InstanceId id : host_states_[host].started) {
       Running& running = running_.at(id);
       if ((*this)[id].task->name != signal.task || running.lineage->alive == 0) continue;
-      sent = running.signalled = true;
-      hosts_[host].kill(*running.lineage, signal.number);
+      sent = true;
+      running.signalled_at[signal.number] = worker_.events.now();
+      hosts_[host].kill(*running.lineage, signal.number, Whom::all);
     }
   }
   const std::size_t here = std::ranges::count_if(hosts, [this](HostId host) { return is_here(host); });

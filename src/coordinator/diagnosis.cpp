@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -41,6 +42,27 @@ Finding try_a_run() {
               "A container must be privileged."};
 }
 
+// Inside a virtual machine, /dev/kvm may open and make guests that never run.
+std::optional<std::string> trouble_booting_with_kvm() {
+  if (auto trouble = vm::trouble_with_kvm()) return trouble;
+  FdPair channel = socket_pair(SOCK_SEQPACKET);
+  // In a process of its own, as ns-3 serves only one run.
+  const pid_t child = checked(fork(), "start a process");
+  if (child == 0) {
+    Silence recorder;
+    const Experiment experiment = parse_experiment(
+        "{vgrid: 1, sites: {a: {hosts: {h: {kind: vm, vm: {accel: kvm}}}}}, jobs: {j: {hosts: h, run: ':'}}}",
+        "/usr/doctor.yaml");
+    const RunReport report = run_experiment(experiment, recorder, {});
+    if (report.status != RunReport::Status::ok) send_message(channel.second.get(), report.reason);
+    _exit(0);
+  }
+  channel.second = {};
+  const auto failure = receive_message(channel.first.get());
+  waitpid(child, nullptr, 0);
+  return failure ? std::optional(failure->text) : std::nullopt;
+}
+
 Finding optional_unless(const std::string& what, const std::optional<std::string>& trouble) {
   return {what, !trouble, false, trouble.value_or("")};
 }
@@ -54,6 +76,7 @@ std::vector<Finding> diagnose_machine() {
   const long major = std::strtol(system.release, &rest, 10);
   const std::pair<long, long> version(major, std::strtol(rest + 1, nullptr, 10));
   const auto since = [&](long minor) { return version >= std::pair(6L, minor); };
+  const std::optional<std::string> with_kvm = trouble_booting_with_kvm();
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
   return {
@@ -72,7 +95,7 @@ std::vector<Finding> diagnose_machine() {
       optional_unless("QEMU, libvirt, Open vSwitch and a kernel, for virtual machines",
                       vm::missing_packages(true, true)),
       optional_unless("/dev/net/tun, for virtual machines", vm::trouble_with_tun()),
-      optional_unless("KVM, for `accel: kvm`", vm::trouble_with_kvm()),
+      optional_unless("KVM boots a virtual machine, for `accel: kvm`", with_kvm),
       {"trapping cpuid", succeeds_in_child([] { return syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0) == 0; }),
        false,
        "This processor cannot hide RDRAND, so a program that uses it does not repeat under `cpu: fixed`."},

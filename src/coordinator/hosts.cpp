@@ -26,7 +26,13 @@ Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions&
                    ? CallCosts::from(experiment.call_costs, 1 / options.machine_speed)
                    : CallCosts(),
                Instant(experiment.time.limit)}),
-      network_(Network::make(experiment, events_, options.captures, options.share, options.detail)) {}
+      network_(Network::make(experiment, events_, options.captures, options.share, options.detail)) {
+  // An address that no node has, or a virtual machine's, is left to the worker that meets it.
+  worker_.jobs.is_here = [this](Ipv4 address) {
+    const auto node = directory_.at(address);
+    return !node || network_->is_here(*node);
+  };
+}
 
 // Guests die first, so that none sees its listener go. Stand-ins point into their hosts and the network.
 Hosts::~Hosts() {
@@ -74,6 +80,11 @@ void Hosts::expect(std::vector<HostId> hosts) {
 RunningHost* Hosts::find(HostId id) {
   const auto found = hosts_.find(id);
   return found == hosts_.end() ? nullptr : found->second.get();
+}
+
+void Hosts::check_all() const {
+  check_spawner();
+  for (const auto& [id, host] : hosts_) host->check();
 }
 
 void Hosts::end_at(Instant end) {

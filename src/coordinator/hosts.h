@@ -28,6 +28,9 @@ class Hosts {
   void expect(std::vector<HostId> hosts);
   /// Null for a host that has run nothing.
   RunningHost* find(HostId id);
+  /// These throw MachineError if one of vgrid's own processes has been killed. The first is quick.
+  void check_spawner() const { spawner_.check(); }
+  void check_all() const;
   /// Gives the Recorder all that has been measured so far.
   void hand_in(Duration wall_time) const;
   /// A new speed or load, which a host that is made later has too.

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "coordinator/agenda.h"
+#include "coordinator/shared_folder.h"
 
 namespace vgrid {
 
@@ -22,11 +23,13 @@ struct Outlook {
   /// Timeouts that have led only to the next do not count against `is_quiet`.
   bool has_repeated_timeouts = false;
   bool has_spinning_thread = false;
+  /// The time that the furthest worker has reached.
+  Instant now{};
 };
 
 class Rounds {
  public:
-  Rounds(const Experiment& experiment, Peers& peers, Hosts& hosts, Agenda& agenda);
+  Rounds(const Experiment& experiment, const RunOptions& options, Hosts& hosts, Agenda& agenda);
   Rounds(const Rounds&) = delete;
   ~Rounds();
 
@@ -34,6 +37,8 @@ class Rounds {
   Outlook meet(const Outlook& own);
   /// What is due before this may run now.
   Instant horizon() const;
+  /// Call at the end of the run, for what a guest still holds open.
+  void check_shared_folder() { shared_.check_use(); }
 
  private:
   Instant earliest_sent() const { return std::min(border_.earliest(), earliest_news_); }
@@ -42,6 +47,7 @@ class Rounds {
   Hosts& hosts_;
   Agenda& agenda_;
   Border& border_;
+  SharedFolder shared_;
   std::vector<Notice> notices_;
   /// When the others should try their file locks again.
   std::optional<Instant> retry_locks_at_;

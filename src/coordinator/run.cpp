@@ -11,9 +11,13 @@
 #include "coordinator/pacer.h"
 #include "coordinator/rounds.h"
 #include "coordinator/script_player.h"
+#include "coordinator/shutdown.h"
+#include "coordinator/watchdog.h"
 #include "core/cycle_counter.h"
+#include "core/errors.h"
 #include "core/interrupt.h"
 #include "core/quantity.h"
+#include "interpose/calls/table.h"
 #include "virtualizer/core_pinning.h"
 
 namespace vgrid {
@@ -67,13 +71,15 @@ class Run {
         pacer_(worker_, experiment, console_.get()),
         agenda_(experiment, hosts_, console_.get(), report),
         script_(experiment, hosts_, agenda_) {
-    if (options.peers) rounds_.emplace(experiment, *options.peers, hosts_, agenda_);
+    if (options.peers) rounds_.emplace(experiment, options, hosts_, agenda_);
   }
 
   void go() {
     try {
       hosts_.bring_in_real_stacks();
       while (rounds_ ? take_round() : take_step()) show_progress();
+      hosts_.check_all();
+      if (rounds_) rounds_->check_shared_folder();
     } catch (const Interrupted&) {
       agenda_.break_off(Status::interrupted, "interrupted");
     } catch (const std::exception&) {
@@ -83,6 +89,9 @@ class Run {
     }
     agenda_.close();
     hosts_.hand_in(elapsed());
+    if (!rounds_) credit_jobs(report_.instances);
+    if (report_.status != Status::interrupted && std::ranges::any_of(experiment_.tasks, &Task::is_service))
+      stop_services();
   }
 
  private:
@@ -94,7 +103,8 @@ class Run {
             agenda_.is_idle() && events_.timers_set() == worker_.repeated_timeouts && script_.only_repeats(),
             std::max(worker_.last_turn, agenda_.last_change()),
             worker_.repeated_timeouts > 0,
-            worker_.threads_spinning > 0};
+            worker_.threads_spinning > 0,
+            events_.now()};
   }
 
   // These two return whether the run goes on.
@@ -126,6 +136,7 @@ class Run {
     if (const Instant closing = agenda_.closing_time(); closing != kNever) {
       if (outlook.next < closing && outlook.next <= limit_) return false;
       agenda_.conclude();
+      stop_time_ = closing;
       return true;
     }
     if (!outlook.is_quiet || outlook.next - outlook.last_activity <= kStandstill || pacer_.expects_input())
@@ -137,15 +148,45 @@ class Run {
     // The clock may have run on for a day, in which threads that spin have kept their cores.
     report_.end = outlook.last_progress;
     hosts_.end_at(report_.end);
+    stop_time_ = later(std::max(later(outlook.last_activity, kStandstill), outlook.now), 1ns);
     return true;
   }
 
   bool ends_at_limit(const Outlook& outlook) {
     if (outlook.next <= limit_) return false;
     events_.skip_to(limit_);
+    stop_time_ = later(limit_, experiment_.time.control_delay);
     agenda_.break_off(Status::timeout,
                       "the time limit of " + to_text(experiment_.time.limit) + " was reached");
     return true;
+  }
+
+  // The script and the pace have ended with the run.
+  void stop_services() {
+    const Shutdown shutdown(experiment_, hosts_, agenda_, report_.instances, stop_time_);
+    try {
+      while ((rounds_ ? rounds_->meet({events_.next_time()}).next : events_.next_time()) < shutdown.end()) {
+        while (events_.next_time() < std::min(rounds_ ? rounds_->horizon() : kNever, shutdown.end())) {
+          throw_if_interrupted();
+          worker_.step();
+          show_progress();
+        }
+      }
+    } catch (const Interrupted&) {
+      worker_.recorder.not_repeatable("the services were killed before they had stopped");
+    }
+    agenda_.drain();
+  }
+
+  void check_for_livelock() {
+    if (!watchdog_.sees_livelock({events_.now(), worker_.progress, worker_.steps, elapsed()})) return;
+    const auto& [host, thread, number] = worker_.last_call;
+    throw MachineError(
+        fmt::format("vgrid has been stuck at {:.9f} s for {} s of real time, which is a fault of its own.{}",
+                    to_seconds(events_.now()), Watchdog::kPatience / 1s,
+                    number < 0 ? ""
+                               : fmt::format(" The last call that it handled was {} of thread {} on {}",
+                                             call_name(number), thread, experiment_.grid.name_of(host))));
   }
 
   void run_next() {
@@ -163,7 +204,9 @@ class Run {
   void show_progress() {
     if (RealClock::roughly() < next_progress_) return;
     next_progress_ = RealClock::now() + 200ms;
-    if (options_.checkpoint && checkpoints_.is_due(elapsed())) {
+    check_for_livelock();
+    hosts_.check_spawner();
+    if (options_.checkpoint && !worker_.is_stopping && checkpoints_.is_due(elapsed())) {
       hosts_.hand_in(elapsed());
       options_.checkpoint(Checkpoints::cut_short(report_, events_.now(), elapsed()));
     }
@@ -189,20 +232,12 @@ class Run {
   Instant limit_{experiment_.time.limit};
   /// When the script last did something for the first time.
   Instant last_news_{};
+  /// When the first services are stopped. It is the same on every worker.
+  Instant stop_time_{};
+  Watchdog watchdog_;
 };
 
 }  // namespace
-
-bool uses_shared_folder(const Experiment& experiment) {
-  const auto names_it = [](const std::string& text) {
-    return text.find("/grid/shared") != std::string::npos;
-  };
-  const auto either_does = [&](const auto& entry) { return names_it(entry.first) || names_it(entry.second); };
-  return std::ranges::any_of(experiment.tasks, [&](const Task& task) {
-    return std::ranges::any_of(task.arguments, names_it) ||
-           std::ranges::any_of(task.environment, either_does) || std::ranges::any_of(task.files, either_does);
-  });
-}
 
 void calibrate(Experiment& experiment) {
   if (experiment.cpu == CpuMode::measured) measure_call_costs(experiment.call_costs);

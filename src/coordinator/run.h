@@ -48,9 +48,6 @@ struct RunOptions {
   double machine_speed = 1;
 };
 
-/// Whether a command, variable or file of the experiment names /grid/shared.
-bool uses_shared_folder(const Experiment& experiment);
-
 /// Measures this machine's core if the experiment needs its flop rate and does not give it.
 void calibrate(Experiment& experiment);
 

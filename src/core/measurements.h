@@ -39,6 +39,8 @@ struct ProcessRecord {
 
 struct InstanceRecord {
   InstanceId instance;
+  /// The instance itself, or a service that has started these processes for it.
+  InstanceId through;
   Spans activity;
 };
 

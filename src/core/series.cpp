@@ -38,6 +38,26 @@ void append(Spans& spans, const Series::Span& span) {
   last.end = span.end;
 }
 
+template <class Join>
+Spans joined(const std::vector<const Spans*>& parts, std::size_t most_spans, Join join) {
+  if (parts.size() == 1) return *parts[0];
+  std::set<Instant> edges;
+  for (const Spans* part : parts) {
+    for (const Series::Span& span : *part) edges.insert({span.start, span.end});
+  }
+  Series whole(Instant{}, most_spans);
+  for (const Instant edge : edges) {
+    Levels levels{};
+    for (const Spans* part : parts) {
+      const auto span = std::ranges::lower_bound(*part, edge, {}, &Series::Span::end);
+      if (span != part->end() && span->start < edge)
+        std::ranges::transform(levels, span->means, levels.begin(), join);
+    }
+    whole.extend(edge, levels);
+  }
+  return whole.spans();
+}
+
 }  // namespace
 
 void Series::advance(Instant until, const Levels& means) {
@@ -95,21 +115,11 @@ Levels totals(const Spans& spans) {
 }
 
 Spans sum_of(const std::vector<const Spans*>& parts, std::size_t most_spans) {
-  if (parts.size() == 1) return *parts[0];
-  std::set<Instant> edges;
-  for (const Spans* part : parts) {
-    for (const Series::Span& span : *part) edges.insert({span.start, span.end});
-  }
-  Series sum(Instant{}, most_spans);
-  for (const Instant edge : edges) {
-    Levels levels{};
-    for (const Spans* part : parts) {
-      const auto span = std::ranges::lower_bound(*part, edge, {}, &Series::Span::end);
-      if (span != part->end() && span->start < edge) add_to(levels, span->means, 1);
-    }
-    sum.extend(edge, levels);
-  }
-  return sum.spans();
+  return joined(parts, most_spans, std::plus());
+}
+
+Spans highest_of(const std::vector<const Spans*>& parts, std::size_t most_spans) {
+  return joined(parts, most_spans, std::ranges::max);
 }
 
 }  // namespace vgrid

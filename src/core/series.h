@@ -56,5 +56,7 @@ using Spans = std::vector<Series::Span>;
 Series::Levels totals(const Spans& spans);
 /// The sums of what several series have at each time.
 Spans sum_of(const std::vector<const Spans*>& parts, std::size_t most_spans);
+/// The same with the highest of each quantity.
+Spans highest_of(const std::vector<const Spans*>& parts, std::size_t most_spans);
 
 }  // namespace vgrid

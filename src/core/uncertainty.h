@@ -40,4 +40,12 @@ struct Uncertainty {
   }
 };
 
+/// Virtual CPU time, summed over threads.
+struct Usage {
+  Duration cpu_time{};
+  Uncertainty uncertain;
+
+  bool operator==(const Usage&) const = default;
+};
+
 }  // namespace vgrid

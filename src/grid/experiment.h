@@ -174,6 +174,8 @@ struct TimeSpec {
   /// Virtual seconds per real second, at most.
   std::optional<double> pace;
   Duration control_delay = 1ms;
+  /// From a service's SIGTERM to its SIGKILL. The default is systemd's.
+  Duration stop_timeout = 90s;
 };
 
 enum class NetworkModel { packet, flow };

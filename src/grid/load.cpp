@@ -18,10 +18,11 @@ using yaml::Fields;
 using yaml::Value;
 
 TimeSpec read_time(const Value& value) {
-  const Fields fields(value, {"limit", "start", "pace", "control_delay"});
+  const Fields fields(value, {"limit", "start", "pace", "control_delay", "stop_timeout"});
   TimeSpec time;
   fields.read("limit", time.limit, parse_duration);
   fields.read("control_delay", time.control_delay, parse_duration);
+  fields.read("stop_timeout", time.stop_timeout, parse_duration);
   fields.read("pace", time.pace, parse_pace);
   fields.read("start", time.start, [&](std::string_view text) -> Date {
     time.starts_now = lower_case(text) == "now";

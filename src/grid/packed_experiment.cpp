@@ -28,7 +28,7 @@ VGRID_FIELDS(Grid, nodes, links, sites, hosts)
 VGRID_FIELDS(Task, kind, name, hosts, count, arguments, after, at, files, environment, user, timeout, expect,
              ready_port, ready_log, needs, provisions)
 VGRID_FIELDS(Metric, name, task, pattern, in_errors, take, combine, unit, higher_is_better)
-VGRID_FIELDS(TimeSpec, limit, start, starts_now, pace, control_delay)
+VGRID_FIELDS(TimeSpec, limit, start, starts_now, pace, control_delay, stop_timeout)
 VGRID_FIELDS(Experiment, name, seed, input, time, cpu, network, core_flop_rate, call_costs, grid, tasks,
              setup, script, metrics)
 

@@ -89,6 +89,7 @@ class Writer {
     field("start", to_text(time.start));
     field("pace", time.pace ? fmt::format("{}x", *time.pace) : "max");
     field("control_delay", to_text(time.control_delay));
+    field("stop_timeout", to_text(time.stop_timeout));
     out_ << EndMap;
   }
 

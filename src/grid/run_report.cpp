@@ -14,6 +14,15 @@ std::vector<Instance> instances_of(const Experiment& experiment) {
   return instances;
 }
 
+void credit_jobs(std::vector<Instance>& instances) {
+  for (const Instance& service : instances) {
+    for (const auto& [job, usage] : service.for_jobs) {
+      instances[index(job)].cpu_time += usage.cpu_time;
+      instances[index(job)].uncertain += usage.uncertain;
+    }
+  }
+}
+
 const char* to_text(RunReport::Status status) {
   constexpr std::array kNames{"ok", "failed", "timeout", "deadlock", "interrupted"};
   return kNames.at(index(status));

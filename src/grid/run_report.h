@@ -22,6 +22,8 @@ struct Instance {
   Duration cpu_time{};
   /// In CPU time, summed over its threads.
   Uncertainty uncertain;
+  /// What a service has started for jobs. `credit_jobs` adds it to theirs.
+  std::map<InstanceId, Usage> for_jobs;
 
   /// From its start to its end, or to the run's if it has none.
   Duration elapsed(Instant run_end) const {
@@ -39,6 +41,9 @@ struct Instance {
 
 /// In the order of their InstanceIds.
 std::vector<Instance> instances_of(const Experiment& experiment);
+
+/// Call it once, when all instances are complete.
+void credit_jobs(std::vector<Instance>& instances);
 
 /// One of several workers.
 struct WorkerReport {

@@ -50,6 +50,15 @@ void Chronicle::began(Process& child, const Process& parent) {
   if (!child.lineage->activity) child.lineage->activity = child.activity;
 }
 
+void Chronicle::pass_to(Thread& thread, std::optional<InstanceId> client) {
+  Process& process = *thread.process;
+  if (client == process.client) return;
+  note(thread, Doing::nothing);
+  process.client = client;
+  if (is_on() && !process.account().activity)
+    process.account().activity.emplace(host_.now(), host_.worker.settings.detail);
+}
+
 void Chronicle::executed(Thread& thread, const NewProgram& program) {
   Process& process = *thread.process;
   if (!process.activity) return;
@@ -67,7 +76,7 @@ void Chronicle::executed(Thread& thread, const NewProgram& program) {
 }
 
 void Chronicle::ended(const Process& process, int wait_status) {
-  if (!process.activity) return;
+  if (!process.activity || host_.worker.is_stopping) return;
   ProcessRecord record = record_of(process);
   record.end = host_.now();
   record.exit = shell_status(wait_status);
@@ -82,7 +91,7 @@ void Chronicle::note(Thread& thread, Doing doing) {
   const Activity::State before =
       std::exchange(thread.activity, {doing, computes ? thread.work->counter() : nullptr});
   process.activity->change(before, thread.activity, moment());
-  process.lineage->activity->change(before, thread.activity, moment());
+  process.account().activity->change(before, thread.activity, moment());
 }
 
 // A loop that polls the network does no work, though it keeps its core.
@@ -99,15 +108,14 @@ void Chronicle::note_wait(Thread& thread) {
 }
 
 ConnectionRecord Chronicle::begin_connection(const Process& process, const Ends& ends, bool outgoing) {
-  return {host_.facts().id, connections_++, process.number, process.lineage->instance, ends,
-          outgoing,         host_.now()};
+  return {host_.facts().id, connections_++, process.number, process.instance(), ends, outgoing, host_.now()};
 }
 
 ProcessRecord Chronicle::record_of(const Process& process) const {
   return {.host = host_.facts().id,
           .number = process.number,
           .parent = process.parent_number,
-          .instance = process.lineage->instance,
+          .instance = process.instance(),
           .pid = process.guest_pid,
           .command = process.command,
           .program = process.program_hash,
@@ -117,7 +125,10 @@ ProcessRecord Chronicle::record_of(const Process& process) const {
 }
 
 void Chronicle::hand_in(const Lineage& lineage) const {
-  host_.worker.recorder.measured(InstanceRecord{lineage.instance, lineage.activity->spans(moment())});
+  host_.worker.recorder.measured(
+      InstanceRecord{lineage.instance, lineage.instance, lineage.activity->spans(moment())});
+  for (const auto& [job, account] : lineage.for_jobs)
+    host_.worker.recorder.measured(InstanceRecord{job, lineage.instance, account.activity->spans(moment())});
 }
 
 void Chronicle::hand_in() const {

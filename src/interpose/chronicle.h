@@ -13,6 +13,8 @@ class Chronicle {
 
   void began(Process& child, const Process& parent);
   void executed(Thread& thread, const NewProgram& program);
+  /// From now on, the work of this thread's process counts for that job. It must have no other thread.
+  void pass_to(Thread& thread, std::optional<InstanceId> client);
   void ended(const Process& process, int wait_status);
 
   /// Call it after the thread has been given its work, and again whenever that has a new claim.

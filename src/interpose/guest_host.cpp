@@ -65,9 +65,10 @@ GuestHost::GuestHost(Worker& shared, HostModel& host_model, Transport& transport
   scheduler.start(processes.adopt_init(init.pid), now());
 }
 
-void GuestHost::kill(const Lineage& lineage, int signal) {
+void GuestHost::kill(const Lineage& lineage, int signal, Whom whom) {
   for (const auto& [pid, process] : processes.all()) {
-    if (process->lineage.get() == &lineage) signals.send(process, 0, signal);
+    if (process->lineage.get() == &lineage && (whom == Whom::all || process->first_of_lineage))
+      signals.send(process, 0, signal);
   }
   scheduler.activity();
   scheduler.settle();
@@ -96,10 +97,11 @@ bool GuestHost::awaits(const InodeKey& file) const {
       processes.all(), [&](const auto& entry) { return std::ranges::any_of(entry.second->threads, waits); });
 }
 
-Duration GuestHost::cpu_time(const Lineage& lineage) const {
-  Duration time = lineage.cpu_time;
+Duration GuestHost::cpu_time(const Account& account) const {
+  Duration time = account.cpu_time;
   for (const auto& [pid, process] : processes.all()) {
-    if (process->lineage.get() == &lineage) time += scheduler.cpu_time(*process) - process->cpu_time;
+    if (process->lineage && &process->account() == &account)
+      time += scheduler.cpu_time(*process) - process->cpu_time;
   }
   return time;
 }

@@ -52,13 +52,12 @@ class GuestHost {
   /// Since 1970.
   Duration date() const { return clocks.date(now()); }
 
-  /// Sends a signal to every process of a lineage.
-  void kill(const Lineage& lineage, int signal = SIGKILL);
+  void kill(const Lineage& lineage, int signal, Whom whom);
   /// Kills every process but init.
   void kill_all();
   /// A copy of one of init's descriptors. They are kept there, as the worker's own are scarce.
   Fd borrow_from_init(int number) const;
-  Duration cpu_time(const Lineage& lineage) const;
+  Duration cpu_time(const Account& account) const;
   /// One line for each thread of a lineage, saying what it waits for.
   std::vector<std::string> describe(const Lineage& lineage) const;
   /// Whether a thread waits for this file.
@@ -88,6 +87,8 @@ class GuestHost {
   InodeNumbers inode_numbers;
   /// The device number of the host's /proc.
   dev_t proc_device;
+  /// The pipes that guests are told are terminals, so that they flush each line.
+  std::set<InodeKey> line_buffered;
   /// Terminals send signals of their own, so once one is in use more must be checked.
   bool uses_terminals = false;
   // For the fast path. The worker reads and writes these pipes itself.

@@ -18,24 +18,32 @@
 #include "interpose/gate/slice_alarm.h"
 #include "interpose/gate/watcher.h"
 #include "interpose/host_model.h"
+#include "interpose/job_tracker.h"
 #include "interpose/resource_limits.h"
 #include "interpose/timers.h"
 
 namespace vgrid {
 
+/// What some processes have used.
+struct Account : Usage {
+  std::optional<Activity> activity;
+};
+
 /// The processes that descend from one start of a job or service.
-struct Lineage {
-  InstanceId instance;
+struct Lineage : Account {
+  InstanceId instance{};
+  bool is_service = false;
   std::function<void(int wait_status)> first_exited;
-  std::function<void()> last_exited;
-  Duration cpu_time{};
-  /// In virtual CPU time, summed over the threads.
-  Uncertainty uncertain;
+  std::function<void(int wait_status)> last_exited;
+  /// A service's processes that work for jobs are counted here instead.
+  std::map<InstanceId, Account> for_jobs;
   /// When its job's timeout is reached.
   Instant deadline = kNever;
   int alive = 0;
-  std::optional<Activity> activity;
 };
+
+/// Which processes of a lineage a signal is for.
+enum class Whom { all, first };
 
 /// `struct sigaction` as the kernel takes it.
 struct KernelSignalAction {
@@ -63,6 +71,9 @@ struct Heritage {
   /// A seccomp filter of its own could kill it for the calls that the fast path makes.
   bool has_own_filter = false;
   ResourceLimits limits;
+  /// The job that it works for, if it is a service's process. JobTracker sets these two.
+  std::optional<InstanceId> client;
+  std::optional<JobRequest> request;
 
   // For the Chronicle.
   bool has_sockets = false;
@@ -85,6 +96,9 @@ struct Process : Heritage {
 
   /// The name that `ps` shows.
   std::string program() const;
+  /// The job or service that its work counts for, and where that is counted. Init has neither.
+  InstanceId instance() const { return client.value_or(lineage->instance); }
+  Account& account() const { return client ? lineage->for_jobs[*client] : *lineage; }
 
   pid_t pid;
   pid_t guest_pid;
@@ -160,7 +174,7 @@ struct Thread : std::enable_shared_from_this<Thread> {
   }
   /// Adds to the uncertain time of its job, in virtual CPU time.
   void doubt(const Uncertainty& more) const {
-    if (process->lineage) process->lineage->uncertain += more;
+    if (process->lineage) process->account().uncertain += more;
   }
   /// For each of its host's cores, whether it may run there.
   std::vector<bool> allowed_cores(int cores) const;
@@ -186,6 +200,8 @@ struct Thread : std::enable_shared_from_this<Thread> {
   bool has_yielded = false;
   /// Used only in an ordinary user's run. Otherwise they are the kernel's.
   Credentials credentials;
+  /// The TCP connection that it accepted or read from last.
+  std::weak_ptr<StandIn> last_connection;
 
   /// Set while it is at the door. Otherwise it is in a ptrace stop.
   std::optional<Door::Ticket> ticket;

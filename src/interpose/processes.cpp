@@ -82,6 +82,8 @@ Thread* Processes::adopt_child(Thread& parent, bool by_vfork) {
       expected_.pop_front();
       process->first_of_lineage = true;
     }
+    JobTracker::forked(parent, *process);
+    ++host_.worker.progress;
     ++process->lineage->alive;
     host_.chronicle.began(*process, *parent.process);
     if (by_vfork) process->vfork_parent = parent.weak_from_this();
@@ -105,6 +107,8 @@ void Processes::executed(Thread& thread) {
   thread.credentials.executed();
   thread.busy_wait = {};
   std::erase_if(process.timers.by_id, [](const auto& entry) { return entry.first >= 0; });
+  if (process.lineage && process.lineage->is_service)
+    host_.chronicle.pass_to(thread, host_.worker.jobs.client_after_exec(process));
   release_vfork_parent(process);
   host_.scheduler.locks_may_be_free();
 }
@@ -159,7 +163,14 @@ bool Processes::is_dying(const Process& process) {
   return status.is_dead() || (status.all_pending() & signal_bit(SIGKILL));
 }
 
+// The kernel then kills all its guests, and init cannot be reaped until they have been.
+void Processes::check_init() const {
+  if (is_dying(*by_guest_pid_.at(1)))
+    throw MachineError("the init process of " + host_.facts().name + " has been killed from outside the run");
+}
+
 void Processes::reap(const std::vector<std::shared_ptr<Process>>& dying) {
+  if (!dying.empty()) check_init();
   for (const auto& process : dying) {
     // A leader is reported only after its threads.
     while (process->threads.size() > 1) {
@@ -186,6 +197,7 @@ void Processes::reap_rest(Thread& collected, int wait_status) {
 
 void Processes::ended(const std::shared_ptr<Process>& process, int wait_status) {
   if (!process->lineage) throw MachineError("the init process of " + host_.facts().name + " has died");
+  if (WIFSIGNALED(wait_status)) check_init();
   while (!process->threads.empty()) remove(*process->threads.back());
   process->timers.by_id.clear();
   by_guest_pid_.erase(process->guest_pid);
@@ -204,7 +216,7 @@ void Processes::ended(const std::shared_ptr<Process>& process, int wait_status) 
   --lineage.alive;
   host_.chronicle.ended(*process, wait_status);
   if (process->first_of_lineage) lineage.first_exited(wait_status);
-  if (lineage.alive == 0) lineage.last_exited();
+  if (lineage.alive == 0) lineage.last_exited(wait_status);
 }
 
 void Processes::tell_parent(const Process& child) {

@@ -36,6 +36,8 @@ class Processes {
   /// Forgets those of a thread's siblings that exec or a fatal signal has ended.
   void collect_dead_siblings(const Thread& thread);
   static bool is_dying(const Process& process);
+  /// Throws MachineError if the host's init has been killed.
+  void check_init() const;
   /// Waits for processes that are dying, and then lets their parents know, one at a time.
   void reap(const std::vector<std::shared_ptr<Process>>& dying);
   /// The same for a process of which one thread is already collected.

@@ -27,7 +27,7 @@ void let_write_go(Thread& thread) {
 void add_cpu_time(Thread& thread, Duration time) {
   thread.cpu_time += time;
   thread.process->cpu_time += time;
-  if (thread.process->lineage) thread.process->lineage->cpu_time += time;
+  if (thread.process->lineage) thread.process->account().cpu_time += time;
 }
 
 ReplacedCall describe_for_cost(const Thread& thread, int woken) {
@@ -82,6 +82,7 @@ void Scheduler::take_effect(Thread& thread) {
   let_write_go(thread);
   if (advance_by_emulation(thread)) return;
   cores_woken_ = 0;
+  if (thread.call) host_.worker.last_call = {host_.facts().id, thread.guest_tid, thread.call->number()};
   Outcome outcome = Outcome::pass();
   if (thread.holder) {
     outcome = ask_handler(thread.holder, *thread.call);
@@ -309,6 +310,7 @@ void Scheduler::renew_claim(Thread& thread) {
 }
 
 void Scheduler::compute(Thread& thread, Duration time) {
+  if (time > 0s) ++host_.worker.progress;
   thread.work = host_.model.compute(line_up(thread), time, [this, &thread, time] {
     const auto kept = thread.shared_from_this();
     stop_computing(thread, time);

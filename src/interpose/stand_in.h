@@ -6,8 +6,10 @@
 #include <sys/types.h>
 
 #include <memory>
+#include <optional>
 #include <unordered_map>
 
+#include "core/ids.h"
 #include "interpose/gate/watcher.h"
 
 namespace vgrid {
@@ -35,6 +37,8 @@ class StandIn : public std::enable_shared_from_this<StandIn> {
   virtual short extra_events() const { return 0; }
 
   virtual bool is_on_network() const { return false; }
+  /// The job at the other end, if this is an open connection that was accepted from one.
+  virtual std::optional<InstanceId> client() const { return std::nullopt; }
   /// Gives the Recorder what is known of it so far.
   virtual void hand_in() const {}
   /// Whether it queues whole datagrams, and errors that its pair shows only as something to read.

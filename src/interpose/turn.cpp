@@ -168,6 +168,7 @@ Turn::Ending Turn::on_deadline() {
   const bool progressed = total != std::exchange(used_at_last_check_, total);
   const Duration left = terms_.slice - (total - used_at_last_slice_);
   deadline_ = RealClock::now() + kPatience;
+  if (!progressed && RealClock::now() - started_ > kPatience) host_.processes.check_init();
   if (asked_ != Asked::no || sequel_) return std::nullopt;
   if (left <= terms_.slice / 4) {
     asked_ = Asked::slice_over;

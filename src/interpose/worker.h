@@ -15,6 +15,7 @@
 #include "interpose/gate/machine_noise.h"
 #include "interpose/gate/overheads.h"
 #include "interpose/gate/watcher.h"
+#include "interpose/job_tracker.h"
 #include "interpose/stand_in.h"
 
 namespace vgrid {
@@ -73,6 +74,9 @@ struct Worker {
   Inodes inodes;
   Fifos fifos;
   Programs programs{recorder};
+  JobTracker jobs;
+  /// The run has ended and its services are being stopped, which the records leave out.
+  bool is_stopping = false;
   /// Threads that wait for a file lock, by arrival. Hosts can share locks through /grid/shared.
   std::map<std::uint64_t, std::function<void()>> lock_waiters;
   /// Called when a lock may have become free.
@@ -83,6 +87,14 @@ struct Worker {
   int threads_spinning = 0;
   std::size_t repeated_timeouts = 0;
 
+  /// Counts the turns that have taken virtual time, and the processes that have started.
+  std::uint64_t progress = 0;
+  /// What was last asked of a handler.
+  struct {
+    HostId host;
+    pid_t thread;
+    int number = -1;
+  } last_call{};
   // What the run has cost.
   std::uint64_t steps = 0;
   std::uint64_t turns = 0;

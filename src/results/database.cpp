@@ -90,6 +90,21 @@ class DatabaseWriter {
     }
   }
 
+  // A job computes if it does on any host, and so on down the kinds of waiting.
+  Spans activity_of(const Instance& job, const std::map<InstanceId, Spans>& by_server) const {
+    if (by_server.size() == 1) return by_server.begin()->second;
+    std::vector<const Spans*> parts;
+    parts.reserve(by_server.size());
+    for (const auto& [server, spans] : by_server) parts.push_back(&spans);
+    Spans spans = highest_of(parts, detail_for(outcome_.experiment));
+    for (Series::Span& span : spans) {
+      span.end = std::min(span.end, job.end.value_or(report_.end));
+      for (double left = 1; double& share : span.means) left -= share = std::min(share, left);
+    }
+    std::erase_if(spans, [](const Series::Span& span) { return span.end <= span.start; });
+    return spans;
+  }
+
   void write_jobs() {
     TableWriter jobs(database_, "jobs");
     TableWriter series(database_, "job_series");
@@ -107,8 +122,9 @@ class DatabaseWriter {
         add(std::nullopt, std::nullopt, std::nullopt, std::nullopt);
         continue;
       }
-      add(totals(activity->second));
-      for (const Series::Span& span : activity->second) series.add(id, span.start, span.end, span.means);
+      const Spans spans = activity_of(job, activity->second);
+      add(totals(spans));
+      for (const Series::Span& span : spans) series.add(id, span.start, span.end, span.means);
     }
   }
 
@@ -205,6 +221,9 @@ void query_database(const fs::path& folder, std::string_view query,
       throw InputError(fmt::format("{} has version {} of the schema, and this vgrid reads up to {}",
                                    file.string(), found, kSchemaVersion));
     }
+    // Released databases have no such table.
+    if (!database.tableExists("link_changes"))
+      database.exec("CREATE TEMP TABLE link_changes (link, time, bandwidth, latency)");
     for (SQLite::Statement rows(database, std::string(query)); rows.executeStep();)
       take(rows.getColumn(0).getText());
   } catch (const SQLite::Exception& error) {

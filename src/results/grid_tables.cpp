@@ -75,12 +75,38 @@ void write_events(TableWriter table, const RunOutcome& outcome) {
   }
 }
 
+void write_link_changes(TableWriter table, const RunOutcome& outcome) {
+  const Grid& grid = outcome.experiment.grid;
+  Script script{outcome.experiment.script.events};
+  for (const Trace& trace : outcome.experiment.script.traces) {
+    if (trace.key == "bandwidth" || trace.key == "latency") script.traces.push_back(trace);
+  }
+  std::map<LinkId, LinkSpec> changed;
+  Timeline timeline(script);
+  for (std::size_t rows = 0; timeline.next_time() <= outcome.report.end && rows < kMostEvents;) {
+    const Instant time = timeline.next_time();
+    const Timeline::Step step = timeline.take();
+    if (!step.change || (!step.change->bandwidth && !step.change->latency)) continue;
+    for (const LinkId link : step.targets->links) {
+      LinkSpec& spec = changed.try_emplace(link, grid[link].spec).first->second;
+      spec.bandwidth = step.change->bandwidth.value_or(spec.bandwidth);
+      spec.latency = step.change->latency.value_or(spec.latency);
+      table.add(as_utf8(grid[link].name), time, spec.bandwidth.per_second, spec.latency);
+      ++rows;
+    }
+  }
+  if (timeline.next_time() > outcome.report.end) return;
+  for (const auto& [link, spec] : changed)
+    table.add(as_utf8(grid[link].name), timeline.next_time(), std::nullopt, std::nullopt);
+}
+
 }  // namespace
 
 void write_grid_tables(SQLite::Database& database, const RunOutcome& outcome) {
   write_nodes({database, "nodes"}, outcome.experiment);
   write_links({database, "links"}, outcome.experiment.grid);
   write_events({database, "events"}, outcome);
+  write_link_changes({database, "link_changes"}, outcome);
 }
 
 }  // namespace vgrid

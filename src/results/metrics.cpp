@@ -39,11 +39,13 @@ class Reduction {
   double count_ = 0;
 };
 
-std::optional<double> search_log(const Metric& metric, const RE2& pattern, const std::filesystem::path& log) {
+std::optional<double> search_log(const Metric& metric, const RE2& pattern, const std::filesystem::path& log,
+                                 bool may_be_cut_off) {
   Reduction matches(metric.take);
   std::ifstream file(log, std::ios::binary);
   for (std::string text; std::getline(file, text);) {
     // A progress display ends each of its lines with a carriage return alone.
+    if (may_be_cut_off && file.eof()) text.erase(text.rfind('\r') + 1);
     for (const std::string_view line : split(text, '\r')) {
       std::array<re2::StringPiece, 2> found;
       for (std::size_t from = 0;
@@ -66,11 +68,12 @@ double from_output(const Metric& metric, const RunReport& report, const ResultsF
   for (const Instance& instance : report.instances) {
     if (instance.task->name != metric.task) continue;
     const auto log = folder.log_of(instance, metric.in_errors ? Channel::err : Channel::out);
-    if (const auto value = search_log(metric, pattern, log)) values.add(*value);
+    const bool was_killed = instance.exit.value_or(128) >= 128;
+    if (const auto value = search_log(metric, pattern, log, was_killed)) values.add(*value);
   }
   if (const auto value = values.result()) return *value;
-  throw InputError(
-      fmt::format("no line in the {} of {} matches", metric.in_errors ? "stderr" : "stdout", metric.task));
+  throw InputError(fmt::format("no whole line in the {} of {} matches",
+                               metric.in_errors ? "stderr" : "stdout", metric.task));
 }
 
 double time_taken(const Metric& metric, const RunReport& report) {

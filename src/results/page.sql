@@ -34,6 +34,8 @@ SELECT json_object(
       FROM link_series s WHERE link = name AND sender = b)))) FROM links)),
   'events', json((SELECT json_group_array(json_object(
     'time', time, 'kind', kind, 'target', target, 'change', change, 'up', up)) FROM events)),
+  'linkChanges', json((SELECT json_group_array(json_object(
+    'link', link, 'time', time, 'bandwidth', bandwidth, 'latency', latency)) FROM link_changes)),
   'jobs', json((SELECT json_group_array(json_object(
     'id', id, 'name', name, 'kind', kind, 'provisions', provisions, 'host', host, 'start', jobs.start,
     'ready', ready, 'end', jobs.end, 'exit', exit,
@@ -44,7 +46,7 @@ SELECT json_object(
         CAST(disk_wait * 1e4 + 0.5 AS INT), CAST(network_wait * 1e4 + 0.5 AS INT)))
       FROM job_series s WHERE job = id)))) FROM jobs)),
   'processes', json((SELECT json_group_array(json_object(
-    'job', job, 'pid', pid, 'command', command, 'start', p.start, 'end', p.end, 'exit', exit,
+    'job', job, 'host', host, 'pid', pid, 'command', command, 'start', p.start, 'end', p.end, 'exit', exit,
     'spent', json_array(computing_seconds, core_wait_seconds, disk_wait_seconds, network_wait_seconds),
     'activity', json((SELECT json_group_array(json_array(
         CAST(s.start * 1e9 + 0.5 AS INT), CAST(s.end * 1e9 + 0.5 AS INT),

@@ -31,7 +31,7 @@ class Records {
 
   std::map<Key, Process> processes;
   std::map<Key, ConnectionRecord> connections;
-  std::map<InstanceId, Spans> instances;
+  std::map<InstanceId, std::map<InstanceId, Spans>> instances;
   std::map<HostId, Spans> hosts;
   /// By link and direction, and then by worker.
   std::map<std::pair<LinkId, bool>, std::map<std::size_t, Spans>> links;
@@ -45,7 +45,9 @@ class Records {
   void take(ProcessRecord record);
   void take(ConnectionRecord record);
   void take(ProgramRecord record);
-  void take(InstanceRecord record) { instances[record.instance] = std::move(record.activity); }
+  void take(InstanceRecord record) {
+    instances[record.instance][record.through] = std::move(record.activity);
+  }
   void take(HostRecord record) { hosts[record.host] = std::move(record.cores); }
   void take(LinkRecord record) {
     links[{record.link, record.from_a}][record.worker] = std::move(record.traffic);

@@ -24,6 +24,8 @@ CREATE TABLE links (
 );
 CREATE TABLE events (time REAL, kind TEXT, target TEXT, change TEXT, up INTEGER);
 
+CREATE TABLE link_changes (link TEXT, time REAL, bandwidth INTEGER, latency REAL);
+
 CREATE TABLE jobs (
   id INTEGER PRIMARY KEY, name TEXT, kind TEXT, provisions INTEGER, host TEXT, rank INTEGER,
   start REAL, ready REAL, end REAL, exit INTEGER, cpu_seconds REAL,

@@ -130,7 +130,10 @@ void ProcessHost::send_launch(const Launch& launch) {
   const Fd file = memory_file("launch", launch.request(grid_, facts_.id));
   const std::array<Fd, 3> stdio = launch.make_stdio();
   for (const Fd& stream : stdio) {
-    if (struct stat status{}; fstat(stream.get(), &status) == 0) guests_->stdio_inodes.insert(status.st_ino);
+    struct stat status {};
+    checked(fstat(stream.get(), &status), "look at a program's output");
+    guests_->stdio_inodes.insert(status.st_ino);
+    if (launch.is_line_buffered && &stream == &stdio[1]) guests_->line_buffered.insert(InodeKey::of(status));
   }
   const std::array fds{file.get(), stdio[0].get(), stdio[1].get(), stdio[2].get()};
   checked(send_message(control_.get(), "launch", fds, MSG_DONTWAIT),

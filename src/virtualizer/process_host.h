@@ -14,8 +14,9 @@ class ProcessHost : public RunningHost, public HostModel {
               Spawner& spawner, Transport& transport);
 
   void launch(Launch launch, std::shared_ptr<Lineage> lineage) override;
-  void kill(const Lineage& lineage, int signal) override { guests_->kill(lineage, signal); }
-  Duration cpu_time(const Lineage& lineage) override { return guests_->cpu_time(lineage); }
+  void kill(const Lineage& lineage, int signal, Whom whom) override { guests_->kill(lineage, signal, whom); }
+  Duration cpu_time(const Account& account) override { return guests_->cpu_time(account); }
+  void check() const override { guests_->processes.check_init(); }
   std::vector<std::string> describe(const Lineage& lineage) const override {
     return guests_->describe(lineage);
   }

@@ -9,8 +9,11 @@ struct RunFolders {
   /// Keeps /grid/work and /grid/shared. With none, they last only as long as the run.
   std::optional<std::filesystem::path> results;
   StepFolders steps;
-  /// False on a machine that does not see the run's own results folder. Its hosts have no /grid/shared.
-  bool has_shared = true;
+  /// False on a machine that does not see the run's own results folder.
+  bool sees_results = true;
+  /// Why /grid/shared must not be used, if any machine with guests is such a one.
+  std::optional<std::string> shared_refusal;
+  bool is_shared_by_workers = false;
 };
 
 }  // namespace vgrid

@@ -19,12 +19,13 @@ std::string Launch::request(const Grid& grid, HostId host) const {
                       {"VGRID_SITE", grid.name_of(grid[host].site)},
                       {"VGRID_RANK", std::to_string(rank)},
                       {"VGRID_SIZE", std::to_string(task.hosts.size() * task.count)}});
+  if (!task.is_service()) environment.emplace("VGRID_JOB", task.name);
   for (const auto& [name, value] : environment) add(launch::kVariable, fmt::format("{}={}", name, value));
   // The instances on one host would write the files again under each other's eyes.
   if (rank % task.count == 0) {
     for (const auto& [path, text] : task.files) {
       add(launch::kFilePath, path);
-      add(launch::kFileText, text);
+      add(is_restart ? launch::kTextIfMissing : launch::kFileText, text);
     }
   }
   for (const std::string& argument : task.arguments) add(launch::kArgument, argument);

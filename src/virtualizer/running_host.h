@@ -11,6 +11,10 @@ struct Launch {
   /// Index among the task's instances.
   std::size_t rank;
   bool on_terminal;
+  /// Its stdout should make it flush each line.
+  bool is_line_buffered;
+  /// It has run before a reboot, and may have changed its `files`.
+  bool is_restart;
   std::function<std::array<Fd, 3>()> make_stdio;
 
   /// As init/launch_request.h describes it.
@@ -25,9 +29,10 @@ class RunningHost {
 
   /// The program starts at the present virtual time.
   virtual void launch(Launch launch, std::shared_ptr<Lineage> lineage) = 0;
-  /// Sends a signal to every process of a lineage.
-  virtual void kill(const Lineage& lineage, int signal) = 0;
-  virtual Duration cpu_time(const Lineage& lineage) = 0;
+  virtual void kill(const Lineage& lineage, int signal, Whom whom) = 0;
+  virtual Duration cpu_time(const Account& account) = 0;
+  /// Throws MachineError if the host has been killed from outside the run.
+  virtual void check() const {}
   /// What the threads of a lineage wait for, as far as that is known.
   virtual std::vector<std::string> describe(const Lineage& lineage) const = 0;
   /// Returns true if the port is known to be open. Otherwise `on_serving` is called for it once it is.

@@ -1,6 +1,7 @@
 #include "virtualizer/spawner.h"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -163,6 +164,10 @@ GuestHost::Init Spawner::make_host(HostId host) {
   Fd listener = borrow_fd(open_pidfd(init.tid()).get(), setup::kListener);
   if (!listener) throw_errno("take a host's seccomp listener");
   return {init.tid(), std::move(listener), launch::kInterfaceSocket};
+}
+
+void Spawner::check() const {
+  if (poll_now(socket_.get(), 0) & POLLHUP) throw MachineError("the process that makes hosts has died");
 }
 
 // The death of its init kills a host's every process, and each stays until its tracer has reaped it.

@@ -27,6 +27,8 @@ class Spawner {
   /// For a virtual machine: makes only the files. Returns a process that has them as its root, and does
   /// nothing.
   pid_t make_view(HostId host);
+  /// Throws MachineError if its process has been killed, and with it every host.
+  void check() const;
   /// Kills every process of every host, and waits until all are gone.
   void end_all();
 

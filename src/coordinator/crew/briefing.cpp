@@ -65,14 +65,16 @@ class Briefing {
     }
   }
 
-  void check(const Partition& partition) const {
+  void check() const {
     for (std::size_t worker = 0; worker < crew_.workers(); ++worker) {
       if (!findings_[worker].problem) continue;
       const std::string text = fmt::format("{}: {}", crew_.title_of(worker), *findings_[worker].problem);
       if (findings_[worker].is_input_problem) throw InputError(text);
       throw MachineError(text);
     }
-    if (!uses_shared_folder(experiment_)) return;
+  }
+
+  void plan_shared_folder(const Partition& partition) {
     std::set<std::size_t> busy;
     std::set<std::string> blind;
     for (const Task& task : experiment_.tasks) {
@@ -82,12 +84,12 @@ class Briefing {
       if (!findings_[worker].sees_results) blind.insert(crew_.machine_of(worker));
     }
     if (!blind.empty()) {
-      throw MachineError(fmt::format(
+      shared_refusal_ = fmt::format(
           "the experiment uses /grid/shared, so all machines must see the results folder {}, and {} cannot. "
           "With -o, choose a folder on a file system that they share",
-          results_.string(), fmt::join(blind, " and ")));
+          results_.string(), fmt::join(blind, " and "));
     }
-    if (busy.size() > 1) recorder_.not_repeatable("/grid/shared on several workers");
+    is_shared_by_workers_ = busy.size() > 1;
   }
 
   void copy_folders() {
@@ -106,7 +108,7 @@ class Briefing {
     const Findings& machine = findings_[leader_of(worker)];
     Orders orders{machine.sees_input ? experiment_.input : machine.scratch / "input",
                   {machine.sees_results ? results_ : machine.scratch / fmt::format("results-{}", worker),
-                   options_.folders.steps, machine.sees_results},
+                   options_.folders.steps, machine.sees_results, shared_refusal_, is_shared_by_workers_},
                   {},
                   options_.trace != nullptr,
                   needs_calibration(worker) ? machine.flop_rate / own_flop_rate_.value() : 1,
@@ -175,6 +177,8 @@ class Briefing {
   /// Steps that are alike share a folder.
   std::set<std::string> copied_;
   std::size_t unanswered_ = 0;
+  std::optional<std::string> shared_refusal_;
+  bool is_shared_by_workers_ = false;
 };
 
 }  // namespace
@@ -183,7 +187,8 @@ std::vector<Orders> brief(Crew& crew, const Experiment& experiment, const Partit
                           Recorder& recorder, const RunOptions& options) {
   Briefing briefing(crew, experiment, recorder, options);
   briefing.survey(partition);
-  briefing.check(partition);
+  briefing.check();
+  briefing.plan_shared_folder(partition);
   briefing.copy_folders();
   std::vector<Orders> orders;
   for (std::size_t worker = 0; worker < crew.workers(); ++worker)

@@ -6,8 +6,9 @@ namespace vgrid {
 
 VGRID_FIELDS(Partition, workers, owners, lookahead)
 VGRID_FIELDS(Share, partition, worker)
-VGRID_FIELDS(RunFolders, results, steps, has_shared)
+VGRID_FIELDS(RunFolders, results, steps, sees_results, shared_refusal, is_shared_by_workers)
 VGRID_FIELDS(Uncertainty, short_turns, spins, disturbance, contention)
+VGRID_FIELDS(Usage, cpu_time, uncertain)
 VGRID_FIELDS(WorkerReport, machine, hosts, speed, running, waiting, rounds)
 
 namespace crew {
@@ -16,7 +17,7 @@ VGRID_FIELDS(Survey, experiment, share, first_rank, leads, calibrates, head_mach
 VGRID_FIELDS(Findings, problem, is_input_problem, sees_results, sees_input, sees_steps, scratch, flop_rate)
 VGRID_FIELDS(Orders, input, folders, captures, traces_calls, machine_speed, allows_fast_path, skips_loops,
              detail)
-VGRID_FIELDS(InstanceState, id, start, ready, end, exit, cpu_time, uncertain)
+VGRID_FIELDS(InstanceState, id, start, ready, end, exit, cpu_time, uncertain, for_jobs)
 VGRID_FIELDS(News, records, instances, now, jobs_ended)
 VGRID_FIELDS(Farewell, status, machine_failed, reason, culprit, waiting, end, effort)
 

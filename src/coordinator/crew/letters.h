@@ -96,6 +96,7 @@ struct InstanceState {
   std::optional<int> exit;
   Duration cpu_time;
   Uncertainty uncertain;
+  std::map<InstanceId, Usage> for_jobs;
   bool operator==(const InstanceState&) const = default;
 };
 

@@ -9,7 +9,7 @@ namespace vgrid {
 VGRID_FIELDS(Series::Span, start, end, means)
 VGRID_FIELDS(ProcessRecord, host, number, parent, instance, pid, command, program, start, end, exit, cpu_time,
              activity)
-VGRID_FIELDS(InstanceRecord, instance, activity)
+VGRID_FIELDS(InstanceRecord, instance, through, activity)
 VGRID_FIELDS(ConnectionRecord, host, number, process, instance, ends, outgoing, start, established, end, sent,
              received, retransmissions, error)
 VGRID_FIELDS(HostRecord, host, cores)

@@ -49,6 +49,7 @@ class Gathering {
     }
     std::stable_partition(report_.waiting.begin(), report_.waiting.end(),
                           [](const std::string& line) { return line.starts_with("job "); });
+    credit_jobs(report_.instances);
     report_.wall_time = elapsed();
     return std::move(report_);
   }
@@ -69,8 +70,8 @@ class Gathering {
     replay(std::move(news.records), recorder_, options_);
     for (const InstanceState& state : news.instances) {
       Instance& instance = report_.instances.at(index(state.id));
-      instance = {instance.task, instance.host, instance.rank,  state.start,    state.ready,
-                  state.end,     state.exit,    state.cpu_time, state.uncertain};
+      instance = {instance.task, instance.host, instance.rank,  state.start,     state.ready,
+                  state.end,     state.exit,    state.cpu_time, state.uncertain, state.for_jobs};
     }
     now_ = std::max(now_, news.now);
     jobs_ended_ = std::max(jobs_ended_, news.jobs_ended);
@@ -104,7 +105,7 @@ class Gathering {
 
   void give_up(std::size_t worker) {
     done_[worker] = true;
-    if (const RunFolders& folders = orders_[worker].folders; !folders.has_shared) {
+    if (const RunFolders& folders = orders_[worker].folders; !folders.sees_results) {
       recorder_.warn(fmt::format("what the hosts of {} left in /grid/work may still be there, in {}",
                                  crew_.title_of(worker), folders.results.value().string()));
     }

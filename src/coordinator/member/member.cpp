@@ -30,7 +30,7 @@ void Member::serve() {
   try {
     const Orders orders = await_orders();
     report = run(orders);
-    if (!orders.folders.has_shared) send_results(orders.folders.results.value());
+    if (!orders.folders.sees_results) send_results(orders.folders.results.value());
     send_news(report.instances, report.end, 0);
   } catch (const std::exception& error) {
     report.machine_failed = true;
@@ -126,8 +126,8 @@ void Member::send_news(const std::vector<Instance>& instances, Instant now, std:
   News news{records_.take(), {}, now, jobs_ended};
   for (InstanceState& told : told_) {
     const Instance& instance = instances[index(told.id)];
-    const InstanceState state{told.id,       instance.start,    instance.ready,    instance.end,
-                              instance.exit, instance.cpu_time, instance.uncertain};
+    const InstanceState state{told.id,       instance.start,    instance.ready,     instance.end,
+                              instance.exit, instance.cpu_time, instance.uncertain, instance.for_jobs};
     if (std::exchange(told, state) != state) news.instances.push_back(state);
   }
   post_.tell_head(Topic::news, write(news));

@@ -5,6 +5,7 @@
 #include "core/quantity.h"
 #include "core/text.h"
 #include "grid/limits.h"
+#include "grid/read/file_conflicts.h"
 #include "grid/read/ordering.h"
 #include "grid/read/texts.h"
 
@@ -36,6 +37,7 @@ class TaskReader {
  public:
   TaskReader(const std::vector<Fragment>& fragments, const Experiment& experiment)
       : fragments_(fragments),
+        grid_(experiment.grid),
         time_(experiment.time),
         directory_(experiment.grid),
         texts_(experiment.grid, directory_) {}
@@ -54,6 +56,7 @@ class TaskReader {
     }
     // Steps take none of the run's time.
     order_tasks(tasks, sources, fragments_, *kinds.begin() == Task::Kind::step ? TimeSpec() : time_);
+    check_file_conflicts(tasks, sources, fragments_, grid_);
     return tasks;
   }
 
@@ -123,6 +126,7 @@ class TaskReader {
   }
 
   const std::vector<Fragment>& fragments_;
+  const Grid& grid_;
   const TimeSpec& time_;
   Directory directory_;
   TextReader texts_;

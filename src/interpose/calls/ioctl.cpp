@@ -81,6 +81,16 @@ Outcome on_socket(Call& call, const GuestFile& file, const Socket& socket, unsig
   }
 }
 
+// The pipe passes for a terminal that changes nothing that is written to it.
+Outcome on_line_buffered(const Call& call, unsigned request) {
+  // The kernel's `termios` is shorter than the C library's.
+  using KernelTermios = std::array<char, 36>;
+  if (request == TCGETS) call.memory().write(call.pointer<KernelTermios>(2), {});
+  const bool is_about_mode =
+      request == TCGETS || request == TCSETS || request == TCSETSW || request == TCSETSF;
+  return is_about_mode ? Outcome::answer(0) : Outcome::pass();
+}
+
 }  // namespace
 
 Outcome ioctl(Call& call) {
@@ -90,6 +100,7 @@ Outcome ioctl(Call& call) {
   const GuestFile& file = call.file(call.integer(0));
   if (const auto* socket = dynamic_cast<Socket*>(file.stand_in.get()))
     return on_socket(call, file, *socket, request);
+  if (host.line_buffered.contains(InodeKey::of(file.status()))) return on_line_buffered(call, request);
   if (request == TCGETS || !file.is_terminal()) return Outcome::pass();
   // A change of size, of mode from the background, or of session sends signals.
   host.uses_terminals = true;

@@ -52,6 +52,10 @@ void correct(const Call& call, Description& file) {
 struct stat corrected(const Call& call, struct stat status) {
   Description file{InodeKey::of(status), status.st_atim, status.st_mtim, status.st_ctim, {},
                    status.st_uid,        status.st_gid,  status.st_nlink};
+  if (call.host().line_buffered.contains(file.key)) {
+    // The C library asks only a character device whether it is a terminal.
+    status.st_mode = S_IFCHR | (status.st_mode & ALLPERMS);
+  }
   correct(call, file);
   status.st_nlink = file.links;
   std::tie(status.st_dev, status.st_ino, status.st_uid, status.st_gid) =

@@ -87,7 +87,10 @@ class OverheadGauge::Subject {
   Subject(const Subject&) = delete;
 
   ~Subject() {
-    kill(thread_.tid(), SIGKILL);
+    // One that has been reaped may have left its id to another process.
+    if (const auto stop = thread_.poll();
+        !stop || (stop->kind != Stop::Kind::died && stop->kind != Stop::Kind::vanished))
+      kill(thread_.tid(), SIGKILL);
     thread_.reap();
   }
 
@@ -155,13 +158,14 @@ class OverheadGauge::Subject {
 
   void await_call() {
     for (;;) {
-      const Vigil::Signs signs = vigil_.wait(&door_, RealClock::now() + 60s);
+      const Vigil::Signs signs = vigil_.wait(&door_, RealClock::now() + 100ms);
       if (const auto arrival = signs.call ? door_.receive() : std::nullopt) {
         ticket_ = arrival->ticket;
         return;
       }
       const auto stop = thread_.poll();
-      if (stop && stop->kind == Stop::Kind::died) throw MachineError("the calibration process was killed");
+      if (stop && (stop->kind == Stop::Kind::died || stop->kind == Stop::Kind::vanished))
+        throw MachineError("the calibration process has been killed from outside the run");
       if (stop) thread_.resume();
     }
   }

@@ -212,7 +212,7 @@ bool StreamSocket::is_lingering() const {
 }
 
 void StreamSocket::hand_in() const {
-  if (!stream_) return;
+  if (!stream_ || worker().is_stopping) return;
   ConnectionRecord record = record_;
   record.retransmissions = stream_->statistics().retransmissions;
   record.error = stream_->error();

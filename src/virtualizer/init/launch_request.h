@@ -12,6 +12,7 @@ constexpr char kUser = 'u';
 constexpr char kFilePath = 'p';
 /// For the path before it.
 constexpr char kFileText = 'c';
+constexpr char kTextIfMissing = 'm';
 /// Stdin is to be the controlling terminal.
 constexpr char kTerminal = 't';
 

@@ -70,7 +70,8 @@ void become_program(const std::string& request, Clock clock) {
     if (field[0] == kArgument) arguments.push_back(text);
     if (field[0] == kVariable) putenv(text);
     if (field[0] == kFilePath) path = text;
-    if (field[0] == kFileText) place_file(path, text, account);
+    if (field[0] == kFileText || (field[0] == kTextIfMissing && !std::filesystem::exists(path)))
+      place_file(path, text, account);
     if (field[0] == kTerminal) checked(ioctl(0, TIOCSCTTY, 0), "take the terminal");
     if (field[0] == kUser) {
       account = find_account(text);

@@ -50,7 +50,6 @@ FileView::FileView(const Experiment& experiment, const RunFolders& folders, bool
     : experiment_(experiment),
       kept_(folders.results ? fs::canonical(*folders.results) : fs::path(kStage) / "kept"),
       steps_(folders.steps),
-      has_shared_(folders.has_shared),
       keeps_ids_(keeps_ids) {
   for (const Site& site : experiment.grid.sites) {
     for (const HostGroup& group : site.groups)
@@ -63,7 +62,7 @@ void FileView::prepare_run() const {
   mount_new("tmpfs", kStage, MS_NOATIME, "mode=755");
   for (const auto& [root, skeleton] : skeletons_) skeleton.build();
   for (const auto& [name, folder] : steps_) copy_in_order(folder, step_files() / name);
-  if (has_shared_) make_folder(kept_ / "shared", kOpenToAll);
+  make_folder(kept_ / "shared", kOpenToAll);
   make_folder(input_mask());
   for (const fs::path& results : find_results(experiment_.input, kept_))
     make_whiteout(input_mask() / results.lexically_relative(experiment_.input));
@@ -144,7 +143,7 @@ void FileView::make_fresh_folders(const Skeleton& skeleton) const {
 
 void FileView::mount_grid(HostId host) const {
   bind(kept_ / "hosts" / experiment_.grid.name_of(host), in_view("/grid/work"));
-  if (has_shared_) bind(kept_ / "shared", in_view("/grid/shared"));
+  bind(kept_ / "shared", in_view("/grid/shared"));
   if (!steps_.empty()) bind_read_only(step_files(), in_view("/grid/setup"));
   const fs::path input = in_view("/grid/input");
   if (try_overlay({input_mask(), experiment_.input}, input)) return;

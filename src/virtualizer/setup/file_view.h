@@ -30,7 +30,6 @@ class FileView {
   const Experiment& experiment_;
   fs::path kept_;
   StepFolders steps_;
-  bool has_shared_;
   bool keeps_ids_;
   MountTable mounts_;
   /// One for each root that hosts have.

@@ -22,7 +22,9 @@ enum class Word : std::uint32_t {
   window,
   /// Nothing: the end of the input.
   input,
+  /// To all its processes, and to the first alone.
   signal,
+  signal_first,
   /// `id` is the port.
   await_port,
   name_answer,

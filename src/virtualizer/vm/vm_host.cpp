@@ -14,8 +14,6 @@ namespace vgrid::vm {
 namespace {
 
 constexpr Bytes kDefaultMemory{1 << 30};
-/// On the guest's own clock.
-constexpr Duration kLongestBoot = 300s;
 
 }  // namespace
 
@@ -66,9 +64,11 @@ void VmHost::boot() {
         bytes_of(GuestSettings{blueprint.address, blueprint.mtu, spec_.tcp, spec_.vm.initrd.has_value(),
                                spec_.vm.disk.has_value(), started.has_modules, blueprint.keeps_ids,
                                !spec_.vm.is_stepped()}));
-    if (!run_until(Word::booted)) give_up(fmt::format("did not boot within {} s", kLongestBoot / 1s));
+    if (!run_until(Word::booted)) throw MachineError(fmt::format("it took over {} s", longest_boot() / 1s));
   } catch (const Stopped&) {
     give_up("did not boot");
+  } catch (const MachineError& error) {
+    give_up(fmt::format("did not boot: {}", error.what()));
   }
   change({});
   driver_->join();
@@ -99,8 +99,12 @@ void VmHost::start_driver(Lines lines) {
   };
 }
 
+// On the guest's own clock. Under KVM a boot takes a second or two, unless nesting is broken and it never
+// ends.
+Duration VmHost::longest_boot() const { return spec_.vm.accel == VmSpec::Accel::kvm ? 30s : 300s; }
+
 bool VmHost::run_until(Word last) {
-  for (const Duration start = driver_->age(); driver_->age() - start < kLongestBoot;) {
+  for (const Duration start = driver_->age(); driver_->age() - start < longest_boot();) {
     if (last == Word::booted) throw_if_interrupted();
     listener_.hear(driver_->run_aside());
     while (const auto saying = listener_.next()) {
@@ -131,9 +135,10 @@ void VmHost::launch(Launch launch, std::shared_ptr<Lineage> lineage) {
   program.stdio->allow_input();
 }
 
-void VmHost::kill(const Lineage& lineage, int signal) {
+void VmHost::kill(const Lineage& lineage, int signal, Whom whom) {
   for (const auto& [number, program] : programs_) {
-    if (program.lineage.get() == &lineage) say(Word::signal, number, bytes_of(signal));
+    if (program.lineage.get() == &lineage)
+      say(whom == Whom::all ? Word::signal : Word::signal_first, number, bytes_of(signal));
   }
 }
 
@@ -148,9 +153,9 @@ void VmHost::collect_usage() {
   }
 }
 
-Duration VmHost::cpu_time(const Lineage& lineage) {
+Duration VmHost::cpu_time(const Account& account) {
   if (!std::exchange(has_told_usage_, true)) collect_usage();
-  return lineage.cpu_time;
+  return account.cpu_time;
 }
 
 std::vector<std::string> VmHost::describe(const Lineage& lineage) const {
@@ -211,7 +216,7 @@ void VmHost::hear_of(Program& program, const Saying& saying) {
   if (saying.word != Word::last_exit) return;
   lineage->alive = 0;
   programs_.erase(saying.id);
-  lineage->last_exited();
+  lineage->last_exited(saying.as<int>());
 }
 
 }  // namespace vgrid::vm

@@ -17,9 +17,9 @@ class VmHost : public RunningHost {
          Spawner& spawner, Hypervisor& hypervisor, RawPort& port);
 
   void launch(Launch launch, std::shared_ptr<Lineage> lineage) override;
-  void kill(const Lineage& lineage, int signal) override;
+  void kill(const Lineage& lineage, int signal, Whom whom) override;
   /// Only for the end of the run, as the guest leaves virtual time to answer.
-  Duration cpu_time(const Lineage& lineage) override;
+  Duration cpu_time(const Account& account) override;
   std::vector<std::string> describe(const Lineage& lineage) const override;
   bool await_port(std::uint16_t port) override;
   void change(const Change& change) override;
@@ -34,6 +34,7 @@ class VmHost : public RunningHost {
   };
 
   void boot();
+  Duration longest_boot() const;
   void start_driver(Lines lines);
   /// Runs the guest outside virtual time until the agent says `last`. Returns false if it never does.
   bool run_until(Word last);

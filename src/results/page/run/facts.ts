@@ -2,6 +2,8 @@
 import { heading, hint, html, legend, table } from "../dom";
 import { bytes, counted, percent, plain, seconds } from "../format";
 import { ACTIVITIES, secondsSpent } from "./activities";
+import type { Grid } from "./grid";
+import type { Player } from "./player";
 import type { Job, Records } from "./records";
 import { grouped } from "../grouping";
 
@@ -45,8 +47,8 @@ export function outcome(records: Records): HTMLElement[] {
   );
 }
 
-function shares(instances: Job[], runEnd: number): HTMLElement | string {
-  const spent = instances.map((job) => secondsSpent(job, runEnd));
+function shares(instances: Job[], grid: Grid): HTMLElement | string {
+  const spent = instances.map((job) => secondsSpent(job, grid));
   const sums = ACTIVITIES.map((_, i) => d3.sum(spent, (one) => one?.[i]));
   const whole = d3.sum(sums);
   if (whole === 0) return "";
@@ -58,7 +60,7 @@ function shares(instances: Job[], runEnd: number): HTMLElement | string {
   );
 }
 
-export function jobsInSum({ jobs, run }: Records): HTMLElement[] {
+function jobTable(jobs: Job[], grid: Grid): HTMLElement {
   const rows = [...grouped(jobs, (job) => job.name)].slice(0, MOST_LINES).map(([name, all]) => {
     const start = d3.min(all, (job) => job.start);
     const end = d3.max(all, (job) => job.end ?? Infinity)!;
@@ -71,14 +73,16 @@ export function jobsInSum({ jobs, run }: Records): HTMLElement[] {
       start === undefined ? "never" : seconds(start),
       hasEnded ? seconds(end - start) : "",
       String(exit ?? ""),
-      shares(all, run.end),
+      shares(all, grid),
     ];
   });
-  return [
-    html("h2", {}, "Where the time went"),
-    legend(ACTIVITIES),
-    table("jobs", ["name", "kind", "where", "start", "took", "exit", "time"], rows),
-  ];
+  return table("jobs", ["name", "kind", "where", "start", "took", "exit", "time"], rows);
+}
+
+export function jobsInSum(player: Player): HTMLElement[] {
+  const place = html("div");
+  player.on(["scope"], () => place.replaceChildren(jobTable(player.scope.jobs, player.grid)));
+  return [html("h2", {}, "Where the time went"), legend(ACTIVITIES), place];
 }
 
 export function provenance(records: Records): HTMLElement[] {

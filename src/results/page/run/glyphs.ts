@@ -142,7 +142,10 @@ export function linkGlyph(link: Link, a: Place, b: Place, player: Player): Glyph
       const [use = 0, bits = 0, queued = 0] = meansAt(spans, player.time);
       return `from ${sender}: ${rate(bits)} (${percent(use)}), ${bytes(queued)} queued`;
     });
-    return [`${link.name}: ${rate(link.bandwidth)}, ${seconds(link.latency)}`, ...lines].join("\n");
+    const { bandwidth, latency } = player.grid.linkAt(link, player.time);
+    const state = bandwidth === null ? "capacity not recorded" : `${rate(bandwidth)}, ${seconds(latency!)}`;
+    const down = player.grid.isLinkDown(link, player.time) ? ", down" : "";
+    return [`${link.name}: ${state}${down}`, ...lines].join("\n");
   });
   const steps = ways
     .filter(([, spans]) => spans.length > 0)

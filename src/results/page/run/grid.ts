@@ -1,5 +1,5 @@
 // Look-ups in a run's grid.
-import type { GridEvent, GridNode, Link, Records } from "./records";
+import type { GridEvent, GridNode, Link, LinkChange, Records } from "./records";
 import { grouped } from "../grouping";
 import { type Period } from "./series";
 
@@ -7,18 +7,20 @@ export const isHost = (node: GridNode): boolean => node.cores !== null;
 export const shortName = (node: GridNode): string =>
   node.site ? node.name.slice(0, -node.site.length - 1) : node.name;
 
-const byTime = d3.bisector((event: GridEvent) => event.time);
+const byTime = d3.bisector((event: { time: number }) => event.time);
 
 export class Grid {
   readonly hosts: GridNode[];
   private readonly byName: Map<string, GridNode>;
   private readonly bySite: Map<string | null, GridNode[]>;
   private readonly switchings: Map<string, GridEvent[]>;
+  private readonly linkChanges: Map<string, LinkChange[]>;
 
   constructor(readonly records: Records) {
     this.hosts = records.nodes.filter(isHost);
     this.byName = new Map(records.nodes.map((node) => [node.name, node]));
     this.bySite = grouped(records.nodes, (node) => node.site);
+    this.linkChanges = grouped(records.linkChanges, (change) => change.link);
     this.switchings = grouped(
       records.events.filter((event) => event.up !== null),
       (event) => `${event.kind} ${event.target}`,
@@ -55,6 +57,11 @@ export class Grid {
 
   isLinkDown(link: Link, time: number): boolean {
     return (this.stateAt(`link ${link.name}`, time) ?? link.up) === 0;
+  }
+
+  linkAt(link: Link, time: number): Pick<LinkChange, "bandwidth" | "latency"> {
+    const changes = this.linkChanges.get(link.name) ?? [];
+    return changes[byTime.right(changes, time) - 1] ?? link;
   }
 
   /** When a host is down. */

@@ -15,7 +15,7 @@ export function showRun(main: HTMLElement, records: Records): void {
   // A failure is what the reader has come for.
   if (records.run.status !== "ok") player.seek(player.end);
   const moving = html("div", {}, controls(player));
-  main.append(...outcome(records), moving, ...jobsInSum(records), ...provenance(records));
+  main.append(...outcome(records), moving, ...jobsInSum(player), ...provenance(records));
   showMap(moving, player);
   showTimeline(moving, player);
   showUsage(moving, player);

@@ -25,6 +25,8 @@ export interface Link {
 }
 
 export interface Life {
+  /** A process that a service has started for a job may be on another host than the job. */
+  host: string;
   start: number | null;
   end: number | null;
   exit: number | null;
@@ -39,7 +41,6 @@ export interface Job extends Life {
   name: string;
   kind: "job" | "service";
   provisions: number;
-  host: string;
   ready: number | null;
 }
 
@@ -69,6 +70,14 @@ export interface GridEvent {
   target: string;
   change: string;
   up: number | null;
+}
+
+/** What a link has from that time on. Null from where its changes were too many to record. */
+export interface LinkChange {
+  link: string;
+  time: number;
+  bandwidth: number | null;
+  latency: number | null;
 }
 
 export interface Records {
@@ -107,6 +116,7 @@ export interface Records {
   nodes: GridNode[];
   links: Link[];
   events: GridEvent[];
+  linkChanges: LinkChange[];
   /** In the order of their ids. */
   jobs: Job[];
   processes: Process[];

@@ -1,7 +1,6 @@
 // The part of a run that the reader has chosen to see.
 import { Grid, shortName } from "./grid";
 import type { Connection, Job, Link } from "./records";
-import { grouped } from "../grouping";
 
 /** The hosts that a comma-separated list of names means: whole hosts or sites, or else parts of hosts' names. */
 function hostsNamed(grid: Grid, text: string): string[] {
@@ -22,31 +21,31 @@ function hostsNamed(grid: Grid, text: string): string[] {
   });
 }
 
-/** A job's instances, and all that they reach by the connections that are opened while they run. */
-function trail(grid: Grid, name: string): { jobs: Set<Job>; talks: Connection[] } {
-  const { jobs, connections } = grid.records;
-  const own = jobs.filter((job) => job.name === name);
-  const from = d3.min(own, (job) => job.start) ?? Infinity;
-  const to = d3.max(own, (job) => job.end ?? Infinity) ?? 0;
-  const during = connections.filter((one) => one.start >= from && one.start <= to);
-  const opened = grouped(
-    during.filter((one) => one.outgoing),
-    (one) => one.job,
+/** A job's instances and the services that they connect to, with the connections and the hosts of all its work. */
+function trail(grid: Grid, name: string): { jobs: Set<Job>; talks: Connection[]; hosts: Set<string> } {
+  const { jobs, connections, processes } = grid.records;
+  const own = new Set(jobs.filter((job) => job.name === name));
+  const opened = connections.filter((one) => one.outgoing && own.has(jobs[one.job]));
+  const ends = new Set(opened.map((one) => [one.host, one.port, one.peer, one.peerPort].join()));
+  const served = connections
+    .filter((one) => !one.outgoing && ends.has([one.peer, one.peerPort, one.host, one.port].join()))
+    .map((one) => jobs[one.job]);
+  const hosts = new Set([
+    ...[...own, ...processes.filter((process) => own.has(jobs[process.job]))].map((life) => life.host),
+    ...opened.map((one) => one.peer),
+  ]);
+  // What a service does with other hosts may be for anyone. Between these it is likely for this job, as in a
+  // transfer between two servers.
+  const from = d3.min([...own], (job) => job.start) ?? Infinity;
+  const to = d3.max([...own], (job) => job.end ?? Infinity) ?? 0;
+  const reached = new Set([...own, ...served]);
+  const talks = connections.filter(
+    (one) =>
+      one.outgoing &&
+      (own.has(jobs[one.job]) ||
+        (reached.has(jobs[one.job]) && hosts.has(one.peer) && one.start >= from && one.start <= to)),
   );
-  const accepted = grouped(
-    during.filter((one) => !one.outgoing),
-    (one) => [one.peer, one.peerPort, one.host, one.port].join(),
-  );
-  const reached = new Set(own);
-  const talks: Connection[] = [];
-  for (const job of reached) {
-    for (const talk of opened.get(job.id) ?? []) {
-      talks.push(talk);
-      for (const end of accepted.get([talk.host, talk.port, talk.peer, talk.peerPort].join()) ?? [])
-        reached.add(jobs[end.job]);
-    }
-  }
-  return { jobs: reached, talks };
+  return { jobs: reached, talks, hosts };
 }
 
 export class Scope {
@@ -65,16 +64,14 @@ export class Scope {
   ) {
     const named = new Set(hostsNamed(grid, filter));
     this.isAll = filter.trim() === "" && followed === "";
-    this.jobs = grid.records.jobs.filter((job) => named.has(job.host));
+    const working = new Set(grid.records.processes.filter((one) => named.has(one.host)).map((one) => one.job));
+    this.jobs = grid.records.jobs.filter((job) => named.has(job.host) || working.has(job.id));
     this.hosts = named;
     if (followed) {
-      const { jobs, talks } = trail(grid, followed);
+      const { jobs, talks, hosts } = trail(grid, followed);
       this.jobs = this.jobs.filter((job) => jobs.has(job));
       this.talks = talks;
-      this.hosts = new Set([
-        ...this.jobs.map((job) => job.host),
-        ...talks.map((talk) => talk.peer).filter((peer) => named.has(peer)),
-      ]);
+      this.hosts = new Set([...hosts].filter((host) => named.has(host)));
     }
     this.nodes = new Set([...this.hosts].flatMap((host) => grid.lineOf(host).map((node) => node.name)));
   }

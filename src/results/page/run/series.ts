@@ -28,3 +28,26 @@ export function resample(all: Span[][], quantity: number, [from, to]: Period, co
   }
   return means;
 }
+
+/** The same with the highest sum that the series have in each part. */
+export function peaks(all: Span[][], quantity: number, [from, to]: Period, count: number): number[] {
+  const steps = all
+    .flat()
+    .flatMap((span) => [
+      [span[0], span[2 + quantity]],
+      [span[1], -span[2 + quantity]],
+    ])
+    .sort((a, b) => a[0] - b[0]);
+  const highest: number[] = new Array(count).fill(0);
+  const place = (time: number): number => ((time - from) / (to - from)) * count;
+  let sum = 0;
+  steps.forEach(([time, rise], i) => {
+    sum += rise;
+    const until = steps[i + 1]?.[0] ?? time;
+    const [first, last] = [Math.max(place(time), 0), Math.min(place(until), count)];
+    // Sums that cancel leave a trace of rounding.
+    if (first >= last || sum < 1e-5) return;
+    for (let x = Math.floor(first); x < last; ++x) highest[x] = Math.max(highest[x], sum);
+  });
+  return highest;
+}

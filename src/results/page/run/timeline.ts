@@ -64,12 +64,19 @@ class Timeline {
   }
 
   private list(): void {
-    const byHost = grouped(this.jobs(), (job) => job.host);
+    // A job has a lane on each host on which it has processes.
+    const byHost = grouped(
+      this.jobs().flatMap((job) => {
+        const hosts = new Set([job, ...(this.processes.get(job.id) ?? [])].map((life) => life.host));
+        return [...hosts].filter((host) => this.player.scope.hosts.has(host)).map((host) => ({ host, job }));
+      }),
+      ({ host }) => host,
+    );
     this.lanes = [];
     for (const { name: host } of this.player.grid.hosts.filter(({ name }) => byHost.has(name))) {
       this.lanes.push({ kind: "host", name: host, host });
-      for (const job of byHost.get(host)!.sort((a, b) => a.start! - b.start!)) {
-        const processes = this.processes.get(job.id) ?? [];
+      for (const { job } of byHost.get(host)!.sort((a, b) => a.job.start! - b.job.start!)) {
+        const processes = (this.processes.get(job.id) ?? []).filter((process) => process.host === host);
         const mark = processes.length === 0 ? "" : this.unfolded.has(job) ? "▾ " : "▸ ";
         this.lanes.push({ kind: "job", name: mark + job.name, host, life: job, job });
         if (this.unfolded.has(job))
@@ -141,6 +148,9 @@ class Timeline {
       ACTIVITIES.slice(0, 4).map(([, colour]) => colour),
       1,
     );
+    for (const [from, to] of grid.outages(life.host))
+      if (from < last && to > life.start!)
+        bar(ACTIVITIES[5][1], Math.max(from, life.start!), Math.min(to, last));
     if (life.exit) bar("#c62828", last, last, 3);
   }
 
@@ -153,7 +163,7 @@ class Timeline {
           (life.end === null ? " on" : ` to ${seconds(life.end)}, exit ${life.exit}`),
       );
       lines.push(
-        ...(secondsSpent(life, this.player.end)?.map((time, i) => `${ACTIVITIES[i][0]}: ${seconds(time)}`) ??
+        ...(secondsSpent(life, this.player.grid)?.map((time, i) => `${ACTIVITIES[i][0]}: ${seconds(time)}`) ??
           []),
       );
     }

@@ -3,7 +3,7 @@ import { hint, html, legend, svg, table } from "../dom";
 import { bytes, counted, percent, plain, rate, seconds } from "../format";
 import type { Player } from "./player";
 import type { Link } from "./records";
-import { integral, resample, type Span } from "./series";
+import { integral, peaks, type Span } from "./series";
 import { NAMES_WIDTH, TimeAxis } from "./time_axis";
 
 const STRIP_HEIGHT = 46;
@@ -40,7 +40,7 @@ function strip(
   colour: string,
   marks: number[] = [],
 ): HTMLElement {
-  const peaks = [area, line].map((values) => d3.max(values) ?? 0);
+  const tops = [area, line].map((values) => d3.max(values) ?? 0);
   const y = (peak: number) => (value: number) =>
     STRIP_HEIGHT - (peak > 0 ? (value / peak) * (STRIP_HEIGHT - 7) : 0);
   const picture = svg("svg", { width: area.length, height: STRIP_HEIGHT, style: "flex: none" });
@@ -51,10 +51,10 @@ function strip(
         .area<number>()
         .x((_, i) => i)
         .y0(STRIP_HEIGHT)
-        .y1(y(peaks[0]))(area)!,
+        .y1(y(tops[0]))(area)!,
     }),
   );
-  if (peaks[1] > 0)
+  if (tops[1] > 0)
     picture.append(
       svg("path", {
         fill: "none",
@@ -63,7 +63,7 @@ function strip(
         d: d3
           .line<number>()
           .x((_, i) => i)
-          .y(y(peaks[1]))(line)!,
+          .y(y(tops[1]))(line)!,
       }),
     );
   picture.append(
@@ -75,14 +75,14 @@ function strip(
   return html(
     "div",
     { class: "strip" },
-    html("div", { title }, title, hint(describe(peaks[0], peaks[1]))),
+    html("div", { title }, title, hint(describe(tops[0], tops[1]))),
     picture,
   );
 }
 
 function strips(player: Player, directions: Direction[], width: number): HTMLElement[] {
   const hosts = player.grid.hosts.filter((host) => player.scope.hosts.has(host.name));
-  const means = (all: Span[][], quantity: number): number[] => resample(all, quantity, player.period, width);
+  const highest = (all: Span[][], quantity: number): number[] => peaks(all, quantity, player.period, width);
   const uses = hosts.map((host) => host.use);
   const cores = strip(
     `All ${counted(
@@ -90,19 +90,19 @@ function strips(player: Player, directions: Direction[], width: number): HTMLEle
       "core",
     )}`,
     (busy, queue) => `peaks: ${+busy.toFixed(2)} busy, run queue ${+queue.toFixed(2)}`,
-    means(uses, 0),
-    means(uses, 1),
+    highest(uses, 0),
+    highest(uses, 1),
     "var(--core)",
   );
   const links = directions.slice(0, LINKS_CHARTED).map(({ link, sender, spans }) =>
     strip(
       `${link.name} from ${sender}`,
       (bits, queue) => `peaks: ${rate(bits)}, queue ${bytes(queue)}`,
-      means([spans], 1),
+      highest([spans], 1),
       // Less than a packet would only look like a queue.
-      means([spans], 2).map((queued) => (queued < 1500 ? 0 : queued)),
+      highest([spans], 2).map((queued) => (queued < 1500 ? 0 : queued)),
       "#6fcdb2",
-      means([spans], 3),
+      highest([spans], 3),
     ),
   );
   return [cores, ...links];

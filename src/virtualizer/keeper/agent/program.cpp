@@ -71,6 +71,7 @@ std::array<Fd, 3> Program::open_terminal(const termios& mode) {
 
 void Program::hear(const Saying& saying) {
   if (saying.word == Word::signal) send_signal(saying.as<int>());
+  if (saying.word == Word::signal_first && first_ != 0) kill(static_cast<pid_t>(first_), saying.as<int>());
   if (const auto size = saying.as<winsize>(); saying.word == Word::window)
     ioctl(stdio_[0].get(), TIOCSWINSZ, &size);
   if (saying.word != Word::input) return;
@@ -142,7 +143,7 @@ bool Program::note_exit(pid_t pid, int wait_status) {
     return false;
   drain();
   tell_usage();
-  line_.say(Word::last_exit, id_);
+  line_.say(Word::last_exit, id_, bytes_of(wait_status));
   return true;
 }
 

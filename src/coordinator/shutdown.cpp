@@ -1,0 +1,78 @@
+#include "coordinator/shutdown.h"
+
+#include <csignal>
+
+#include "core/subprocess.h"
+
+namespace vgrid {
+
+Shutdown::Shutdown(const Experiment& experiment, Hosts& hosts, Agenda& agenda,
+                   std::vector<Instance>& instances, Instant begin)
+    : experiment_(experiment),
+      hosts_(hosts),
+      agenda_(agenda),
+      instances_(instances),
+      events_(hosts.worker().events),
+      order_(experiment.tasks, experiment.time.control_delay, [this](std::size_t task, Instant at) {
+        const Task& service = experiment_.tasks[task];
+        for (std::size_t rank = 0; rank < service.hosts.size() * service.count; ++rank) {
+          const auto id = static_cast<InstanceId>(index(agenda_.ledger().first_instance(task)) + rank);
+          if (agenda_.is_here(instances_[index(id)].host)) plan(id, at, [this, id] { stop(id); });
+        }
+      }) {
+  hosts.worker().is_stopping = true;
+  agenda.on_stop_notice = [this](const Notice& notice) {
+    order_.stopped(instances_[index(notice.instance)].task - experiment_.tasks.data(), notice.at);
+  };
+  for (std::size_t number = 0; number < instances.size(); ++number) {
+    const auto id = static_cast<InstanceId>(number);
+    const auto lineage = agenda.lineage_of(id);
+    if (!lineage) continue;
+    take_over(id);
+    if (!lineage->is_service && lineage->alive > 0)
+      plan(id, begin, [this, id] { signal_at(id, events_.now(), SIGKILL, Whom::all); });
+  }
+  order_.begin(begin);
+}
+
+// Its place in the order must not depend on the workers, or be that of a start that is still planned.
+void Shutdown::plan(InstanceId id, Instant time, std::function<void()> action) {
+  events_.insert({time, Owner::agenda, instances_.size() + index(id)},
+                 owner_of(experiment_.grid[instances_[index(id)].host].node), std::move(action));
+}
+
+// A service keeps no `end`. Its `exit` tells the metrics whether its output is whole.
+void Shutdown::take_over(InstanceId id) {
+  Instance& instance = instances_[index(id)];
+  Lineage& lineage = *agenda_.lineage_of(id);
+  if (!instance.exit) led_.insert(id);
+  lineage.first_exited = [this, id](int) {
+    led_.erase(id);
+    if (stopping_.contains(id)) signal_at(id, events_.now(), SIGTERM, Whom::all);
+  };
+  lineage.last_exited = [this, id, &instance](int wait_status) {
+    if (instance.task->is_service() && !instance.end) instance.exit = shell_status(wait_status);
+    if (stopping_.erase(id) > 0) agenda_.give_notice(id);
+  };
+}
+
+void Shutdown::stop(InstanceId id) {
+  const auto lineage = agenda_.lineage_of(id);
+  if (!lineage || lineage->alive == 0) return agenda_.give_notice(id);
+  stopping_.insert(id);
+  const Instant now = events_.now();
+  signal_at(id, now, SIGTERM, led_.contains(id) ? Whom::first : Whom::all);
+  // A process that is stopped could not act on it.
+  signal_at(id, now, SIGCONT, Whom::all);
+  signal_at(id, later(now, experiment_.time.stop_timeout), SIGKILL, Whom::all);
+}
+
+void Shutdown::signal_at(InstanceId id, Instant time, int signal, Whom whom) {
+  const HostId host = instances_[index(id)].host;
+  events_.schedule(time, owner_of(experiment_.grid[host].node), [this, id, host, signal, whom] {
+    if (const auto lineage = agenda_.lineage_of(id); lineage->alive > 0)
+      hosts_[host].kill(*lineage, signal, whom);
+  });
+}
+
+}  // namespace vgrid
