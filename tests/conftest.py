@@ -60,6 +60,9 @@ class Grid:
         self.started = []
         self.as_user = {"user": user, "group": user, "extra_groups": []} if user else {}
         self.as_user["env"] = {**os.environ, "XDG_CACHE_HOME": str(folder.parent / f"cache-{user}")}
+        self.temporary = Path(tempfile.mkdtemp(prefix="t", dir=folder.parent))
+        self.temporary.chmod(0o1777)
+        self.as_user["env"]["TMPDIR"] = str(self.temporary)
 
     def add(self, *names):
         """Copies in guest programs, built or not."""

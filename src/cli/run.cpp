@@ -121,8 +121,6 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
   }
   progress.clear();
   if (!folder) return run;
-  // Guests may have met the full disk, and gone on.
-  if (is_disk_full(folder->path())) blame_machine(run.report, "the disk of the results folder is full");
   room.reset();
   run.metrics = take_metrics(experiment, run.report, *folder);
   for (const auto& [metric, value, problem] : run.metrics) {

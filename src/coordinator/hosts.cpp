@@ -17,7 +17,7 @@ Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions&
       options_(options),
       core_(core),
       directory_(experiment.grid),
-      spawner_(experiment, options.folders, core),
+      spawner_(experiment, options.folders, core, options.share.partition.workers),
       worker_(events_, recorder,
               {experiment.cpu, experiment.seed, experiment.time.start, spawner_.keeps_ids(),
                !options.share.is_all(), options.machine_speed, options.detail,

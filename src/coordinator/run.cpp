@@ -165,7 +165,10 @@ class Run {
   void stop_services() {
     const Shutdown shutdown(experiment_, hosts_, agenda_, report_.instances, stop_time_);
     try {
-      while ((rounds_ ? rounds_->meet({events_.next_time()}).next : events_.next_time()) < shutdown.end()) {
+      for (;;) {
+        // The round may bring the notice that settles the end.
+        const Instant next = rounds_ ? rounds_->meet({events_.next_time()}).next : events_.next_time();
+        if (next >= shutdown.end()) break;
         while (events_.next_time() < std::min(rounds_ ? rounds_->horizon() : kNever, shutdown.end())) {
           throw_if_interrupted();
           worker_.step();

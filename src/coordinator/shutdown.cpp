@@ -46,12 +46,15 @@ void Shutdown::take_over(InstanceId id) {
   Instance& instance = instances_[index(id)];
   Lineage& lineage = *agenda_.lineage_of(id);
   if (!instance.exit) led_.insert(id);
-  lineage.first_exited = [this, id](int) {
+  const bool keeps_exit = !instance.task->is_service() || instance.end;
+  if (!keeps_exit) instance.exit.reset();
+  lineage.first_exited = [this, id, keeps_exit, &instance](int wait_status) {
     led_.erase(id);
+    if (!keeps_exit && shell_status(wait_status) < 128) instance.exit = shell_status(wait_status);
     if (stopping_.contains(id)) signal_at(id, events_.now(), SIGTERM, Whom::all);
   };
-  lineage.last_exited = [this, id, &instance](int wait_status) {
-    if (instance.task->is_service() && !instance.end) instance.exit = shell_status(wait_status);
+  lineage.last_exited = [this, id, keeps_exit, &instance](int wait_status) {
+    if (!keeps_exit && !instance.exit) instance.exit = shell_status(wait_status);
     if (stopping_.erase(id) > 0) agenda_.give_notice(id);
   };
 }

@@ -54,6 +54,7 @@ std::string with_ip_header(const IpPacket& packet) {
   header.ihl = sizeof header / 4;
   header.tot_len = htons(sizeof header + packet.payload.size());
   header.ttl = packet.time_to_live;
+  header.tos = packet.type_of_service;
   header.protocol = packet.protocol;
   header.saddr = htonl(packet.source.bits);
   header.daddr = htonl(packet.destination.bits);

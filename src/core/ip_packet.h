@@ -14,6 +14,7 @@ struct IpPacket {
   std::uint8_t time_to_live = 64;
   /// Starts with the protocol's header.
   std::string payload;
+  std::uint8_t type_of_service = 0;
 };
 
 /// The packet as it is on the wire, and as a raw socket gets it.

@@ -2,8 +2,10 @@
 
 #include <cpuid.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <ctime>
 
@@ -53,6 +55,16 @@ Bytes machine_memory() {
   struct sysinfo about {};
   sysinfo(&about);
   return {about.totalram * about.mem_unit};
+}
+
+bool is_file_system_full(const std::string& folder) {
+  constexpr std::uint64_t kNextToNothing = 64 << 10;
+  struct statvfs disk {};
+  if (statvfs(folder.c_str(), &disk) < 0) return false;
+  // Root may use the blocks that are kept from others.
+  const std::uint64_t free = geteuid() == 0 ? disk.f_bfree : disk.f_bavail;
+  return (disk.f_blocks > 0 && free * disk.f_frsize < kNextToNothing) ||
+         (disk.f_files > 0 && disk.f_ffree == 0);
 }
 
 Duration own_cpu_time() {

@@ -13,6 +13,8 @@ std::string machine_processor();
 Bytes machine_memory();
 /// The size of the cache that its cores share.
 Bytes machine_last_cache();
+/// Whether the file system of this folder has next to no room or inodes left.
+bool is_file_system_full(const std::string& folder);
 
 /// The CPU time that the calling thread has had.
 Duration own_cpu_time();

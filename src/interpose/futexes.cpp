@@ -14,6 +14,8 @@ Futexes::Key Futexes::key_of(const Thread& thread, GuestPtr<std::uint32_t> word,
   if (word.address % sizeof(std::uint32_t) != 0) throw CallError{EINVAL};
   const Key in_process{thread.process->pid, 0, 0, word.address};
   if (is_private) return in_process;
+  // Linux needs the page of a shared word, even to wake its waiters.
+  thread.tracee.memory().read(word);
   const Mappings mappings(thread.tracee.tid());
   const Mapping* place = mappings.find(word.address);
   if (!place) throw CallError{EFAULT};

@@ -81,6 +81,12 @@ void GuestHost::kill_all() {
   scheduler.settle();
 }
 
+void GuestHost::warn(const Process& process, const std::string& text) const {
+  const std::string program = process.program();
+  if (worker.warned.emplace(text, program).second)
+    worker.recorder.warn(fmt::format("{} on {}: {}", program, facts().name, text));
+}
+
 Fd GuestHost::borrow_from_init(int number) const {
   Fd copy = processes.find(1)->borrow(number);
   if (!copy) throw_errno("reach the init process of " + facts().name);

@@ -12,6 +12,7 @@
 #include "interpose/cpu/fixed_accounting.h"
 #include "interpose/cpu_usage.h"
 #include "interpose/futexes.h"
+#include "interpose/ipc_times.h"
 #include "interpose/memory_limit.h"
 #include "interpose/processes.h"
 #include "interpose/scheduler.h"
@@ -49,6 +50,10 @@ class GuestHost {
     return thread.switched_by_force ? worker.measured_accounting : accounting();
   }
 
+  /// What guests see of a file's device and inode numbers under `cpu: fixed`.
+  InodeKey virtual_inode(const InodeKey& real) {
+    return inode_numbers.of(real, worker.inodes.find(real).generation);
+  }
   /// Since 1970.
   Duration date() const { return clocks.date(now()); }
 
@@ -62,6 +67,8 @@ class GuestHost {
   std::vector<std::string> describe(const Lineage& lineage) const;
   /// Whether a thread waits for this file.
   bool awaits(const InodeKey& file) const;
+  /// Warns of what a program has done, naming only the first host on which that program does it.
+  void warn(const Process& process, const std::string& text) const;
   /// Notes a call that has come to its end.
   void trace(const Call& call, const Outcome& outcome) const {
     if (tracer) tracer(call, outcome);
@@ -85,6 +92,7 @@ class GuestHost {
   Processes processes{*this};
   MemoryLimit memory{*this};
   InodeNumbers inode_numbers;
+  IpcTimes ipc_times;
   /// The device number of the host's /proc.
   dev_t proc_device;
   /// The pipes that guests are told are terminals, so that they flush each line.

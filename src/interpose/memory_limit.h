@@ -1,4 +1,7 @@
-// Holds a host to its `memory`. What counts is anonymous and shared memory; cached files do not.
+// Holds a host to its `memory`. What counts is anonymous and shared memory and /dev/shm; other files do not.
+//
+// To count exactly is slow, so vgrid keeps an upper bound, and counts only when that passes the limit. Under
+// `cpu: fixed`, an alarm on page faults stops a thread at the very one that takes its host over the limit.
 #pragma once
 
 #include "interpose/process.h"
@@ -14,13 +17,25 @@ class MemoryLimit {
   /// As guests are told it. Under `cpu: fixed` it is zero, since the true figure varies from run to run.
   Bytes reported_use() const;
 
-  /// The process to kill, if `ran` has taken the host over its limit.
-  std::shared_ptr<Process> victim_after(Process& ran);
+  /// Call before a thread's turn.
+  void watch(Thread& thread) const;
+  /// Call at the end of a slice, as memory must not wait for the end of a turn that may never end.
+  bool must_end_turn(Thread& thread);
   /// Kills the largest process if the host is over its limit.
   void enforce(Process& ran);
 
  private:
+  Bytes shared_files() const;
+  Bytes count_exactly();
+  /// By how much the host is over its limit, now that `ran` has run.
+  Bytes excess_after(Process& ran);
+
   GuestHost& host_;
+  Bytes bound_;
+  Bytes shared_files_seen_;
+  /// As the last exact count has found them.
+  std::weak_ptr<Process> largest_;
+  Bytes largest_size_;
 };
 
 /// The part of a process's memory that does not fit in the machine's last cache.

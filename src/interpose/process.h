@@ -111,6 +111,10 @@ struct Process : Heritage {
   bool has_had_children = false;
   /// A stop signal has been taken, and no SIGCONT sent since.
   bool stopping = false;
+  /// Those that were pending when `Signals::notice_async` last looked.
+  SignalSet signals_noticed = 0;
+  /// The threads that it has attached to with ptrace, and whether it has waited for each.
+  std::map<pid_t, bool> attached;
   /// The thread that vfork holds until this process calls exec or exits.
   std::weak_ptr<Thread> vfork_parent;
 
@@ -128,16 +132,16 @@ struct Process : Heritage {
   Duration real_cpu_seen{};
   ProcessTimers timers;
   fast::Allowance allowance;
-  /// Its resident private memory at the end of its last turn, on a host with a limit.
-  Bytes resident;
-  /// When its host's memory was last counted exactly on its account, which is slow.
-  std::uint64_t rough_at_exact_count = 0;
-  Duration cpu_at_exact_count{};
+  /// As they were when the MemoryLimit last looked.
+  std::uint64_t faults_seen = 0;
+  std::uint64_t pages_seen = 0;
   /// What `uncached_share` found last, and the process's real CPU time then.
   double uncached_share = 0;
   Duration cpu_at_uncached_share{};
   /// What it is reading from /proc, by descriptor, so that the pieces of one reading fit together.
   std::map<int, std::string> proc_snapshots;
+  /// The same for the folders that it is listing.
+  std::map<int, FolderListing> listings;
 
   // For the Chronicle. Init has no activity, and no process has where nothing is recorded.
   std::uint64_t number = 0;
@@ -237,6 +241,7 @@ struct Thread : std::enable_shared_from_this<Thread> {
   Duration real_since_call{};
   Duration next_spin_check{};
   SliceAlarm alarm;
+  SliceAlarm memory_alarm;
   /// It is in a ptrace stop between two of its own instructions, and nothing is lost if it is put into
   /// another.
   bool may_stop_again = false;

@@ -51,7 +51,7 @@ std::shared_ptr<Process> Processes::add_process(const Heritage& heritage, pid_t 
   by_guest_pid_[process->guest_pid] = process;
   by_real_pid_[pid] = process;
   unwaited_cpu_time_.erase(process->guest_pid);
-  watch_cpu_limit(host_, process);
+  enforce_limit(host_, process, RLIMIT_CPU);
   return process;
 }
 
@@ -64,7 +64,10 @@ Thread& Processes::add_thread(const std::shared_ptr<Process>& process, pid_t tid
 }
 
 Thread& Processes::adopt_init(pid_t pid) {
-  return add_thread(add_process({}, pid, ThreadStatus::of(pid)), pid, 1);
+  const auto init =
+      add_process({.limits = ResourceLimits::initial(host_.worker.settings.cpu)}, pid, ThreadStatus::of(pid));
+  for (int resource = 0; resource < RLIM_NLIMITS; ++resource) enforce_limit(host_, init, resource);
+  return add_thread(init, pid, 1);
 }
 
 Thread* Processes::adopt_child(Thread& parent, bool by_vfork) {

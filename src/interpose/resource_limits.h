@@ -1,12 +1,15 @@
-// The resource limits that vgrid keeps in the kernel's place. The kernel would hold RLIMIT_CPU against real
-// CPU time. RLIMIT_NICE and RLIMIT_RTPRIO bound priorities that are virtual, and the kernel would not let a
-// guest's root raise them.
+// A process's resource limits. Guests see these, and never those that vgrid was started with.
+//
+// The kernel enforces most of them, as far as the machine's hard limits allow. vgrid enforces RLIMIT_CPU,
+// which the kernel would hold against real CPU time, and those that bound priorities, which are virtual.
 #pragma once
 
 #include <sys/resource.h>
 
+#include <array>
 #include <memory>
 
+#include "core/cpu_mode.h"
 #include "interpose/cpu/priority.h"
 
 namespace vgrid {
@@ -14,19 +17,22 @@ namespace vgrid {
 class GuestHost;
 struct Process;
 
-struct ResourceLimits {
-  rlimit cpu{RLIM_INFINITY, RLIM_INFINITY};
-  rlimit nice{};
-  rlimit real_time{};
+class ResourceLimits {
+ public:
+  /// Those of a host's init, which are much like systemd's.
+  static ResourceLimits initial(CpuMode cpu);
 
-  /// `resource` is one of the three.
-  rlimit& operator[](int resource) {
-    return resource == RLIMIT_CPU ? cpu : resource == RLIMIT_NICE ? nice : real_time;
+  rlimit& operator[](int resource) { return limits_.at(resource); }
+  const rlimit& operator[](int resource) const { return limits_.at(resource); }
+  Priority::Limits on_priority() const {
+    return {limits_[RLIMIT_NICE].rlim_cur, limits_[RLIMIT_RTPRIO].rlim_cur};
   }
-  Priority::Limits on_priority() const { return {nice.rlim_cur, real_time.rlim_cur}; }
+
+ private:
+  std::array<rlimit, RLIM_NLIMITS> limits_{};
 };
 
-/// Sets the timer that enforces a process's RLIMIT_CPU. Call it whenever that is new.
-void watch_cpu_limit(GuestHost& host, const std::shared_ptr<Process>& process);
+/// Puts one of a process's limits into effect. A child inherits that, for all but RLIMIT_CPU.
+void enforce_limit(GuestHost& host, const std::shared_ptr<Process>& process, int resource);
 
 }  // namespace vgrid

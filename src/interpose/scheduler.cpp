@@ -137,6 +137,7 @@ void Scheduler::give_turn(Thread& thread, Outcome& outcome) {
   if (worker.fast_path && thread.ticket && !terms.stops_at_once)
     terms.warms_up_with = worker.fast_path->consider(*thread.call, outcome);
   if (terms.stops_at_once || terms.warms_up_with) thread.tracee.interrupt();
+  host_.memory.watch(thread);
   host_.busy_waits.prepare_for(thread);
   if (!thread.ticket) host_.busy_waits.set_debug_registers(thread);
   if (!terms.stops_at_once) prepare_measurement(thread, terms, is_brief);
@@ -511,6 +512,7 @@ void Scheduler::retry_waits() {
 }
 
 void Scheduler::activity() {
+  host_.signals.notice_async();
   resume_timeouts();
   retry_waits();
   release_waiters(nullptr, Writes::at_end, {});

@@ -31,6 +31,7 @@ SignalSet for_this_thread(Thread& thread, const ThreadStatus& status, bool takes
 bool Signals::taken(Process& process, siginfo_t& info) {
   // The signal may end the process, and its clocks with it.
   CpuUsage::sample(process);
+  process.signals_noticed &= ~signal_bit(info.si_signo);
   if (const auto timer = process.timers.signal_taken(info)) {
     info.si_overrun = process.timers.by_id.at(*timer).overrun;
     // An itimer's signal comes from the kernel itself, a sender that no other process may claim to be.
@@ -79,9 +80,20 @@ void Signals::send(const std::shared_ptr<Process>& process, pid_t thread, int si
   stir(process);
 }
 
-void Signals::settle() {
+// A signal that stays pending, as an ignored one does while its thread waits, must not wake it again and
+// again.
+void Signals::notice_async() {
   std::erase_if(always_, [](const auto& entry) { return entry.second.expired(); });
-  for (const auto& [pid, process] : always_) stir(process.lock());
+  for (const auto& [pid, weak] : always_) {
+    const auto process = weak.lock();
+    SignalSet pending = 0;
+    for (const auto& thread : process->threads) pending |= thread->tracee.status().all_pending();
+    if (pending & ~std::exchange(process->signals_noticed, pending)) inspect(process);
+  }
+}
+
+void Signals::settle() {
+  notice_async();
   // Reaping one process stirs its parent.
   while (!stirred_.empty()) {
     const auto batch = std::exchange(stirred_, {});

@@ -19,6 +19,8 @@ class Signals {
   void stir_all();
   /// The kernel signals this process by itself when its descriptors become ready, as with O_ASYNC.
   void stir_always(const std::shared_ptr<Process>& process) { always_[process->guest_pid] = process; }
+  /// Wakes the threads of such processes that have a new signal.
+  void notice_async();
   /// Reaps the killed, resumes the continued, and wakes the waiting threads that have a signal.
   void settle();
 

@@ -33,8 +33,10 @@ class StandIn : public std::enable_shared_from_this<StandIn> {
 
   /// For reports of who waits for what.
   virtual std::string describe() const = 0;
-  /// What poll must report besides the pair's own events.
-  virtual short extra_events() const { return 0; }
+  /// What poll must report, given the pair's own events.
+  virtual unsigned corrected_events(unsigned events) const { return events; }
+  /// Whether the pair will become readable when there is more for a `receive` that could not end.
+  virtual bool shows_arrivals(const GuestFile&) const { return true; }
 
   virtual bool is_on_network() const { return false; }
   /// The job at the other end, if this is an open connection that was accepted from one.
@@ -54,6 +56,7 @@ class StandIn : public std::enable_shared_from_this<StandIn> {
   virtual void on_guest(unsigned events) = 0;
 
   Worker& worker() const { return worker_; }
+  std::shared_ptr<Process> last_user() const { return last_user_.lock(); }
   int worker_end() const { return worker_end_.get(); }
   /// Closes the worker's end. The stand-in still answers calls until the guest closes its own.
   void retire();

@@ -3,6 +3,8 @@
 #include <cerrno>
 #include <climits>
 
+#include "core/bytes.h"
+
 namespace vgrid {
 namespace {
 
@@ -43,19 +45,22 @@ Transfer Transfer::of_message(const Call& call, GuestPtr<msghdr> header, int fla
   return transfer;
 }
 
-void Transfer::report(const Call& call, std::string_view sender, std::string_view ancillary,
+void Transfer::report(const Call& call, std::string_view sender, std::string ancillary,
                       int result_flags) const {
   if (address.start) write_sized(call, address.start, address_size, sender);
   if (!header) return;
   if (ancillary.size() > control.size) {
-    // Only whole messages are handed over.
-    std::size_t whole = 0;
-    for (std::size_t next = 0; next <= control.size;) {
-      whole = next;
-      next += CMSG_ALIGN(reinterpret_cast<const cmsghdr*>(&ancillary[next])->cmsg_len);
-    }
-    ancillary = ancillary.substr(0, whole);
-    result_flags |= MSG_CTRUNC;
+    // The first message that does not fit is cut, if there is room for its header.
+    std::size_t start = 0;
+    while (start + CMSG_ALIGN(header_at<cmsghdr>(ancillary, start).cmsg_len) <= control.size)
+      start += CMSG_ALIGN(header_at<cmsghdr>(ancillary, start).cmsg_len);
+    auto last = header_at<cmsghdr>(ancillary, start);
+    const std::size_t room = control.size - start;
+    if (room < last.cmsg_len || start + CMSG_ALIGN(last.cmsg_len) < ancillary.size())
+      result_flags |= MSG_CTRUNC;
+    last.cmsg_len = std::min(last.cmsg_len, room);
+    ancillary.replace(start, sizeof last, bytes_of(last));
+    ancillary.resize(room < sizeof last ? start : control.size);
   }
   call.memory().write_bytes(control.start, ancillary);
   call.memory().write(header.member<std::size_t>(offsetof(msghdr, msg_controllen)), ancillary.size());

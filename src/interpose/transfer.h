@@ -24,7 +24,7 @@ struct Transfer {
   static Transfer of_message(const Call& call, GuestPtr<msghdr> header, int flags);
 
   /// Tells the receiver who sent what it got, and what else came with it.
-  void report(const Call& call, std::string_view sender, std::string_view ancillary = {},
+  void report(const Call& call, std::string_view sender, std::string ancillary = {},
               int result_flags = 0) const;
 };
 

@@ -257,7 +257,7 @@ Turn::Ending Turn::on_signal(int signal) {
   siginfo_t info = thread_.tracee.signal_info();
   if (is_slice_alarm(info)) {
     // The signal is sent a moment after the alarm rings, and the thread may have begun a call by then.
-    if (!Registers(thread_.tracee).repeat_interrupted_call())
+    if (Registers registers(thread_.tracee); !go_on_with_call(registers))
       return finish_slice(host_.worker.overheads.alarm_ring);
     start_slice(RealClock::now());
     return go_on();
@@ -342,6 +342,13 @@ void Turn::unmeasured(Action action) {
   used_at_last_slice_ += spent;
 }
 
+// Returns whether the thread has stopped in a call that was cut short. If it was a signal of the guest's that
+// did so, the result must stand, as it decides between EINTR and a restart.
+bool Turn::go_on_with_call(Registers& registers) const {
+  if (!thread_.interrupted_call) return registers.repeat_interrupted_call();
+  return registers.in_call() && was_interrupted(registers.result());
+}
+
 Turn::Ending Turn::on_pause(bool group_stop) {
   const Asked asked = std::exchange(asked_, Asked::no);
   if (group_stop) process_.stopping = true;
@@ -359,7 +366,7 @@ Turn::Ending Turn::on_pause(bool group_stop) {
     thread_.busy_wait.next = busywait::ThreadState::Next::run;
   } else if (asked != Asked::no) {
     Registers registers(thread_.tracee);
-    if (registers.repeat_interrupted_call()) {
+    if (go_on_with_call(registers)) {
       if (asked == Asked::asleep) {
         host_.worker.recorder.not_repeatable(fmt::format(
             "a guest blocked in {} where vgrid did not foresee it", call_name(registers.call_number())));
@@ -422,8 +429,7 @@ Turn::Ending Turn::finish_slice(Duration overhead) {
   constexpr int kAlarmsDoubted = 16;
   const bool is_late = ran > 2 * terms_.slice + facts_.overhead;
   thread_.alarms_doubted = is_late ? kAlarmsDoubted : std::max(thread_.alarms_doubted - 1, 0);
-  // Memory must not wait for the end of a turn that may never end.
-  if (host_.memory.victim_after(process_) == thread_.process) return End::held;
+  if (host_.memory.must_end_turn(thread_)) return End::held;
   const Duration computed = thread_.real_since_call;
   const bool is_due = computed >= thread_.next_spin_check;
   if (is_due) thread_.next_spin_check = 2 * computed;

@@ -79,6 +79,7 @@ class Turn {
   void on_exec();
   void restore_handler(int signal);
   Ending go_on(int signal = 0);
+  bool go_on_with_call(Registers& registers) const;
 
   bool must_be_switched() const;
   void open_fast_path();

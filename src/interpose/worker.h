@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "core/call_costs.h"
 #include "core/cpu_mode.h"
@@ -11,6 +12,7 @@
 #include "interpose/fast/fast_path.h"
 #include "interpose/files/fifos.h"
 #include "interpose/files/inodes.h"
+#include "interpose/files/lock_waits.h"
 #include "interpose/files/programs.h"
 #include "interpose/gate/machine_noise.h"
 #include "interpose/gate/overheads.h"
@@ -75,6 +77,9 @@ struct Worker {
   Fifos fifos;
   Programs programs{recorder};
   JobTracker jobs;
+  /// The texts of warnings, with their programs.
+  std::set<std::pair<std::string, std::string>> warned;
+  LockWaits lock_waits;
   /// The run has ended and its services are being stopped, which the records leave out.
   bool is_stopping = false;
   /// Threads that wait for a file lock, by arrival. Hosts can share locks through /grid/shared.

@@ -1,7 +1,6 @@
 #include "results/spare_room.h"
 
 #include <fcntl.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "core/errors.h"
@@ -20,16 +19,6 @@ SpareRoom::SpareRoom(const std::filesystem::path& folder, const Experiment& expe
   unlink(path.c_str());
   errno = posix_fallocate(file_.get(), 0, size);
   if (errno != 0) throw_errno("keep room for the summary in " + folder.string());
-}
-
-bool is_disk_full(const std::filesystem::path& folder) {
-  constexpr std::uint64_t kNextToNothing = 64 << 10;
-  struct statvfs disk {};
-  if (statvfs(folder.c_str(), &disk) < 0) return false;
-  // Root may use the blocks that are kept from others.
-  const std::uint64_t free = geteuid() == 0 ? disk.f_bfree : disk.f_bavail;
-  return (disk.f_blocks > 0 && free * disk.f_frsize < kNextToNothing) ||
-         (disk.f_files > 0 && disk.f_ffree == 0);
 }
 
 }  // namespace vgrid

@@ -17,7 +17,4 @@ class SpareRoom {
   Fd file_;
 };
 
-/// Whether the disk of this folder has next to no room or inodes left.
-bool is_disk_full(const std::filesystem::path& folder);
-
 }  // namespace vgrid

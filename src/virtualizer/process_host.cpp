@@ -1,5 +1,7 @@
 #include "virtualizer/process_host.h"
 
+#include <sstream>
+
 #include <fmt/format.h>
 #include <poll.h>
 
@@ -37,6 +39,7 @@ struct DiskRequest : HostModel::DiskWork {
 ProcessHost::ProcessHost(const Experiment& experiment, const Directory& directory, HostId id, Worker& worker,
                          Spawner& spawner, Transport& transport)
     : grid_(experiment.grid),
+      skeleton_(spawner.skeleton(id)),
       core_flop_rate_(experiment.core_flop_rate),
       names_(grid_, directory, grid_[id].site),
       events_(worker.events),
@@ -49,8 +52,10 @@ ProcessHost::ProcessHost(const Experiment& experiment, const Directory& director
   guests_->sockets.on_serving = [this](std::uint16_t port) {
     if (on_serving) on_serving(port);
   };
+  // The disk may have given them the inode numbers of files that guests have removed.
+  for (const InodeKey& made : spawner.view().made_on_disk(id)) worker.inodes.forget(made);
   if (!spawner.keeps_ids()) return;
-  for (const auto& entry : spawner.skeleton(id).foreign_entries()) {
+  for (const auto& entry : skeleton_.foreign_entries()) {
     struct stat copy {};
     if (lstat(outside_path(entry.path.string()).c_str(), &copy) < 0) continue;
     InodeFacts& facts = worker.inodes[InodeKey::of(copy)];
@@ -120,9 +125,13 @@ void ProcessHost::reboot() {
   guests_->clocks.reboot(events_.now());
   cores_.restart_usage();
   guests_->cpu_usage.reboot();
-  checked(
-      send_message(guests_->borrow_from_init(launch::kWorkersEnd).get(), launch::kReboot, {}, MSG_DONTWAIT),
-      "ask " + facts_.name + " to reboot");
+  guests_->ipc_times = {};
+  std::ostringstream entries;
+  for (const launch::RuntimeEntry& entry : skeleton_.runtime_entries()) entries << entry;
+  const Fd file = memory_file("reboot", entries.str());
+  checked(send_message(guests_->borrow_from_init(launch::kWorkersEnd).get(), launch::kReboot,
+                       std::array{file.get()}, MSG_DONTWAIT),
+          "ask " + facts_.name + " to reboot");
   guests_->worker.watcher.touch();
 }
 

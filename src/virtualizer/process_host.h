@@ -53,6 +53,7 @@ class ProcessHost : public RunningHost, public HostModel {
   void send_launch(const Launch& launch);
 
   const Grid& grid_;
+  const setup::Skeleton& skeleton_;
   std::optional<double> core_flop_rate_;
   SiteNames names_;
   EventQueue& events_;

@@ -41,8 +41,9 @@ Message expect_ready(const Fd& socket) {
 
 }  // namespace
 
-Spawner::Spawner(const Experiment& experiment, const RunFolders& folders, const PinnedCore& core)
-    : core_(core), keeps_ids_(!can_map_all_ids()), view_(experiment, folders, keeps_ids_) {
+Spawner::Spawner(const Experiment& experiment, const RunFolders& folders, const PinnedCore& core,
+                 std::size_t workers)
+    : core_(core), keeps_ids_(!can_map_all_ids()), view_(experiment, folders, keeps_ids_, workers) {
   FdPair channel = socket_pair(SOCK_SEQPACKET);
   pid_ = checked(fork(), "start a process");
   if (pid_ == 0) {
@@ -75,15 +76,14 @@ void Spawner::map_ids() const {
 
 void Spawner::serve(const Experiment& experiment, int socket) const {
   try {
-    // Ctrl-C is for the worker alone.
+    // Ctrl-C is for the worker alone. This process outlives it, to remove the hosts' files.
     setsid();
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGCHLD, SIG_IGN);
     umask(022);
     checked(unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET),
             "make a user namespace (`vgrid doctor` says how to allow it)");
     send_message(socket, "ready");
-    if (!receive_message(socket)) _exit(1);
+    if (!receive_message(socket)) throw MachineError("the worker has gone");
     setup::keep_ipv6_off_new_interfaces();
     view_.prepare_run();
     const Fd program = setup::init_program();
@@ -93,7 +93,8 @@ void Spawner::serve(const Experiment& experiment, int socket) const {
     while (const auto request = receive_message(socket)) {
       const auto host = static_cast<HostId>(std::stoul(request->text));
       const HostSpec& spec = experiment.grid.spec_of(host);
-      const FilterNeeds needs{keeps_ids_, spec.memory.has_value(), spec.disk.has_value()};
+      const FilterNeeds needs{keeps_ids_, spec.memory.has_value(), spec.disk.has_value(),
+                              experiment.cpu == CpuMode::fixed};
       const Filter& filter = filters.try_emplace(needs, traps(needs)).first->second;
       view_.prepare_host(host);
       constexpr long kFlags =
@@ -110,6 +111,7 @@ void Spawner::serve(const Experiment& experiment, int socket) const {
   // With SIGCHLD ignored, this returns once every init is gone.
   while (wait(nullptr) > 0 || errno == EINTR) {
   }
+  view_.remove_disk_folder();
   _exit(0);
 }
 
@@ -168,6 +170,7 @@ GuestHost::Init Spawner::make_host(HostId host) {
 
 void Spawner::check() const {
   if (poll_now(socket_.get(), 0) & POLLHUP) throw MachineError("the process that makes hosts has died");
+  view_.check_room(pid_);
 }
 
 // The death of its init kills a host's every process, and each stays until its tracer has reaped it.
@@ -183,6 +186,8 @@ void Spawner::end_all() {
   socket_ = {};
   while (waitpid(-1, nullptr, __WALL) > 0 || errno == EINTR) {
   }
+  // In case the spawner was killed.
+  view_.remove_disk_folder();
 }
 
 }  // namespace vgrid

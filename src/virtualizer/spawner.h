@@ -12,13 +12,15 @@ namespace vgrid {
 
 class Spawner {
  public:
-  Spawner(const Experiment& experiment, const RunFolders& folders, const PinnedCore& core);
+  Spawner(const Experiment& experiment, const RunFolders& folders, const PinnedCore& core,
+          std::size_t workers);
   Spawner(const Spawner&) = delete;
   ~Spawner();
 
   /// Whether the run has one real user id, so that vgrid must keep the guests'.
   bool keeps_ids() const { return keeps_ids_; }
   pid_t pid() const { return pid_; }
+  const setup::FileView& view() const { return view_; }
   const setup::Skeleton& skeleton(HostId host) const { return view_.skeleton(host); }
 
   /// These are about to be made, in this order. Spare cores then make a few ahead.
@@ -27,7 +29,8 @@ class Spawner {
   /// For a virtual machine: makes only the files. Returns a process that has them as its root, and does
   /// nothing.
   pid_t make_view(HostId host);
-  /// Throws MachineError if its process has been killed, and with it every host.
+  /// Throws MachineError if its process has been killed, and with it every host, or if the hosts have no room
+  /// left.
   void check() const;
   /// Kills every process of every host, and waits until all are gone.
   void end_all();

@@ -143,6 +143,7 @@ def test_nothing_is_left_and_another_run_is_untouched(grid, how):
     other.communicate(timeout=PATIENCE)
     assert other.returncode == 0
     assert machine_state() == before
+    assert os.listdir(grid.temporary) == []
     assert sorted(os.listdir(grid.folder)) == ["other", "run", "test.yaml"]
 
 

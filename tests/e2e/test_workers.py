@@ -130,8 +130,8 @@ def test_a_local_flow_gives_way_to_another_workers_flow_and_datagrams(desk):
 
 def test_a_lock_in_grid_shared_passes_between_workers(desk):
     jobs = {
-        "holder": {"hosts": "a1", "run": "flock /grid/shared/lock sleep 10; sleep 1h"},
-        "main": {"hosts": "b1", "at": "1 s", "run": "flock /grid/shared/lock true"},
+        "holder": {"hosts": "a1", "run": "cd ../sh*; flock lock sleep 10; sleep 1h"},
+        "main": {"hosts": "b1", "at": "1 s", "run": "cd ../sh*; flock lock true"},
     }
     result = desk.run(two_sites(jobs), "--workers", 2)
     assert result.job()["end"] == approx(10, abs=0.005)

@@ -75,7 +75,7 @@ def test_grid_shared_needs_a_shared_file_system(room, desk):
     file = desk.write(three_sites(jobs))
     refused = run(room, desk, file, expect=3)
     assert "/grid/shared" in refused.stderr and "m1 and m3 cannot" in refused.stderr
-    assert not refused.folder.exists()
+    assert refused.summary["machine_failed"]
     assert run(room, desk, file, results=room.common / "results").out() == "passed\n"
 
 

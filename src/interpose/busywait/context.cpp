@@ -1,9 +1,7 @@
 #include "interpose/busywait/context.h"
 
 #include <cpuid.h>
-#include <elf.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 
 #include <cstring>
 #include <utility>
@@ -49,9 +47,8 @@ void Context::load_vectors() {
   vectors_.resize(size);
   std::memcpy(&vectors_[offsetof(user_fpregs_struct, mxcsr)], &kUsualControl, sizeof kUsualControl);
   if (!thread_) return;
-  iovec buffer{vectors_.data(), vectors_.size()};
-  thread_->request(PTRACE_GETREGSET, NT_X86_XSTATE, &buffer);
-  vectors_.resize(size = buffer.iov_len);
+  thread_->read_vectors(vectors_);
+  size = vectors_.size();
 }
 
 std::uint32_t Context::control_of_vectors() {
@@ -79,7 +76,8 @@ char* Context::place_of_lane(std::size_t number, bool for_writing) {
                                                : std::pair(low_128, 2 * vector + lane);
   const std::size_t offset = offset_of(component) + 8 * index;
   if (offset_of(component) == 0 || offset >= vectors_.size()) return nullptr;
-  if (for_writing) vectors_[kHeader] = static_cast<char>(vectors_[kHeader] | 1 << component);
+  if (for_writing && vectors_.size() > kHeader)
+    vectors_[kHeader] = static_cast<char>(vectors_[kHeader] | 1 << component);
   return &vectors_[offset];
 }
 
@@ -114,9 +112,7 @@ void Context::store() {
     values_.orig_rax = -1;
     thread_->request(PTRACE_SETREGS, 0, &values_);
   }
-  const iovec buffer{vectors_.data(), vectors_.size()};
-  if (thread_ && std::exchange(vectors_changed_, false))
-    thread_->request(PTRACE_SETREGSET, NT_X86_XSTATE, &buffer);
+  if (thread_ && std::exchange(vectors_changed_, false)) thread_->write_vectors(vectors_);
 }
 
 }  // namespace vgrid::busywait

@@ -26,9 +26,7 @@ General general_registers(const user_regs_struct& r) {
 
 std::string vector_registers(const Tracee& thread) {
   std::string state(16384, '\0');
-  iovec buffer{state.data(), state.size()};
-  thread.request(PTRACE_GETREGSET, NT_X86_XSTATE, &buffer);
-  state.resize(buffer.iov_len);
+  thread.read_vectors(state);
   return state;
 }
 

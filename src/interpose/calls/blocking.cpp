@@ -46,6 +46,14 @@ Outcome afterwards(std::function<void(Call&, long)> succeeded) {
   return outcome;
 }
 
+Outcome with_result(std::function<long(Call&, long)> correct) {
+  Outcome outcome = Outcome::attempt([correct = std::move(correct)](Call& call, long result) {
+    return Outcome::answer(correct(call, result));
+  });
+  outcome.cannot_block = true;
+  return outcome;
+}
+
 std::optional<Duration> read_timeout(const Call& call, std::size_t index) {
   return call.word(index) ? std::optional(to_duration(call.read<timespec>(index))) : std::nullopt;
 }

@@ -28,6 +28,9 @@ Outcome keep_attempting(Retry retry);
 /// Lets the kernel run a call that cannot block, and calls `succeeded` with any result that is no error.
 Outcome afterwards(std::function<void(Call& call, long result)> succeeded);
 
+/// The same for any result, which `correct` may replace.
+Outcome with_result(std::function<long(Call& call, long result)> correct);
+
 /// A timeout that a null pointer leaves out.
 std::optional<Duration> read_timeout(const Call& call, std::size_t index);
 

@@ -2,9 +2,11 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "interpose/calls/blocking.h"
 #include "interpose/calls/handlers.h"
+#include "interpose/calls/other_threads.h"
 #include "interpose/guest_host.h"
 #include "interpose/sockets/stream_socket.h"
 
@@ -23,6 +25,45 @@ Outcome close_lingering(Call& call, const std::shared_ptr<StreamSocket>& socket)
 Outcome take_lock() {
   return keep_attempting({.when = Wait::Also::unlock,
                           .ended = [](Call& call, long) { call.host().scheduler.locks_may_be_free(); }});
+}
+
+// The kernel has found the request valid.
+FileLock requested_lock(Call& call) {
+  const GuestFile& file = call.file(call.integer(0));
+  const auto request = call.read<struct flock>(2);
+  const off_t origin = request.l_whence == SEEK_CUR   ? lseek(file.fd(), 0, SEEK_CUR)
+                       : request.l_whence == SEEK_END ? file.status().st_size
+                                                      : 0;
+  const off_t start = origin + request.l_start;
+  const off_t last = request.l_len == 0 ? INT64_MAX : start + std::max<off_t>(request.l_len, 0) - 1;
+  return {InodeKey::of(file.status()), start + std::min<off_t>(request.l_len, 0), last,
+          request.l_type == F_WRLCK};
+}
+
+Outcome take_posix_lock() {
+  return Outcome::attempt([retry = take_lock().sequel](Call& call, long result) {
+    Outcome outcome = retry(call, result);
+    if (outcome.kind != Outcome::Kind::wait) call.drop_state();
+    if (outcome.kind != Outcome::Kind::wait || call.has_state()) return outcome;
+    LockWaits& waits = call.host().worker.lock_waits;
+    const FileLock wanted = requested_lock(call);
+    if (waits.would_deadlock(call.process().pid, wanted)) return Outcome::fail(EDEADLK);
+    call.state<std::shared_ptr<void>>(waits.add(call.process().pid, wanted));
+    return outcome;
+  });
+}
+
+// The signals may go to another process, or to a group.
+void expect_signals_for_owner(const Call& call, int command) {
+  pid_t owner = call.integer(2);
+  if (command == F_SETOWN_EX) {
+    const auto named = call.read<f_owner_ex>(2);
+    owner = named.type == F_OWNER_PGRP ? -named.pid : named.pid;
+  }
+  if (owner == INT_MIN) return;
+  for (const Thread* thread :
+       owner < 0 ? threads_of_group(call, -owner) : std::vector{&thread_named(call, owner)})
+    call.host().signals.stir_always(thread->process);
 }
 
 }  // namespace
@@ -45,10 +86,11 @@ Outcome close(Call& call) {
 
 Outcome fcntl(Call& call) {
   const int command = call.integer(1);
-  if (command == F_SETLKW || command == F_OFD_SETLKW) return take_lock();
+  if (command == F_SETLKW) return take_posix_lock();
+  if (command == F_OFD_SETLKW) return take_lock();
   if (command == F_SETLK || command == F_OFD_SETLK) call.host().scheduler.locks_may_be_free();
-  if (command == F_SETOWN || command == F_SETOWN_EX || command == F_NOTIFY ||
-      (command == F_SETFL && (call.word(2) & O_ASYNC))) {
+  if (command == F_SETOWN || command == F_SETOWN_EX) expect_signals_for_owner(call, command);
+  if (command == F_NOTIFY || command == F_SETLEASE || (command == F_SETFL && (call.word(2) & O_ASYNC))) {
     call.host().signals.stir_always(call.thread().process);
   }
   return Outcome::pass();

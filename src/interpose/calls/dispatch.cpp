@@ -7,6 +7,7 @@
 #include "core/errors.h"
 #include "core/ids.h"
 #include "interpose/calls/table.h"
+#include "interpose/sockets/option_table.h"
 #include "interpose/time_formats.h"
 
 namespace vgrid {
@@ -22,7 +23,7 @@ bool is_needed(CallSpec::Scope scope, const FilterNeeds& needs) {
   using Scope = CallSpec::Scope;
   return scope == Scope::always || (scope == Scope::without_root && needs.without_root) ||
          (scope == Scope::with_memory_limit && needs.memory_limit) ||
-         (scope == Scope::with_disk && needs.disk);
+         (scope == Scope::with_disk && needs.disk) || (scope == Scope::with_fixed_cpu && needs.fixed_cpu);
 }
 
 std::string argument_text(const Call& call, std::size_t index, char kind) {
@@ -86,7 +87,7 @@ std::string trace_text(const Call& call, const Outcome& outcome) {
 std::string support_page() {
   constexpr std::array kSupport{"answered", "supervised", "absent"};
   constexpr std::array kScope{"", "Only in an ordinary user's run.", "Only on a host with `memory`.",
-                              "Only on a host with `disk`."};
+                              "Only on a host with `disk`.", "Only under `cpu: fixed`."};
   std::string page =
       "# System calls\n\n"
       "These are the calls that vgrid intercepts. All others run natively. Calls newer than Linux 6.1 fail "
@@ -101,7 +102,7 @@ std::string support_page() {
     page += fmt::format("| `{}` | {} | {}{}{} |\n", spec.name, kSupport.at(index(spec.support)), spec.caveat,
                         *spec.caveat && *scope ? " " : "", scope);
   }
-  return page;
+  return page + "\n" + options_page();
 }
 
 }  // namespace vgrid

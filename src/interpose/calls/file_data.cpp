@@ -1,5 +1,7 @@
 // Reading and writing files: the disk's time, a file's modification time, and /proc.
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,6 +23,13 @@ bool is_on_disk(const GuestFile& file, DiskAccess access) {
   const auto under = [&](const char* folder) { return path.starts_with(folder); };
   if (access == DiskAccess::read && (under("/usr/") || under("/etc/"))) return false;
   return std::ranges::none_of(std::array{"/proc/", "/sys/", "/dev/", "/run/", "/memfd:"}, under);
+}
+
+bool is_kernels_view(const GuestFile& file) {
+  struct statfs system {};
+  fstatfs(file.fd(), &system);
+  return system.f_type == PROC_SUPER_MAGIC || system.f_type == CGROUP2_SUPER_MAGIC ||
+         system.f_type == CGROUP_SUPER_MAGIC;
 }
 
 off_t position(const GuestFile& file, const Transfer& transfer) {
@@ -66,6 +75,10 @@ Outcome read_stored(Call& call, GuestFile& file, const Transfer& transfer) {
   if (file.status().st_dev == call.host().proc_device && S_ISREG(file.status().st_mode)) {
     return read_proc(call, file, transfer).value_or(Outcome::pass());
   }
+  if (call.host().worker.settings.cpu == CpuMode::fixed && file.status().st_size == 0 &&
+      is_kernels_view(file))
+    call.host().worker.recorder.not_repeatable(
+        "a guest read a file system of the kernel's that it had mounted");
   if (!call.host().facts().has_disk) return Outcome::pass();
   const auto left =
       static_cast<std::size_t>(std::max<off_t>(file.status().st_size - position(file, transfer), 0));

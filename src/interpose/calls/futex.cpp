@@ -53,14 +53,18 @@ Outcome wake(Call& call, std::uint32_t bits) {
 
 Outcome requeue(Call& call, bool compare) {
   if (call.integer(2) < 0 || call.integer(3) < 0) return Outcome::fail(EINVAL);
+  const Futexes::Key from = key(call, 0);
+  const Futexes::Key to = key(call, 4);
   if (compare && call.read<std::uint32_t>(0) != static_cast<std::uint32_t>(call.word(5)))
     return Outcome::fail(EAGAIN);
   Futexes& futexes = call.host().futexes;
-  const int woken = futexes.wake(key(call, 0), call.integer(2));
-  return Outcome::answer(woken + futexes.requeue(key(call, 0), key(call, 4), call.integer(3)));
+  const int woken = futexes.wake(from, call.integer(2));
+  return Outcome::answer(woken + futexes.requeue(from, to, call.integer(3)));
 }
 
 Outcome wake_with_operation(Call& call) {
+  const Futexes::Key first = key(call, 0);
+  const Futexes::Key second = key(call, 4);
   const int code = call.integer(5);
   const auto twelve_bits = [](int bits) { return static_cast<int>(static_cast<unsigned>(bits) << 20) >> 20; };
   const int operand = code & (FUTEX_OP_OPARG_SHIFT << 28) ? 1 << (code >> 12 & 31) : twelve_bits(code >> 12);
@@ -75,9 +79,9 @@ Outcome wake_with_operation(Call& call) {
   if (operation >= results.size() || comparison >= verdicts.size()) return Outcome::fail(ENOSYS);
   call.memory().write(call.pointer<int>(4), results[operation]);
   Futexes& futexes = call.host().futexes;
-  const int woken = futexes.wake(key(call, 0), std::max(call.integer(2), 1));
-  return Outcome::answer(
-      woken + (verdicts[comparison] ? futexes.wake(key(call, 4), std::max(call.integer(3), 1)) : 0));
+  const int woken = futexes.wake(first, std::max(call.integer(2), 1));
+  return Outcome::answer(woken +
+                         (verdicts[comparison] ? futexes.wake(second, std::max(call.integer(3), 1)) : 0));
 }
 
 Outcome lock(Call& call, bool may_wait) {
@@ -92,6 +96,9 @@ Outcome lock(Call& call, bool may_wait) {
                                   (call.host().futexes.has_waiters(place) ? FUTEX_WAITERS : 0));
     return Outcome::answer(0);
   }
+  if (!call.process().is_nested &&
+      !call.host().processes.find_thread(static_cast<pid_t>(value & FUTEX_TID_MASK)))
+    return Outcome::fail(ESRCH);
   if (!may_wait) return Outcome::fail(EAGAIN);
   call.memory().write(word, value | FUTEX_WAITERS);
   if (!waiter_of(call).queued()) waiter_of(call).join(place, word, value | FUTEX_WAITERS, ~0U);

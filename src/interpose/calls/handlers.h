@@ -87,6 +87,10 @@ Outcome flock(Call& call);
 Outcome ioctl(Call& call);
 
 // ipc.cpp
+Outcome get_ipc(Call& call);
+Outcome control_ipc(Call& call);
+Outcome shmat(Call& call);
+Outcome shmdt(Call& call);
 Outcome await_ipc(Call& call);
 Outcome mq_notify(Call& call);
 
@@ -106,6 +110,12 @@ Outcome set_file_times(Call& call);
 Outcome stat(Call& call);
 Outcome statx(Call& call);
 Outcome access(Call& call);
+Outcome enter_or_run(Call& call);
+
+// file_systems.cpp
+Outcome getdents64(Call& call);
+Outcome statfs(Call& call);
+Outcome readlink(Call& call);
 
 // file_data.cpp
 Outcome sync(Call& call);
@@ -137,6 +147,17 @@ Outcome getcpu(Call& call);
 Outcome getrlimit(Call& call);
 Outcome setrlimit(Call& call);
 Outcome prlimit(Call& call);
+
+// memory_locks.cpp
+Outcome mlock(Call& call);
+Outcome mlockall(Call& call);
+Outcome map_locked(Call& call);
+
+// ptrace.cpp
+Outcome ptrace(Call& call);
+Outcome clone_untraced(Call& call);
+/// Nothing unless a `wait4` is the first for a thread that the caller has attached to.
+std::optional<Outcome> wait_for_attached(Call& call);
 
 // hardware.cpp
 Outcome sysinfo(Call& call);

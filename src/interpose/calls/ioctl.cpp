@@ -9,7 +9,9 @@
 #include "interpose/calls/blocking.h"
 #include "interpose/calls/handlers.h"
 #include "interpose/guest_host.h"
+#include "interpose/sockets/datagram_socket.h"
 #include "interpose/sockets/socket.h"
+#include "interpose/time_formats.h"
 
 namespace vgrid::calls {
 namespace {
@@ -53,6 +55,18 @@ Outcome on_socket(Call& call, const GuestFile& file, const Socket& socket, unsig
     case SIOCOUTQ:
     case SIOCOUTQNSD:
       call.memory().write(call.pointer<int>(2), socket.queued(request, file));
+      return Outcome::answer(0);
+    case SIOCGSTAMP_OLD:
+    case SIOCGSTAMPNS_OLD: {
+      const auto* datagrams = dynamic_cast<const DatagramSocket*>(&socket);
+      const auto date = datagrams ? datagrams->last_arrival() : std::nullopt;
+      if (!date) return Outcome::fail(ENOENT);
+      if (request == SIOCGSTAMP_OLD) call.memory().write(call.pointer<timeval>(2), to_timeval(*date));
+      if (request == SIOCGSTAMPNS_OLD) call.memory().write(call.pointer<timespec>(2), to_timespec(*date));
+      return Outcome::answer(0);
+    }
+    case SIOCATMARK:
+      call.memory().write(call.pointer<int>(2), 0);
       return Outcome::answer(0);
     case SIOCGIFCONF:
       return Outcome::answer(list_interfaces(call));

@@ -1,4 +1,4 @@
-// The resource limits that vgrid keeps. The filter lets calls on all others through.
+// Resource limits.
 #include <linux/capability.h>
 
 #include "interpose/calls/handlers.h"
@@ -8,15 +8,23 @@
 namespace vgrid::calls {
 namespace {
 
+int resource_in(const Call& call, std::size_t index) {
+  if (static_cast<unsigned>(call.integer(index)) >= RLIM_NLIMITS) throw CallError{EINVAL};
+  return call.integer(index);
+}
+
 void set_limit(const Call& call, const std::shared_ptr<Process>& process, int resource,
                const rlimit& wanted) {
   rlimit& limit = process->limits[resource];
   if (wanted.rlim_cur > wanted.rlim_max) throw CallError{EINVAL};
   if (wanted.rlim_max > limit.rlim_max && !Identity::of(call, call.thread()).can(CAP_SYS_RESOURCE))
     throw CallError{EPERM};
+  // Linux's fs.nr_open.
+  if (resource == RLIMIT_NOFILE && wanted.rlim_max > std::max<rlim_t>(limit.rlim_max, 1 << 20))
+    throw CallError{EPERM};
   limit = wanted;
+  enforce_limit(call.host(), process, resource);
   if (resource != RLIMIT_CPU) return;
-  watch_cpu_limit(call.host(), process);
   // A thread that is parked in a spin has planned with the old limit.
   for (const auto& thread : process->threads) {
     if (thread->state == Thread::State::spinning) call.host().scheduler.wake(*thread);
@@ -37,12 +45,12 @@ bool may_reach_limits(const Call& call, const Thread& target) {
 }  // namespace
 
 Outcome getrlimit(Call& call) {
-  call.memory().write(call.pointer<rlimit>(1), call.process().limits[call.integer(0)]);
+  call.memory().write(call.pointer<rlimit>(1), call.process().limits[resource_in(call, 0)]);
   return Outcome::answer(0);
 }
 
 Outcome setrlimit(Call& call) {
-  set_limit(call, call.thread().process, call.integer(0), call.read<rlimit>(1));
+  set_limit(call, call.thread().process, resource_in(call, 0), call.read<rlimit>(1));
   return Outcome::answer(0);
 }
 
@@ -50,7 +58,7 @@ Outcome prlimit(Call& call) {
   const auto wanted = call.word(2) ? std::optional(call.read<rlimit>(2)) : std::nullopt;
   const Thread& target = thread_named(call, call.integer(0));
   if (!may_reach_limits(call, target)) return Outcome::fail(EPERM);
-  const rlimit old = target.process->limits[call.integer(1)];
+  const rlimit old = target.process->limits[resource_in(call, 1)];
   if (wanted) set_limit(call, target.process, call.integer(1), *wanted);
   call.memory().write_if_asked(call.pointer<rlimit>(3), old);
   return Outcome::answer(0);

@@ -8,7 +8,9 @@
 #include "interpose/calls/blocking.h"
 #include "interpose/calls/handlers.h"
 #include "interpose/calls/polling.h"
+#include "interpose/files/epoll_entries.h"
 #include "interpose/guest_host.h"
+#include "interpose/sockets/socket.h"
 #include "interpose/time_formats.h"
 
 namespace vgrid::calls {
@@ -36,6 +38,27 @@ void write_time_left(const Call& call, GuestPtr<Format> timeout, Format (*conver
   try {
     if (call.deadline() != kNever) call.memory().write_if_asked(timeout, convert(call.time_left()));
   } catch (const CallError&) {
+  }
+}
+
+// An event names its file only by the guest's own data, and to look that up is slow. So it is done only while
+// the host has a socket that needs it.
+void correct_events(GuestHost& host, const GuestFile& epoll, std::span<epoll_event> events) {
+  if (events.empty()) return;
+  std::erase_if(host.sockets.misshown, [](const Socket* socket) { return !socket->is_misshown(); });
+  const bool has_any_writable =
+      std::ranges::any_of(events, [](const epoll_event& event) { return event.events == EPOLLOUT; });
+  // A socket that is not connected shows as writable alone.
+  if (std::ranges::none_of(host.sockets.misshown, [&](const Socket* socket) {
+        return has_any_writable || socket->is_datagram_socket();
+      }))
+    return;
+  for (const EpollEntry& entry : epoll_entries(epoll.fd())) {
+    const auto stand_in = host.worker.stand_ins.find(entry.file.number);
+    if (!host.sockets.misshown.contains(dynamic_cast<Socket*>(stand_in.get()))) continue;
+    for (epoll_event& event : events) {
+      if (event.data.u64 == entry.data) event.events = stand_in->corrected_events(event.events);
+    }
   }
 }
 
@@ -125,7 +148,7 @@ Outcome poll(Call& call) {
   if (must_run_in_guest(call)) return run_in_guest(ended);
 
   const auto count = static_cast<unsigned>(call.integer(1));
-  if (count > kMostDescriptors) return Outcome::fail(EINVAL);
+  if (count > call.process().limits[RLIMIT_NOFILE].rlim_cur) return Outcome::fail(EINVAL);
   std::vector<pollfd> requests = call.memory().read(call.pointer<pollfd>(0), count);
   poll_files(call, requests);
   const long ready =
@@ -167,11 +190,14 @@ Outcome epoll_wait(Call& call) {
   if (must_run_in_guest(call)) return run_in_guest(nullptr);
 
   const GuestFile& epoll = call.file(call.integer(0));
-  if (call.integer(2) <= 0) return Outcome::fail(EINVAL);
-  static std::vector<epoll_event> events(4096);
-  const int ready =
-      ::epoll_wait(epoll.fd(), events.data(), std::min(call.integer(2), static_cast<int>(events.size())), 0);
+  if (call.integer(2) <= 0 || call.word(2) % (1ULL << 32) > INT_MAX / sizeof(epoll_event))
+    return Outcome::fail(EINVAL);
+  static std::vector<epoll_event> events;
+  const std::size_t room = std::min<std::size_t>(call.integer(2), kMostDescriptors);
+  events.resize(std::max(events.size(), room));
+  const int ready = ::epoll_wait(epoll.fd(), events.data(), static_cast<int>(room), 0);
   if (ready < 0) return Outcome::fail(errno);
+  correct_events(call.host(), epoll, std::span(events).first(ready));
   call.memory().write_bytes(call.pointer<char>(1),
                             {reinterpret_cast<char*>(events.data()), ready * sizeof(epoll_event)});
   return ready > 0 || call.expired() ? Outcome::answer(ready)

@@ -17,7 +17,7 @@ void poll_files(Call& call, std::vector<pollfd>& requests) {
     requests[i].revents = requests[i].fd >= 0 && borrowed[i].fd < 0 ? short{POLLNVAL} : borrowed[i].revents;
     if (borrowed[i].fd < 0) continue;
     const auto& stand_in = call.file(requests[i].fd).stand_in;
-    if (stand_in) requests[i].revents = static_cast<short>(requests[i].revents | stand_in->extra_events());
+    if (stand_in) requests[i].revents = static_cast<short>(stand_in->corrected_events(requests[i].revents));
   }
 }
 

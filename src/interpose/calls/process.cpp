@@ -23,10 +23,11 @@ Outcome exit(Call& call) {
   return call.number() == SYS_exit ? Outcome::exit_thread() : Outcome::pass();
 }
 
-Outcome wait4(Call&) {
-  return keep_attempting({.when = Wait::Also::child, .ended = [](Call& call, long child) {
+Outcome wait4(Call& call) {
+  if (auto stop = wait_for_attached(call)) return std::move(*stop);
+  return keep_attempting({.when = Wait::Also::child, .ended = [](Call& done, long child) {
                             if (child > 0)
-                              collect_cpu_time(call, static_cast<pid_t>(child), call.pointer<rusage>(3));
+                              collect_cpu_time(done, static_cast<pid_t>(child), done.pointer<rusage>(3));
                           }});
 }
 

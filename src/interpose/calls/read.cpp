@@ -57,7 +57,7 @@ Outcome receive_all(Call& call, GuestFile& file, const Transfer& transfer) {
 Outcome read_socket(Call& call, GuestFile& file, const Transfer& transfer) {
   if (const auto result = file.stand_in ? file.stand_in->receive(call, file, transfer) : std::nullopt) {
     if (*result == -EAGAIN && (transfer.flags & MSG_ERRQUEUE) == 0)
-      return wait_for_file(call, file, POLLIN, transfer.flags);
+      return wait_for_file(call, file, file.stand_in->shows_arrivals(file) ? POLLIN : 0, transfer.flags);
     return Outcome::answer(call.progress > 0 ? static_cast<long>(call.progress) : *result);
   }
   if (transfer.flags & (MSG_OOB | MSG_ERRQUEUE)) return Outcome::pass();

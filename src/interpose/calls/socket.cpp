@@ -1,4 +1,6 @@
 // Making, naming, connecting and configuring sockets. Unix and netlink sockets are the kernel's.
+#include <linux/capability.h>
+#include <linux/netlink.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <sys/syscall.h>
@@ -7,6 +9,7 @@
 #include "interpose/calls/blocking.h"
 #include "interpose/calls/file_changes.h"
 #include "interpose/calls/handlers.h"
+#include "interpose/calls/other_threads.h"
 #include "interpose/guest_host.h"
 #include "interpose/sockets/datagram_socket.h"
 #include "interpose/sockets/stream_socket.h"
@@ -33,11 +36,18 @@ GuestSpan span_at(const Call& call, std::size_t index) {
 }
 
 std::optional<Socket::Kind> supported_kind(int family, int type, int protocol) {
-  if (type == SOCK_STREAM && (protocol == 0 || protocol == IPPROTO_TCP)) return {{family, type, IPPROTO_TCP}};
+  // With one path, Multipath TCP is plain TCP.
+  if (type == SOCK_STREAM && (protocol == 0 || protocol == IPPROTO_TCP || protocol == IPPROTO_MPTCP))
+    return {{family, type, IPPROTO_TCP}};
   if (type == SOCK_DGRAM && (protocol == 0 || protocol == IPPROTO_UDP)) return {{family, type, IPPROTO_UDP}};
   if (family == AF_INET && protocol == IPPROTO_ICMP && (type == SOCK_DGRAM || type == SOCK_RAW))
     return {{family, type, protocol}};
   return std::nullopt;
+}
+
+int refusal_of(int type, int protocol) {
+  if (type < 0 || type > SOCK_PACKET || protocol < 0 || protocol >= IPPROTO_MAX) return EINVAL;
+  return type == SOCK_STREAM || type == SOCK_DGRAM || type == SOCK_RAW ? EPROTONOSUPPORT : ESOCKTNOSUPPORT;
 }
 
 // The kernel keeps these on the pair, where the handlers that wait find them.
@@ -69,12 +79,16 @@ void correct_peer_ids(Call& call, long) {
 
 Outcome socket(Call& call) {
   const int family = call.integer(0);
+  if (family == AF_NETLINK && call.integer(2) == NETLINK_SOCK_DIAG)
+    call.host().worker.recorder.not_repeatable("a guest listed the kernel's sockets, as `ss` does");
   if (family == AF_UNIX || family == AF_NETLINK) return Outcome::pass();
   // Some families, such as vsock, would lead out of the host's namespace.
   if (family != AF_INET && family != AF_INET6) return Outcome::fail(EAFNOSUPPORT);
   const int flags = call.integer(1) & (SOCK_NONBLOCK | SOCK_CLOEXEC);
   const auto kind = supported_kind(family, call.integer(1) & ~flags, call.integer(2));
-  if (!kind) return Outcome::fail(EPROTONOSUPPORT);
+  if (!kind) return Outcome::fail(refusal_of(call.integer(1) & ~flags, call.integer(2)));
+  if (kind->type == SOCK_RAW && !Identity::of(call, call.thread()).can(CAP_NET_RAW))
+    return Outcome::fail(EPERM);
   const auto socket = kind->type == SOCK_STREAM
                           ? std::shared_ptr<Socket>(std::make_shared<StreamSocket>(call.host(), *kind))
                           : std::make_shared<DatagramSocket>(call.host(), *kind);
@@ -83,7 +97,8 @@ Outcome socket(Call& call) {
 
 Outcome bind(Call& call) {
   if (Socket* socket = stand_in_socket(call)) {
-    socket->bind(SocketAddress::read(call.memory(), span_at(call, 1)));
+    socket->bind(SocketAddress::read(call.memory(), span_at(call, 1)),
+                 [&] { return Identity::of(call, call.thread()).can(CAP_NET_BIND_SERVICE); });
     return Outcome::answer(0);
   }
   const auto path = unix_path(call);
@@ -93,7 +108,7 @@ Outcome bind(Call& call) {
 Outcome listen(Call& call) {
   Socket* socket = stand_in_socket(call);
   if (!socket) return Outcome::pass();
-  as_stream(*socket).listen(call.file(call.integer(0)), call.integer(1));
+  as_stream(*socket).listen(call, call.file(call.integer(0)), call.integer(1));
   return Outcome::answer(0);
 }
 
@@ -155,6 +170,9 @@ Outcome getpeername(Call& call) {
 Outcome setsockopt(Call& call) {
   Socket* socket = stand_in_socket(call);
   const OptionName option{call.integer(1), call.integer(2)};
+  if (!socket && option.level == SOL_SOCKET && (option.name == SO_TIMESTAMP || option.name == SO_TIMESTAMPNS))
+    call.host().worker.recorder.not_repeatable(
+        "a guest asked for timestamps on a Unix socket, which are real");
   if (!socket || is_timeout(option)) return Outcome::pass();
   if (call.integer(4) < 0) return Outcome::fail(EINVAL);
   std::string value(std::min(call.integer(4), 256), '\0');

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "interpose/calls/blocking.h"
@@ -56,15 +57,35 @@ long move_once(Call& call, const Move& move) {
   return moved;
 }
 
+// What the kernel checks before it would look at a socket's state.
+void check_files(const Call& call, const Move& move) {
+  const auto is_closed_for = [](const GuestFile& file, int other_mode) {
+    return (file.flags() & O_PATH) || (file.flags() & O_ACCMODE) == other_mode;
+  };
+  if (is_closed_for(move.from, O_WRONLY) || is_closed_for(move.to, O_RDONLY)) throw CallError{EBADF};
+  if ((move.from.is_pipe() && move.from_offset) || (move.to.is_pipe() && move.to_offset))
+    throw CallError{ESPIPE};
+  const bool has_pipe = move.from.is_pipe() || move.to.is_pipe();
+  if (call.number() == SYS_splice ? !has_pipe : move.from.is_socket() && !move.to.is_pipe())
+    throw CallError{EINVAL};
+}
+
+/// Its bytes are vgrid's to give, so programs must fall back on read and write.
+bool is_made_up(const Call& call, const GuestFile& file) {
+  constexpr unsigned kRandom = 8;
+  if (file.stand_in) return file.stand_in->is_datagram_socket() || !file.stand_in->is_on_network();
+  return (file.is_memory_device() && minor(file.status().st_rdev) >= kRandom) ||
+         file.status().st_dev == call.host().proc_device;
+}
+
 Outcome move_all(Call& call, const Move& move, DiskDebt& debt) {
   const int flags = move.flags & SPLICE_F_NONBLOCK ? MSG_DONTWAIT : 0;
-  // The bytes of some descriptors are vgrid's to give, so their programs must fall back on read and write.
-  for (const GuestFile* file : {&move.from, &move.to}) {
-    if (file->stand_in && file->stand_in->is_datagram_socket()) return Outcome::fail(EINVAL);
-  }
-  if (move.from.is_memory_device() || move.from.status().st_dev == call.host().proc_device) {
+  const bool takes_sockets = call.number() == SYS_splice || call.number() == SYS_sendfile;
+  if (!takes_sockets && (move.from.is_socket() || move.to.is_socket())) return Outcome::fail(EINVAL);
+  if (takes_sockets && move.size == 0) return Outcome::answer(0);
+  if (takes_sockets) check_files(call, move);
+  if (is_made_up(call, move.from) || (move.to.stand_in && is_made_up(call, move.to)))
     return Outcome::fail(EINVAL);
-  }
   if (const auto refusal =
           move.from.stand_in ? move.from.stand_in->receive(call, move.from, {}) : std::nullopt) {
     return *refusal == -EAGAIN ? wait_for_file(call, move.from, POLLIN, flags) : Outcome::answer(*refusal);
@@ -102,6 +123,8 @@ Outcome splice(Call& call) {
 
 Outcome vmsplice(Call& call) {
   GuestFile& pipe = call.file(call.integer(0));
+  if (call.integer(3) & ~(SPLICE_F_MOVE | SPLICE_F_NONBLOCK | SPLICE_F_MORE | SPLICE_F_GIFT))
+    return Outcome::fail(EINVAL);
   if (!pipe.is_pipe()) return Outcome::fail(EBADF);
   const Transfer transfer = Transfer::of_vector(call, call.pointer<GuestSpan>(1), call.word(2));
   const bool writes = (pipe.flags() & O_ACCMODE) != O_RDONLY;

@@ -22,6 +22,8 @@ struct Description {
   uid_t user;
   gid_t group;
   nlink_t links;
+  std::uint64_t size;
+  std::uint64_t blocks;
 };
 
 void correct(const Call& call, Description& file) {
@@ -45,19 +47,31 @@ void correct(const Call& call, Description& file) {
   }
   // /proc counts the machine's processes as its links.
   if (file.key.device == host.proc_device && file.key.number == 1) file.links = 2;
-  if (host.worker.settings.cpu == CpuMode::fixed)
-    file.key = host.inode_numbers.of(file.key, facts.generation);
+  if (host.worker.settings.cpu != CpuMode::fixed) return;
+  file.key = host.virtual_inode(file.key);
+  // A file system's own blocks for a file, and those that it takes ahead, depend on what else is on it.
+  constexpr std::uint64_t kPage = 4096;
+  file.blocks = std::min(file.blocks, (file.size + kPage - 1) / kPage * (kPage / S_BLKSIZE));
 }
 
 struct stat corrected(const Call& call, struct stat status) {
-  Description file{InodeKey::of(status), status.st_atim, status.st_mtim, status.st_ctim, {},
-                   status.st_uid,        status.st_gid,  status.st_nlink};
+  Description file{InodeKey::of(status),
+                   status.st_atim,
+                   status.st_mtim,
+                   status.st_ctim,
+                   {},
+                   status.st_uid,
+                   status.st_gid,
+                   status.st_nlink,
+                   static_cast<std::uint64_t>(status.st_size),
+                   static_cast<std::uint64_t>(status.st_blocks)};
   if (call.host().line_buffered.contains(file.key)) {
     // The C library asks only a character device whether it is a terminal.
     status.st_mode = S_IFCHR | (status.st_mode & ALLPERMS);
   }
   correct(call, file);
   status.st_nlink = file.links;
+  status.st_blocks = static_cast<blkcnt_t>(file.blocks);
   std::tie(status.st_dev, status.st_ino, status.st_uid, status.st_gid) =
       std::tie(file.key.device, file.key.number, file.user, file.group);
   std::tie(status.st_atim, status.st_mtim, status.st_ctim) =
@@ -98,9 +112,14 @@ Outcome statx(Call&) {
                      from_statx(status.stx_btime),
                      status.stx_uid,
                      status.stx_gid,
-                     status.stx_nlink};
+                     status.stx_nlink,
+                     status.stx_size,
+                     status.stx_blocks};
     correct(call, file);
     status.stx_nlink = file.links;
+    status.stx_blocks = file.blocks;
+    // The kernel's numbers for mounts differ from run to run.
+    if (call.host().worker.settings.cpu == CpuMode::fixed) status.stx_mnt_id = file.key.device;
     status.stx_dev_major = major(file.key.device);
     status.stx_dev_minor = minor(file.key.device);
     std::tie(status.stx_ino, status.stx_uid, status.stx_gid) =
@@ -111,6 +130,12 @@ Outcome statx(Call&) {
     status.stx_btime = to_statx(file.born);
     call.memory().write(out, status);
   });
+}
+
+Outcome enter_or_run(Call& call) {
+  const bool relative = call.number() == SYS_execveat;
+  if (is_restricted(call)) check_access(call, GuestPath::in_argument(call, relative ? 1 : 0, relative), X_OK);
+  return Outcome::pass();
 }
 
 Outcome access(Call& call) {

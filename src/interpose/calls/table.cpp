@@ -1,5 +1,8 @@
 #include "interpose/calls/table.h"
 
+#include <sched.h>
+#include <sys/mman.h>
+
 #include "interpose/calls/handlers.h"
 #include "interpose/guest_host.h"
 
@@ -9,17 +12,23 @@ namespace {
 /// For calls that only have to take effect at their own time.
 Outcome pass(Call&) { return Outcome::pass(); }
 
-constexpr const char* kKeptLimits = "Only for `RLIMIT_CPU`, `RLIMIT_NICE` and `RLIMIT_RTPRIO`.";
-
-std::vector<Trap::Condition> names_kept_limit(unsigned argument) {
-  return {{argument, RLIMIT_CPU}, {argument, RLIMIT_NICE}, {argument, RLIMIT_RTPRIO}};
+std::vector<Trap::Condition> with_flag(unsigned argument, int flag) {
+  return {{argument, flag, static_cast<std::uint32_t>(flag)}};
 }
+
+Outcome show_machine(Call& call) {
+  call.host().worker.recorder.not_repeatable("a guest called " + call_name(call.number()) +
+                                             ", which shows the machine");
+  return Outcome::pass();
+}
+
+constexpr const char* kShowsMachine = "Makes the run not repeatable.";
 
 Outcome missing(Call&) { return Outcome::fail(ENOSYS); }
 
 Outcome report_missing(Call& call) {
-  call.host().worker.recorder.warn(call_name(call.number()) +
-                                   " is not supported; it fails as on a kernel without it");
+  call.host().warn(call.process(),
+                   call_name(call.number()) + " is not supported; it fails as on a kernel without it");
   return missing(call);
 }
 
@@ -73,8 +82,13 @@ std::span<const CallSpec> call_table() {
        "Only for `SIGSEGV` and `SIGTRAP`.",
        always,
        {{0, SIGSEGV}, {0, SIGTRAP}}},
-      {"execve", "sxx", pass, supervised},
-      {"execveat", "isxxx", pass, supervised},
+      {"execve", "sxx", calls::enter_or_run, supervised},
+      {"execveat", "isxxx", calls::enter_or_run, supervised},
+      {"clone", "xxxxx", calls::clone_untraced, supervised, "Only with `CLONE_UNTRACED`, which is left out.",
+       always, with_flag(0, CLONE_UNTRACED)},
+      {"ptrace", "iixx", calls::ptrace, answered,
+       "Only to stop the threads of the caller's own address space and read their registers, as "
+       "LeakSanitizer does. strace and gdb cannot run."},
       {"exit", "i", calls::exit, supervised},
       {"exit_group", "i", calls::exit, supervised},
       {"wait4", "ixxx", calls::wait4, supervised},
@@ -84,7 +98,7 @@ std::span<const CallSpec> call_table() {
       {"ppoll", "xutx", calls::poll, answered},
       {"select", "ixxxx", calls::select, answered},
       {"pselect6", "ixxxtx", calls::select, answered},
-      {"epoll_wait", "ixii", calls::epoll_wait, answered, "A datagram socket's error shows as `EPOLLIN`."},
+      {"epoll_wait", "ixii", calls::epoll_wait, answered},
       {"epoll_pwait", "ixiix", calls::epoll_wait, answered},
       {"epoll_pwait2", "ixitx", calls::epoll_wait, answered},
 
@@ -102,7 +116,9 @@ std::span<const CallSpec> call_table() {
       {"pwritev", "ixiu", calls::write, supervised},
       {"pwritev2", "ixiixx", calls::write, supervised},
       {"sendto", "ixuxxi", calls::write, supervised, "No TCP urgent data."},
-      {"sendmsg", "ixx", calls::write, supervised, "Ancillary data on Internet sockets has no effect."},
+      {"sendmsg", "ixx", calls::write, supervised,
+       "Datagram sockets take `IP_PKTINFO`, `IP_TTL`, `IP_TOS`, their IPv6 forms and `UDP_SEGMENT` as "
+       "control messages."},
       {"sendmmsg", "ixux", calls::sendmmsg, supervised},
       {"sendfile", "iixu", calls::splice, supervised, "Not to datagram sockets."},
       {"splice", "ixixux", calls::splice, supervised, "Not with datagram sockets."},
@@ -120,16 +136,25 @@ std::span<const CallSpec> call_table() {
       {"shutdown", "ii", calls::shutdown, answered},
       {"getsockname", "ixx", calls::getsockname, answered},
       {"getpeername", "ixx", calls::getpeername, answered},
-      {"setsockopt", "iiixi", calls::setsockopt, answered, "An unknown option fails, and is reported."},
+      {"setsockopt", "iiixi", calls::setsockopt, answered, "See [the options](#socket-options)."},
       {"getsockopt", "iiixx", calls::getsockopt, answered},
 
       {"close", "i", calls::close, supervised},
       {"close_range", "iix", calls::close, supervised},
       {"dup2", "ii", calls::close, supervised},
       {"dup3", "iix", calls::close, supervised},
-      {"fcntl", "iix", calls::fcntl, supervised, "Waiting locks do not detect deadlock."},
+      {"fcntl", "iix", calls::fcntl, supervised,
+       "A deadlock of locks is found among the hosts of one worker."},
       {"flock", "ii", calls::flock, supervised},
       {"ioctl", "ixx", calls::ioctl, supervised, "Interfaces can be read but not changed."},
+      {"shmget", "xux", calls::get_ipc, supervised},
+      {"semget", "xix", calls::get_ipc, supervised},
+      {"msgget", "xx", calls::get_ipc, supervised},
+      {"shmctl", "iix", calls::control_ipc, supervised},
+      {"semctl", "iiix", calls::control_ipc, supervised},
+      {"msgctl", "iix", calls::control_ipc, supervised},
+      {"shmat", "ixx", calls::shmat, supervised},
+      {"shmdt", "x", calls::shmdt, supervised},
       {"semop", "ixu", calls::await_ipc, supervised},
       {"semtimedop", "ixut", calls::await_ipc, supervised},
       {"msgsnd", "ixux", calls::await_ipc, supervised},
@@ -175,6 +200,15 @@ std::span<const CallSpec> call_table() {
       {"fstat", "ix", calls::stat, supervised},
       {"newfstatat", "isxx", calls::stat, supervised},
       {"statx", "isxxx", calls::statx, supervised},
+      {"statfs", "sx", calls::statfs, supervised, "Every disk has 1 TiB, all of it free.", with_fixed_cpu},
+      {"fstatfs", "ix", calls::statfs, supervised, "", with_fixed_cpu},
+      {"getdents64", "ixu", calls::getdents64, answered,
+       "Entries come in the order of a hash of their names.", with_fixed_cpu},
+      {"readlink", "sxu", calls::readlink, supervised, "", with_fixed_cpu},
+      {"readlinkat", "isxu", calls::readlink, supervised, "", with_fixed_cpu},
+      {"getdents", "ixu", show_machine, supervised, kShowsMachine, with_fixed_cpu},
+      {"name_to_handle_at", "isxxx", show_machine, supervised, kShowsMachine, with_fixed_cpu},
+      {"mincore", "xux", show_machine, supervised, kShowsMachine, with_fixed_cpu},
       {"fsync", "i", calls::sync, supervised, "", with_disk},
       {"fdatasync", "i", calls::sync, supervised, "", with_disk},
 
@@ -189,12 +223,17 @@ std::span<const CallSpec> call_table() {
       {"sched_rr_get_interval", "ix", calls::sched_rr_get_interval, answered},
       {"getpriority", "ii", calls::getpriority, answered},
       {"setpriority", "iii", calls::setpriority, answered},
-      {"getrlimit", "ix", calls::getrlimit, answered, kKeptLimits, always, names_kept_limit(0)},
-      {"setrlimit", "ix", calls::setrlimit, answered, kKeptLimits, always, names_kept_limit(0)},
-      {"prlimit64", "iixx", calls::prlimit, answered, kKeptLimits, always, names_kept_limit(1)},
+      {"getrlimit", "ix", calls::getrlimit, answered},
+      {"setrlimit", "ix", calls::setrlimit, answered},
+      {"prlimit64", "iixx", calls::prlimit, answered},
       {"getcpu", "xx", calls::getcpu, answered},
       {"sysinfo", "x", calls::sysinfo, answered},
       {"getrandom", "xux", calls::getrandom, answered, "Seeded, so not secret."},
+      {"mlock", "xu", calls::mlock, supervised},
+      {"mlock2", "xux", calls::mlock, supervised},
+      {"mlockall", "x", calls::mlockall, supervised, "For root it succeeds, and touches no page."},
+      {"mmap", "xuxxiu", calls::map_locked, supervised, "Only with `MAP_LOCKED`.", always,
+       with_flag(3, MAP_LOCKED)},
       {"munmap", "xu", pass, supervised, "", with_memory_limit},
       {"mremap", "xuuxx", pass, supervised, "", with_memory_limit},
       {"madvise", "xui", pass, supervised, "", with_memory_limit},
@@ -218,6 +257,7 @@ std::span<const CallSpec> call_table() {
       {"setgroups", "ix", calls::setgroups, answered, "", without_root},
       {"prctl", "ix", calls::prctl, supervised},
       {"seccomp", "ixx", calls::seccomp, supervised, "A filter turns the fast path off."},
+      {"chdir", "s", calls::enter_or_run, supervised, "", without_root},
       {"access", "sx", calls::access, supervised, "", without_root},
       {"faccessat", "isx", calls::access, supervised, "", without_root},
       {"faccessat2", "isxx", calls::access, supervised, "", without_root},
@@ -229,8 +269,6 @@ std::span<const CallSpec> call_table() {
       {"userfaultfd", "x", report_missing, absent},
       {"perf_event_open", "xiiix", report_missing, absent},
       {"fanotify_init", "xx", report_missing, absent},
-      {"ptrace", "iixx", report_missing, absent,
-       "vgrid is every guest's tracer, so strace and gdb cannot run."},
   };
   return table;
 }

@@ -20,7 +20,7 @@ struct CallSpec {
     absent,
   };
   /// Where the call is intercepted.
-  enum class Scope { always, without_root, with_memory_limit, with_disk };
+  enum class Scope { always, without_root, with_memory_limit, with_disk, with_fixed_cpu };
 
   const char* name;
   /// A letter for each argument, for traces: i int, u size, x bits or address, s path, t timespec.
@@ -38,6 +38,7 @@ struct FilterNeeds {
   bool without_root;
   bool memory_limit;
   bool disk;
+  bool fixed_cpu;
   auto operator<=>(const FilterNeeds&) const = default;
 };
 

@@ -58,6 +58,8 @@ Outcome write_socket(Call& call, GuestFile& file, const Transfer& transfer) {
     if (auto wait = await_own_link(call, file, transfer)) return std::move(*wait);
     const auto result = file.stand_in->send(call, file, transfer);
     if (result == -EAGAIN) return wait_for_file(call, file, POLLOUT, transfer.flags);
+    // Only a stream raises SIGPIPE.
+    if (result && file.stand_in->is_datagram_socket()) return Outcome::answer(*result);
     if (result)
       return *result < 0 ? fail_write(call, static_cast<int>(-*result), transfer.flags)
                          : Outcome::answer(*result);

@@ -6,6 +6,8 @@
 
 #include <map>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "core/units.h"
 
@@ -37,6 +39,8 @@ class Inodes {
   InodeFacts& operator[](const InodeKey& key) { return facts_[key]; }
 
   void created(const InodeKey& key, Duration date, uid_t user, gid_t group);
+  /// The file system has given a known number to a file that no guest has made.
+  void forget(const InodeKey& key) { facts_.erase(key); }
   void modified(const InodeKey& key, Duration date);
 
   /// Whether the kernel took this time from the machine's clock since vgrid was started.
@@ -45,6 +49,17 @@ class Inodes {
  private:
   std::map<InodeKey, InodeFacts> facts_;
   std::uint64_t generations_ = 0;
+};
+
+/// A folder's entries, in the order in which guests get them under `cpu: fixed`.
+struct FolderListing {
+  struct Entry {
+    off_t position;
+    std::string name;
+    unsigned char type;
+  };
+  InodeKey folder{};
+  std::vector<Entry> entries;
 };
 
 /// Device and inode numbers in the order in which a host first sees them, as the real ones vary between runs.

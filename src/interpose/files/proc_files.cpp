@@ -4,9 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
+#include <regex>
 
 #include "core/text.h"
+#include "interpose/files/proc_constants.h"
 #include "interpose/guest_host.h"
 #include "interpose/time_formats.h"
 
@@ -37,10 +38,11 @@ std::string statistics(GuestHost& host, const GuestFile&) {
   for (int core = 0; core < cores; ++core) {
     text += fmt::format("cpu{} {} 0 {} {} 0 0 0 0 0 0\n", core, user / cores, system / cores, idle / cores);
   }
-  return text +
-         fmt::format("intr 0\nctxt 0\nbtime {}\nprocesses {}\nprocs_running {}\nprocs_blocked 0\nsoftirq 0\n",
-                     host.clocks.date(host.clocks.booted()) / 1s, host.processes.last_guest_id(),
-                     host.model.running() + 1);
+  return text + fmt::format(
+                    "intr 0\nctxt 0\nbtime {}\nprocesses {}\nprocs_running {}\nprocs_blocked 0\nsoftirq 0 0 "
+                    "0 0 0 0 0 0 0 0 0\n",
+                    host.clocks.date(host.clocks.booted()) / 1s, host.processes.last_guest_id(),
+                    host.model.running() + 1);
 }
 
 std::string memory_information(GuestHost& host, const GuestFile& file) {
@@ -110,7 +112,82 @@ std::string counters(GuestHost&, const GuestFile& file) {
   return text;
 }
 
-std::string nothing(GuestHost&, const GuestFile&) { return ""; }
+/// The same for counters that stand among words.
+std::string numbers_at_zero(GuestHost&, const GuestFile& file) {
+  static const std::regex number(R"(\b\d+\b)");
+  return std::regex_replace(kernel_text(file), number, "0");
+}
+
+/// A table of the machine's things, of which a host has none.
+std::string headings(GuestHost&, const GuestFile& file) {
+  const std::string real = kernel_text(file);
+  return real.substr(0, real.find('\n') + 1);
+}
+
+std::string for_each_core(const GuestHost& host, std::string_view format) {
+  std::string text;
+  for (int core = 0; core < host.facts().cores; ++core) text += fmt::format(fmt::runtime(format), core);
+  return text;
+}
+
+std::string interrupts(GuestHost& host, const GuestFile&) {
+  return std::string(11, ' ') + for_each_core(host, "CPU{:<8}") + "\n";
+}
+
+std::string soft_interrupts(GuestHost& host, const GuestFile& file) {
+  std::string text = std::string(9, ' ') + interrupts(host, file);
+  for (const char* kind :
+       {"HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU"})
+    text += fmt::format("{:>12}:{}\n", kind, for_each_core(host, "          0"));
+  return text;
+}
+
+std::string scheduler_statistics(GuestHost& host, const GuestFile&) {
+  return "version 15\ntimestamp 0\n" + for_each_core(host, "cpu{} 0 0 0 0 0 0 0 0 0\n");
+}
+
+std::string softnet_statistics(GuestHost& host, const GuestFile&) {
+  return for_each_core(
+      host, fmt::format("{} {{:08x}}\n", fmt::join(std::vector<std::string>(12, "00000000"), " ")));
+}
+
+// The third column counts the machine's control groups.
+std::string control_groups(GuestHost& host, const GuestFile& file) {
+  const std::string real = kernel_text(file);
+  std::string text = headings(host, file);
+  for (const std::string_view line : split(real, '\n')) {
+    if (const auto fields = split(line, '\t'); fields.size() == 4 && !line.starts_with('#'))
+      text += fmt::format("{}\t{}\t1\t{}\n", fields[0], fields[1], fields[3]);
+  }
+  return text;
+}
+
+std::string ipc_objects(GuestHost& host, const GuestFile& file) {
+  return host.ipc_times.corrected_table(kernel_text(file));
+}
+
+std::optional<std::string> fixed_text(std::string_view name) {
+  constexpr const char* kNoPressure =
+      "some avg10=0.00 avg60=0.00 avg300=0.00 total=0\nfull avg10=0.00 avg60=0.00 avg300=0.00 total=0\n";
+  static const std::map<std::string_view, const char*> texts{
+      {"diskstats", ""},
+      {"driver/rtc", ""},
+      {"mdstat", "Personalities : \nunused devices: <none>\n"},
+      {"modules", ""},
+      {"pressure/cpu", kNoPressure},
+      {"pressure/io", kNoPressure},
+      {"pressure/irq", "full avg10=0.00 avg60=0.00 avg300=0.00 total=0\n"},
+      {"pressure/memory", kNoPressure},
+      {"sys/fs/file-nr", "0\t0\t9223372036854775807\n"},
+      {"sys/kernel/random/entropy_avail", "256\n"},
+      {"timer_list", ""},
+      // These belong to the login from which vgrid was started.
+      {"PID/loginuid", "4294967295"},
+      {"PID/sessionid", "4294967295"},
+      {"PID/wchan", "0"}};
+  const auto found = texts.find(name);
+  return found == texts.end() ? std::nullopt : std::optional<std::string>(found->second);
+}
 
 }  // namespace
 
@@ -125,31 +202,40 @@ std::string kernel_text(const GuestFile& file) {
 
 std::optional<std::string> virtual_proc_text(GuestHost& host, const GuestFile& file) {
   static const std::map<std::string, std::string (*)(GuestHost&, const GuestFile&)> writers{
-      {"/proc/uptime", uptime},
-      {"/proc/loadavg", load_average},
-      {"/proc/stat", statistics},
-      {"/proc/meminfo", memory_information},
-      {"/proc/cpuinfo", cpu_information},
-      {"/proc/sys/kernel/random/uuid", fresh_uuid},
-      {"/proc/sys/kernel/random/boot_id", boot_id},
-      {"/proc/vmstat", counters},
-      {"/proc/diskstats", nothing},
-      {"/proc/interrupts", nothing},
-      {"/proc/softirqs", nothing},
-      {"/proc/schedstat", nothing},
-      {"/proc/timer_list", nothing},
-      {"/proc/driver/rtc", nothing}};
-  const std::string path = file.link();
-  if (const auto writer = writers.find(path); writer != writers.end()) return writer->second(host, file);
-
-  // "", "proc", PID, and then NAME or "task", TID, NAME.
-  const std::vector<std::string_view> parts = split(path, '/');
-  const bool one_thread = parts.size() == 6 && parts[3] == "task";
-  if (parts.size() != 4 && !one_thread) return std::nullopt;
-  const std::string_view number = parts[parts.size() - 2];
-  pid_t id = 0;
-  std::from_chars(number.begin(), number.end(), id);
-  return id == 0 ? std::nullopt : virtual_process_text(host, id, one_thread, parts.back(), file);
+      {"cgroups", control_groups},
+      {"cpuinfo", cpu_information},
+      {"interrupts", interrupts},
+      {"loadavg", load_average},
+      {"meminfo", memory_information},
+      {"net/sockstat", numbers_at_zero},
+      {"net/sockstat6", numbers_at_zero},
+      {"net/softnet_stat", softnet_statistics},
+      {"net/stat/nf_conntrack", headings},
+      {"partitions", headings},
+      {"schedstat", scheduler_statistics},
+      {"softirqs", soft_interrupts},
+      {"stat", statistics},
+      {"swaps", headings},
+      {"sys/fs/aio-nr", numbers_at_zero},
+      {"sys/fs/dentry-state", numbers_at_zero},
+      {"sys/fs/inode-nr", numbers_at_zero},
+      {"sys/fs/inode-state", numbers_at_zero},
+      {"sys/kernel/pty/nr", numbers_at_zero},
+      {"sys/kernel/random/boot_id", boot_id},
+      {"sys/kernel/random/uuid", fresh_uuid},
+      {"sysvipc/msg", ipc_objects},
+      {"sysvipc/sem", ipc_objects},
+      {"sysvipc/shm", ipc_objects},
+      {"uptime", uptime},
+      {"vmstat", counters}};
+  const ProcPath path = ProcPath::of(file.link());
+  if (const auto writer = writers.find(path.name); writer != writers.end()) return writer->second(host, file);
+  if (auto text = fixed_text(path.name)) return text;
+  if (auto text = path.id == 0 ? std::nullopt : virtual_process_text(host, path, file)) return text;
+  if (host.worker.settings.cpu == CpuMode::fixed && !is_constant(path, file.status().st_mode))
+    host.worker.recorder.not_repeatable(
+        fmt::format("a guest read /proc/{}, which shows the machine", path.name));
+  return std::nullopt;
 }
 
 }  // namespace vgrid

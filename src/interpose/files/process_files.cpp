@@ -1,5 +1,6 @@
 // The files under /proc/PID, corrected: to the kernel, a guest is always asleep or traced, on one core.
 #include <fmt/format.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 
@@ -57,6 +58,7 @@ std::string stat_text(const Subject& subject, const std::string& real) {
   field(41) = std::to_string(priority.policy);
   field(22) = std::to_string(
       std::max(subject.host.clocks.uptime(process ? process->started : Instant{}), 0ns) / kClockTick);
+  field(25) = std::to_string(process ? process->limits[RLIMIT_RSS].rlim_cur : RLIM_INFINITY);
   // The stack and instruction pointers, the wait channel and delays.
   for (const std::size_t number : {29, 30, 35, 42, 43, 44}) field(number) = "0";
   if (subject.hides_residence()) {
@@ -90,7 +92,8 @@ std::string status_text(const Subject& subject, const std::string& real) {
     const std::string_view name = line.substr(0, line.find(':'));
     if (name == "VmSize" && subject.hides_residence()) {
       for (const char* size : {"VmHWM", "VmRSS", "RssAnon"}) fields[size] = line.substr(name.size() + 2);
-      for (const char* none : {"RssFile", "RssShmem", "VmPTE", "VmSwap"}) fields[none] = "       0 kB";
+      for (const char* none : {"RssFile", "RssShmem", "VmLck", "VmPTE", "VmSwap"})
+        fields[none] = "       0 kB";
     }
     text += fields.contains(name) ? fmt::format("{}:\t{}\n", name, fields[name]) : fmt::format("{}\n", line);
   }
@@ -101,16 +104,17 @@ std::string limits_text(const ResourceLimits& limits, const std::string& real) {
   // Each line has a name, the soft and the hard limit, and a unit, in columns of fixed widths.
   constexpr std::size_t kNameWidth = 26;
   constexpr std::size_t kLimitWidth = 21;
-  const std::array<std::pair<const char*, rlimit>, 3> kept{{{"Max cpu time", limits.cpu},
-                                                            {"Max nice priority", limits.nice},
-                                                            {"Max realtime priority", limits.real_time}}};
   const auto column = [&](rlim_t limit) {
     return fmt::format("{:<{}}", limit == RLIM_INFINITY ? "unlimited" : std::to_string(limit), kLimitWidth);
   };
   std::string text = real;
-  for (const auto& [name, limit] : kept) {
-    if (const std::size_t line = text.find(name); line != std::string::npos)
-      text.replace(line + kNameWidth, 2 * kLimitWidth, column(limit.rlim_cur) + column(limit.rlim_max));
+  std::size_t line = 0;
+  // After the headings, they are in the order of their numbers.
+  for (int resource = 0; resource < RLIM_NLIMITS; ++resource) {
+    line = text.find('\n', line) + 1;
+    if (line == 0 || line == text.size()) break;
+    text.replace(line + kNameWidth, 2 * kLimitWidth,
+                 column(limits[resource].rlim_cur) + column(limits[resource].rlim_max));
   }
   return text;
 }
@@ -133,24 +137,60 @@ std::string mounts_text(const std::string& real) {
   return text;
 }
 
+// The options name the folders of the machine that an overlay is made of.
+std::string short_mounts_text(const std::string& real) {
+  std::string text;
+  for (const std::string_view line : split(trimmed(real), '\n')) {
+    if (const auto fields = split(line, ' '); fields.size() > 3)
+      text += fmt::format("{} {} {} {} 0 0\n", fields[0], fields[1], fields[2], fields[3].substr(0, 2));
+  }
+  return text;
+}
+
+std::string maps_text(GuestHost& host, const std::string& real) {
+  constexpr int kPathColumn = 72;
+  std::string text;
+  for (const std::string_view line : split(real, '\n')) {
+    // The addresses, permissions and offset come first, and the path last.
+    const auto fields = split(line, ' ');
+    if (fields.size() < 5) continue;
+    if (fields[4] == "0") {
+      text.append(line).append("\n");
+      continue;
+    }
+    char* rest = nullptr;
+    const unsigned long high = std::strtoul(fields[3].data(), &rest, 16);
+    const unsigned long low = std::strtoul(rest + 1, nullptr, 16);
+    const InodeKey file =
+        host.virtual_inode({makedev(high, low), std::strtoull(fields[4].data(), nullptr, 10)});
+    const std::string start = fmt::format("{} {} {} {:02x}:{:02x} {}", fields[0], fields[1], fields[2],
+                                          major(file.device), minor(file.device), file.number);
+    text += fmt::format("{:<{}} {}\n", start, kPathColumn, trimmed({fields[4].end(), line.end()}));
+  }
+  return text;
+}
+
 }  // namespace
 
-std::optional<std::string> virtual_process_text(GuestHost& host, pid_t guest_id, bool one_thread,
-                                                std::string_view name, const GuestFile& file) {
-  const Subject subject{host, host.processes.find_thread(guest_id), one_thread};
+std::optional<std::string> virtual_process_text(GuestHost& host, const ProcPath& path,
+                                                const GuestFile& file) {
+  const Subject subject{host, host.processes.find_thread(path.id), path.is_of_thread};
+  const std::string_view name = std::string_view(path.name).substr(std::size("PID"));
   if (name == "schedstat") return fmt::format("{} 0 0\n", subject.cpu_times().total().count());
-  if (name == "wchan") return "0";
   if (name == "limits" && subject.thread)
     return limits_text(subject.thread->process->limits, kernel_text(file));
   if (name == "mountinfo" && subject.thread) return mounts_text(kernel_text(file));
-  if (name == "sched" || name == "io" || name.starts_with("smaps") || name == "numa_maps") {
-    host.worker.recorder.not_repeatable(
-        fmt::format("a guest read /proc/PID/{}, which shows the machine", name));
+  if (name == "mounts" && subject.thread) return short_mounts_text(kernel_text(file));
+  if (name == "maps" && subject.hides_residence()) return maps_text(host, kernel_text(file));
+  if (name == "oom_score_adj" || name == "oom_adj") {
+    // Guests inherit vgrid's own, which they could not lower.
+    const std::string real = kernel_text(file);
+    return real == read_file(fmt::format("/proc/self/{}", name)) ? "0\n" : real;
   }
   if (name != "stat" && name != "status" && (name != "statm" || !subject.hides_residence()))
     return std::nullopt;
   const std::string real = kernel_text(file);
-  if (real.empty()) return std::nullopt;
+  if (real.empty()) return real;
   if (name != "statm") return name == "stat" ? stat_text(subject, real) : status_text(subject, real);
   const auto sizes = split(trimmed(real), ' ');
   return fmt::format("{0} {0} 0 {1} 0 {2} 0\n", sizes.at(0), sizes.at(3), sizes.at(5));

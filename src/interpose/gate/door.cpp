@@ -51,8 +51,8 @@ Filter::Filter(std::span<const Trap> traps) {
   check(seccomp_attr_set(rules.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
   check(seccomp_attr_set(rules.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2));
   for (const Trap& trap : traps) {
-    const auto [argument, value] = trap.only_if.value_or(Trap::Condition{});
-    const scmp_arg_cmp condition{argument, SCMP_CMP_MASKED_EQ, UINT32_MAX, static_cast<scmp_datum_t>(value)};
+    const auto [argument, value, mask] = trap.only_if.value_or(Trap::Condition{});
+    const scmp_arg_cmp condition{argument, SCMP_CMP_MASKED_EQ, mask, static_cast<scmp_datum_t>(value)};
     check(
         seccomp_rule_add_array(rules.get(), SCMP_ACT_NOTIFY, trap.number, trap.only_if ? 1 : 0, &condition));
   }

@@ -17,6 +17,8 @@ struct Trap {
   struct Condition {
     unsigned argument;
     int value;
+    /// The bits of the argument that count.
+    std::uint32_t mask = UINT32_MAX;
   };
 
   int number;

@@ -46,6 +46,7 @@ class Registers {
   int call_number() const { return static_cast<int>(values_.orig_rax); }
   long result() const { return static_cast<long>(values_.rax); }
   void set_result(long result) { values_.rax = result; }
+  void set_first_argument(std::uint64_t value) { values_.rdi = value; }
   /// Makes the thread call again when it resumes.
   void repeat_call() { set_result(-static_cast<long>(Restart::always)); }
   /// Does that and stores it, if the stop has cut a call short. The guest must never see EINTR from a stop of

@@ -17,10 +17,9 @@ constexpr int kMostAlarms = 1024;
 int alarms_open = 0;
 bool are_alarms_refused = false;
 
-Fd open_alarm(pid_t tid, Duration slice) {
-  perf_event_attr request{
-      .type = PERF_TYPE_SOFTWARE, .size = sizeof request, .config = PERF_COUNT_SW_TASK_CLOCK};
-  request.sample_period = slice.count();
+Fd open_alarm(pid_t tid, std::uint64_t counter, std::uint64_t period) {
+  perf_event_attr request{.type = PERF_TYPE_SOFTWARE, .size = sizeof request, .config = counter};
+  request.sample_period = period;
   // So it rings only while the thread runs its own code, and never interrupts a call.
   request.exclude_kernel = request.exclude_hv = 1;
   Fd alarm(syscall(SYS_perf_event_open, &request, tid, -1, -1, PERF_FLAG_FD_CLOEXEC));
@@ -39,13 +38,18 @@ Fd open_alarm(pid_t tid, Duration slice) {
 
 }  // namespace
 
-bool SliceAlarm::set(pid_t tid, Duration slice) {
+bool SliceAlarm::set(pid_t tid, Duration slice) { return set(tid, PERF_COUNT_SW_TASK_CLOCK, slice.count()); }
+
+bool SliceAlarm::set_to_faults(pid_t tid, std::uint64_t faults) {
+  return set(tid, PERF_COUNT_SW_PAGE_FAULTS, faults);
+}
+
+bool SliceAlarm::set(pid_t tid, std::uint64_t counter, std::uint64_t period) {
   turns_unused_ = 0;
   if (!event_) {
-    if (alarms_open < kMostAlarms && !are_alarms_refused) event_ = open_alarm(tid, slice);
+    if (alarms_open < kMostAlarms && !are_alarms_refused) event_ = open_alarm(tid, counter, period);
     return is_set_ = static_cast<bool>(event_);
   }
-  const std::uint64_t period = slice.count();
   ioctl(event_.get(), PERF_EVENT_IOC_PERIOD, &period);
   if (!std::exchange(is_set_, true)) ioctl(event_.get(), PERF_EVENT_IOC_ENABLE, 0);
   return true;

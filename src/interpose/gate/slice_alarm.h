@@ -21,9 +21,12 @@ class SliceAlarm {
 
   /// Returns false if there can be none.
   bool set(pid_t tid, Duration slice);
+  /// The same for an alarm that counts the thread's page faults. One alarm serves only one of the two.
+  bool set_to_faults(pid_t tid, std::uint64_t faults);
   void clear();
 
  private:
+  bool set(pid_t tid, std::uint64_t counter, std::uint64_t period);
   void close();
 
   Fd event_;

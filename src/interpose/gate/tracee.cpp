@@ -1,7 +1,10 @@
 #include "interpose/gate/tracee.h"
 
+#include <cpuid.h>
+#include <elf.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +15,18 @@
 #include "core/errors.h"
 
 namespace vgrid {
+namespace {
+
+int set_of_vectors() {
+  static const int set = [] {
+    std::array<unsigned, 4> words{};
+    __get_cpuid(1, words.data(), &words[1], &words[2], &words[3]);
+    return words[2] & bit_OSXSAVE ? NT_X86_XSTATE : NT_PRFPREG;
+  }();
+  return set;
+}
+
+}  // namespace
 
 void Tracee::request(int request, std::uint64_t address, const void* data) const {
   if (syscall(SYS_ptrace, request, tid_, address, data) < 0 && errno != ESRCH) throw_errno("control a guest");
@@ -95,6 +110,17 @@ bool Tracee::has_pending_fault() const {
   return std::ranges::any_of(std::span(pending).first(std::max(count, 0L)), [](const siginfo_t& signal) {
     return signal.si_code > 0 && (signal.si_signo == SIGTRAP || signal.si_signo == SIGSEGV);
   });
+}
+
+void Tracee::read_vectors(std::string& state) const {
+  iovec buffer{state.data(), state.size()};
+  request(PTRACE_GETREGSET, set_of_vectors(), &buffer);
+  state.resize(buffer.iov_len);
+}
+
+void Tracee::write_vectors(std::string_view state) const {
+  const iovec buffer{const_cast<char*>(state.data()), state.size()};
+  request(PTRACE_SETREGSET, set_of_vectors(), &buffer);
 }
 
 SignalSet Tracee::blocked_signals() const {

@@ -60,6 +60,10 @@ class Tracee {
   SignalSet blocked_signals() const;
   void block_signals(SignalSet signals) const;
 
+  /// Its floating-point and vector registers as XSAVE lays them out, or only the first 512 bytes of that on a
+  /// processor without it. `state` must be large enough, and is cut to their size.
+  void read_vectors(std::string& state) const;
+  void write_vectors(std::string_view state) const;
   /// A ptrace request. A thread that has just been killed refuses it, and its death is seen later.
   void request(int request, std::uint64_t address, const void* data) const;
 

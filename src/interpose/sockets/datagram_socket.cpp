@@ -13,24 +13,16 @@
 #include "interpose/time_formats.h"
 #include "interpose/transfer.h"
 
-// After <ctime>, which it needs and does not include.
-#include <linux/errqueue.h>
-
 namespace vgrid {
 namespace {
 
 constexpr OptionName kIcmpFilter{SOL_RAW, 1};
-constexpr OptionName kReceiveErrors{IPPROTO_IP, IP_RECVERR};
+constexpr OptionName kUdpCork{IPPROTO_UDP, UDP_CORK};
 
 // Linux charges a datagram the memory that holds it: a power of two for the data and its headers, and more.
 std::size_t charge_for(const std::string& data) {
   const std::size_t needed = data.size() + 384;
   return 256 + (needed <= 576 ? 576 : needed <= 16384 ? std::bit_ceil(needed) : needed);
-}
-
-void add_message(std::string& messages, int level, int type, std::string_view data) {
-  messages.append(bytes_of(cmsghdr{CMSG_LEN(data.size()), level, type})).append(data);
-  messages.resize(CMSG_ALIGN(messages.size()));
 }
 
 }  // namespace
@@ -52,23 +44,33 @@ void DatagramSocket::on_guest(unsigned events) {
 void DatagramSocket::show(const GuestFile* guest_end) {
   const bool ends_a_read = faults_.empty() && (error_ != 0 || shut_for_reading_);
   show_waiting(datagrams_.size() + faults_.size() + (ends_a_read ? 1 : 0), guest_end);
+  if (is_misshown()) host_.sockets.misshown.insert(this);
   host_.scheduler.activity();
 }
 
 void DatagramSocket::take(Datagram datagram) {
   const std::size_t charge = charge_for(datagram.data);
-  if (charged_ > 0 && charged_ + charge > static_cast<std::size_t>(options_[{SOL_SOCKET, SO_RCVBUF}])) return;
+  if (charged_ > 0 && charged_ + charge > static_cast<std::size_t>(options_[{SOL_SOCKET, SO_RCVBUF}])) {
+    if (!datagram.fault) ++dropped_;
+    return;
+  }
   charged_ += charge;
-  datagram.arrived = host_.now();
+  datagram.arrived = host_.date();
+  datagram.dropped = dropped_;
   host_.worker.recorder.delivered(host_.facts().id, host_.now(), datagram.ends, {datagram.data.size()});
   (datagram.fault ? faults_ : datagrams_).push_back(std::move(datagram));
   show();
 }
 
+bool DatagramSocket::wants_errors(const Ends& ends) const {
+  return options_[ends.remote.address == kLoopback6 ? OptionName{IPPROTO_IPV6, IPV6_RECVERR}
+                                                    : OptionName{IPPROTO_IP, IP_RECVERR}];
+}
+
 void DatagramSocket::take_fault(const IcmpFault& fault) {
-  if (options_[kReceiveErrors]) {
+  if (wants_errors(fault.ends)) {
     error_ = fault.error;
-    take({fault.ends, fault.data, fault.time_to_live, {}, fault});
+    take({fault.ends, fault.data, fault.time_to_live, 0, fault});
   } else if (peer_ && fault.error == ECONNREFUSED) {
     error_ = fault.error;
     show();
@@ -81,7 +83,11 @@ int DatagramSocket::take_error(GuestFile& file) {
   return error;
 }
 
-short DatagramSocket::extra_events() const { return error_ || !faults_.empty() ? POLLERR : 0; }
+unsigned DatagramSocket::corrected_events(unsigned events) const {
+  if (!is_misshown()) return events;
+  const bool is_readable = !datagrams_.empty() || shut_for_reading_;
+  return (is_readable ? events : events & ~(POLLIN | POLLRDNORM)) | POLLERR;
+}
 
 std::optional<long> DatagramSocket::receive(Call& call, GuestFile& file, const Transfer& transfer) {
   const bool of_errors = transfer.flags & MSG_ERRQUEUE;
@@ -93,44 +99,16 @@ std::optional<long> DatagramSocket::receive(Call& call, GuestFile& file, const T
   if (!stays) {
     queue.pop_front();
     charged_ -= charge_for(datagram.data);
-    if (of_errors) error_ = faults_.empty() ? 0 : faults_.front().fault->error;
+    if (of_errors) error_ = faults_.empty() || faults_.front().fault->mtu ? 0 : faults_.front().fault->error;
     show(&file);
   }
+  last_arrival_ = datagram.arrived;
   const std::size_t size = std::min(transfer.size, datagram.data.size());
   call.memory().scatter(transfer.parts, 0, std::string_view(datagram.data).substr(0, size));
-  transfer.report(call, encode_address(kind_.family, datagram.ends.remote), ancillary_data(datagram),
+  transfer.report(call, encode_address(kind_.family, datagram.ends.remote),
+                  control_messages_for(datagram, kind_.family, options_),
                   (size < datagram.data.size() ? MSG_TRUNC : 0) | (of_errors ? MSG_ERRQUEUE : 0));
   return transfer.flags & MSG_TRUNC ? datagram.data.size() : size;
-}
-
-std::string DatagramSocket::ancillary_data(const Datagram& datagram) const {
-  std::string messages;
-  const Duration date = host_.clocks.date(datagram.arrived);
-  if (options_[{SOL_SOCKET, SO_TIMESTAMPNS}]) {
-    add_message(messages, SOL_SOCKET, SCM_TIMESTAMPNS, bytes_of(to_timespec(date)));
-  } else if (options_[{SOL_SOCKET, SO_TIMESTAMP}]) {
-    add_message(messages, SOL_SOCKET, SCM_TIMESTAMP, bytes_of(to_timeval(date)));
-  }
-  const Ipv4 to = datagram.ends.local.address;
-  const int interface = to.is_loopback() ? 1 : 2;
-  if (options_[{IPPROTO_IP, IP_PKTINFO}] && to != kLoopback6) {
-    add_message(messages, IPPROTO_IP, IP_PKTINFO,
-                bytes_of(in_pktinfo{interface, {htonl(to.bits)}, {htonl(to.bits)}}));
-  }
-  if (options_[{IPPROTO_IPV6, IPV6_RECVPKTINFO}]) {
-    const in6_addr address = header_at<sockaddr_in6>(encode_address(AF_INET6, {to}), 0).sin6_addr;
-    add_message(messages, IPPROTO_IPV6, IPV6_PKTINFO,
-                bytes_of(in6_pktinfo{address, static_cast<unsigned>(interface)}));
-  }
-  if (options_[{IPPROTO_IP, IP_RECVTTL}])
-    add_message(messages, IPPROTO_IP, IP_TTL, bytes_of(int{datagram.time_to_live}));
-  if (const auto& fault = datagram.fault) {
-    const sock_extended_err error{static_cast<__u32>(fault->error), SO_EE_ORIGIN_ICMP, fault->type,
-                                  fault->code};
-    add_message(messages, IPPROTO_IP, IP_RECVERR,
-                std::string(bytes_of(error)) + encode_address(AF_INET, {fault->reporter}));
-  }
-  return messages;
 }
 
 Endpoint DatagramSocket::destination_of(const Call& call, const Transfer& transfer) const {
@@ -144,6 +122,7 @@ Endpoint DatagramSocket::destination_of(const Call& call, const Transfer& transf
 }
 
 Duration DatagramSocket::send_delay(const Call& call, const Transfer& transfer) const {
+  if (corked_) return {};
   const Bytes allowance{static_cast<std::uint64_t>(options_[{SOL_SOCKET, SO_SNDBUF}] / 2)};
   return host_.sockets.transport().backlog(destination_of(call, transfer).address, allowance);
 }
@@ -162,24 +141,68 @@ IpPacket DatagramSocket::packet_for(const Ends& ends, std::string data) const {
           .payload = std::move(data)};
 }
 
+DatagramSocket::Unsent DatagramSocket::begin_datagram(const Call& call, const Transfer& transfer) {
+  // Linux's optmem_max.
+  constexpr std::size_t kMostControlBytes = 131072;
+  const Endpoint to = destination_of(call, transfer);
+  if (transfer.control.size > kMostControlBytes) throw CallError{ENOBUFS};
+  std::string messages(transfer.control.size, '\0');
+  call.memory().read_bytes(transfer.control.start, messages);
+  const SendSettings settings = SendSettings::of(options_, to.address == kLoopback6, messages);
+  const Ipv4 source = settings.source.is_any() ? source_towards(to.address) : settings.source;
+  if (!settings.source.is_any() && source != host_.facts().address) {
+    if (!source.is_loopback()) throw CallError{ENETUNREACH};
+    if (!to.address.is_loopback() && to.address != host_.facts().address) throw CallError{EINVAL};
+  }
+  if (kind_.type != SOCK_RAW) ensure_port();
+  return {{{source, local_.port}, to}, settings};
+}
+
+void DatagramSocket::check_size(const Unsent& unsent, std::size_t size) {
+  constexpr std::size_t kMostSegments = 128;
+  const std::size_t headers = sizeof(iphdr) + (kind_.protocol == IPPROTO_UDP ? sizeof(udphdr) : 0);
+  const auto mtu = static_cast<std::uint32_t>(host_.sockets.mtu_towards(unsent.ends.remote.address));
+  const std::size_t segment = unsent.settings.segment_size;
+  if (size + headers <= (unsent.settings.may_fragment || segment > 0
+                             ? IP_MAXPACKET
+                             : std::min<std::size_t>(mtu, IP_MAXPACKET))) {
+    if (segment == 0) return;
+    if (std::min(segment, size) + headers > mtu) throw CallError{EMSGSIZE};
+    if (size > segment * kMostSegments) throw CallError{EINVAL};
+    return;
+  }
+  if (wants_errors(unsent.ends) && size <= IP_MAXPACKET)
+    take({.ends = unsent.ends, .time_to_live = 0, .fault = IcmpFault{.error = EMSGSIZE, .mtu = mtu}});
+  throw CallError{EMSGSIZE};
+}
+
+void DatagramSocket::transmit(const Unsent& unsent) {
+  const auto& [ends, settings, data] = unsent;
+  const std::size_t step =
+      settings.segment_size > 0 ? settings.segment_size : std::max<std::size_t>(data.size(), 1);
+  for (std::size_t start = 0; start == 0 || start < data.size(); start += step) {
+    IpPacket packet = packet_for(ends, data.substr(start, step));
+    packet.time_to_live = settings.time_to_live;
+    packet.type_of_service = settings.type_of_service;
+    host_.sockets.send(packet);
+  }
+}
+
 std::optional<long> DatagramSocket::send(Call& call, GuestFile& file, const Transfer& transfer) {
   if (transfer.flags & MSG_OOB) return -EOPNOTSUPP;
-  if (transfer.flags & MSG_MORE) refuse("MSG_MORE on a datagram socket", EOPNOTSUPP);
-  const Endpoint to = destination_of(call, transfer);
-  const std::size_t on_wire =
-      transfer.size + sizeof(iphdr) + (kind_.protocol == IPPROTO_UDP ? sizeof(udphdr) : 0);
-  const int discovery = options_[{IPPROTO_IP, IP_MTU_DISCOVER}];
-  const bool whole = discovery == IP_PMTUDISC_DO || discovery == IP_PMTUDISC_PROBE;
-  if (on_wire > static_cast<std::size_t>(whole ? host_.sockets.mtu_towards(to.address) : IP_MAXPACKET))
-    return -EMSGSIZE;
+  // After any failure, Linux drops what was held back.
+  Unsent unsent = corked_ ? *std::exchange(corked_, std::nullopt) : begin_datagram(call, transfer);
+  const std::size_t held = unsent.data.size();
+  check_size(unsent, held + transfer.size);
   if (error_) return -take_error(file);
   if (shut_for_writing_) return -EPIPE;
-  if (kind_.type != SOCK_RAW) ensure_port();
-  std::string data(transfer.size, '\0');
-  call.memory().gather(transfer.parts, 0, data);
-  IpPacket packet = packet_for({{source_towards(to.address), local_.port}, to}, std::move(data));
-  packet.time_to_live = options_[{IPPROTO_IP, IP_TTL}];
-  host_.sockets.send(packet);
+  unsent.data.resize(held + transfer.size);
+  call.memory().gather(transfer.parts, 0, std::span(unsent.data).subspan(held));
+  if (kind_.protocol == IPPROTO_UDP && ((transfer.flags & MSG_MORE) || options_[kUdpCork])) {
+    corked_ = std::move(unsent);
+  } else {
+    transmit(unsent);
+  }
   return transfer.size;
 }
 
@@ -211,6 +234,7 @@ void DatagramSocket::set_option(OptionName option, std::string_view value) {
   } else {
     Socket::set_option(option, value);
   }
+  if (option == kUdpCork && corked_ && !options_[kUdpCork]) transmit(*std::exchange(corked_, std::nullopt));
 }
 
 int DatagramSocket::queued(unsigned long request, const GuestFile&) const {

@@ -98,7 +98,8 @@ bool HostSockets::deliver(const IpPacket& packet) {
   }
   const Ends ends = udp_ends(packet);
   DatagramSocket* socket = receiver_for(IPPROTO_UDP, ends);
-  if (socket) socket->take({ends, packet.payload.substr(sizeof(udphdr)), packet.time_to_live});
+  if (socket)
+    socket->take({ends, packet.payload.substr(sizeof(udphdr)), packet.time_to_live, packet.type_of_service});
   return socket != nullptr;
 }
 
@@ -114,7 +115,7 @@ void HostSockets::deliver_icmp(IpPacket packet) {
   if (header.type == ICMP_ECHOREPLY) {
     ends.local.port = ntohs(header.un.echo.id);
     if (auto* socket = receiver_for(IPPROTO_ICMP, ends))
-      socket->take({ends, packet.payload, packet.time_to_live});
+      socket->take({ends, packet.payload, packet.time_to_live, packet.type_of_service});
   }
   const auto fault = parse_icmp_error(packet);
   if (!fault) return;

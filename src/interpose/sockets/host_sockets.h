@@ -1,6 +1,8 @@
 // A host's Internet sockets as a whole: finds the socket for whatever its transport brings.
 #pragma once
 
+#include <set>
+
 #include <netinet/in.h>
 
 #include "core/transport.h"
@@ -35,6 +37,8 @@ class HostSockets : public TransportUser {
 
   /// Raw sockets see every ICMP message.
   std::vector<DatagramSocket*> raw_sockets;
+  /// Sockets whose events epoll may have to correct. Whoever looks removes those for which that is over.
+  std::set<const Socket*> misshown;
   /// Until a socket has been told to linger, `close` need not look at what it closes.
   bool may_linger = false;
 

@@ -24,6 +24,8 @@ struct IcmpFault {
   Ends ends;
   /// What came back of the data that the program sent.
   std::string data;
+  /// Set if the host itself has found the datagram too large.
+  std::optional<std::uint32_t> mtu;
 };
 std::optional<IcmpFault> parse_icmp_error(const IpPacket& packet);
 

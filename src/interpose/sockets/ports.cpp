@@ -15,7 +15,14 @@ constexpr int kEphemeralCount = 61000 - kFirstEphemeral;
 
 void Ports::add(Socket& socket) { holders_[socket.local().port].push_back(&socket); }
 
+void Ports::add_accepted(const Socket& socket) { accepted_[socket.local().port].insert(&socket); }
+
 void Ports::remove(const Socket& socket) {
+  if (const auto entry = accepted_.find(socket.local().port);
+      entry != accepted_.end() && entry->second.erase(&socket)) {
+    if (entry->second.empty()) accepted_.erase(entry);
+    return;
+  }
   const auto entry = holders_.find(socket.local().port);
   std::erase(entry->second, &socket);
   if (entry->second.empty()) holders_.erase(entry);
@@ -28,15 +35,18 @@ const std::vector<Socket*>& Ports::holders(std::uint16_t port) const {
 }
 
 bool Ports::is_free_for(const Socket& socket) const {
-  return std::ranges::all_of(holders(socket.local().port), [&](const Socket* other) {
+  const auto allows = [&](const Socket* other) {
     return other == &socket || socket.can_share_port_with(*other);
-  });
+  };
+  const auto accepted = accepted_.find(socket.local().port);
+  return std::ranges::all_of(holders(socket.local().port), allows) &&
+         (accepted == accepted_.end() || std::ranges::all_of(accepted->second, allows));
 }
 
 std::uint16_t Ports::next_ephemeral(const std::function<bool(std::uint16_t)>& suits) {
   for (int tried = 0; tried < kEphemeralCount; ++tried) {
     const auto port = static_cast<std::uint16_t>(kFirstEphemeral + next_++ % kEphemeralCount);
-    if (!holders_.contains(port) && suits(port)) return port;
+    if (!holders_.contains(port) && !accepted_.contains(port) && suits(port)) return port;
   }
   throw CallError{EADDRNOTAVAIL};
 }

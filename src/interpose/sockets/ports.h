@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <set>
 #include <vector>
 
 namespace vgrid {
@@ -16,6 +17,8 @@ class Ports {
   explicit Ports(std::uint64_t start) : next_(start) {}
 
   void add(Socket& socket);
+  /// A connection that was accepted holds its port too, but gets nothing that is sent to it.
+  void add_accepted(const Socket& socket);
   void remove(const Socket& socket);
   /// Oldest first.
   const std::vector<Socket*>& holders(std::uint16_t port) const;
@@ -26,6 +29,7 @@ class Ports {
 
  private:
   std::map<std::uint16_t, std::vector<Socket*>> holders_;
+  std::map<std::uint16_t, std::set<const Socket*>> accepted_;
   std::uint64_t next_;
 };
 

@@ -11,18 +11,28 @@ namespace {
 
 constexpr OptionName kOnlyIpv6{IPPROTO_IPV6, IPV6_V6ONLY};
 
+bool is_broadcast(Ipv4 address) { return address.bits == INADDR_BROADCAST || address.bits == 0x0affffff; }
+
+bool is_group(Ipv4 address) { return IN_MULTICAST(address.bits) || is_broadcast(address); }
+
 }  // namespace
 
 Socket::Socket(GuestHost& host, const Kind& kind)
     : StandIn(host.worker),
       host_(host),
       kind_(kind),
-      options_(kind.family, kind.type == SOCK_STREAM, host.facts().tcp),
+      options_(kind.family, kind.protocol, host.facts().tcp),
       ipv4_only_(kind.family == AF_INET) {}
 
-Socket::~Socket() { release_port(); }
+Socket::~Socket() {
+  release_port();
+  host_.sockets.misshown.erase(this);
+}
 
 bool Socket::covers(Ipv4 address) const {
+  if (const int bound = options_.interface();
+      bound != 0 && bound != (address.is_loopback() ? kLoopbackIndex : kEthernetIndex))
+    return false;
   if (!local_.address.is_any()) return address == local_.address;
   return address == kLoopback6 ? !ipv4_only_ : !options_[kOnlyIpv6];
 }
@@ -38,12 +48,16 @@ bool Socket::can_share_port_with(const Socket& other) const {
   return true;
 }
 
-void Socket::bind(const SocketAddress& address) {
+void Socket::bind(const SocketAddress& address, const std::function<bool()>& is_privileged) {
   if (address.family != kind_.family) throw CallError{kind_.family == AF_INET6 ? EINVAL : EAFNOSUPPORT};
   if (holds_port_ || peer_ || (address.is_ipv4 && options_[kOnlyIpv6])) throw CallError{EINVAL};
   const Ipv4 wanted = address.endpoint.address;
   const bool own = wanted.is_any() || wanted.is_loopback() || wanted == host_.facts().address;
-  if (address.is_foreign || (!own && !options_[{IPPROTO_IP, IP_FREEBIND}])) throw CallError{EADDRNOTAVAIL};
+  const bool is_free = options_[{IPPROTO_IP, IP_FREEBIND}] || options_[{IPPROTO_IPV6, IPV6_FREEBIND}];
+  if (address.is_foreign || (!own && !is_free && !is_group(wanted))) throw CallError{EADDRNOTAVAIL};
+  const std::uint16_t port = address.endpoint.port;
+  if (port != 0 && port < IPPORT_RESERVED && kind_.protocol != IPPROTO_ICMP && !is_privileged())
+    throw CallError{EACCES};
   local_ = address.endpoint;
   ipv4_only_ = address.is_ipv4;
   if (local_.port != 0 && !host_.sockets.ports(kind_.protocol).is_free_for(*this)) {
@@ -68,6 +82,11 @@ void Socket::ensure_port(const std::optional<Ends>& connection) {
   holds_port_ = true;
 }
 
+void Socket::share_listeners_port() {
+  host_.sockets.ports(kind_.protocol).add_accepted(*this);
+  holds_port_ = true;
+}
+
 void Socket::release_port() {
   if (std::exchange(holds_port_, false)) host_.sockets.ports(kind_.protocol).remove(*this);
 }
@@ -80,31 +99,35 @@ Endpoint Socket::destination(const SocketAddress& address) const {
   if (address.is_foreign || (address.is_ipv4 && options_[kOnlyIpv6])) throw CallError{ENETUNREACH};
   Endpoint to = address.endpoint;
   if (to.address.is_any()) to.address = address.is_ipv4 ? kLoopback : kLoopback6;
+  if (is_group(to.address) && kind_.type != SOCK_STREAM) {
+    if (is_broadcast(to.address) && !options_[{SOL_SOCKET, SO_BROADCAST}]) throw CallError{EACCES};
+    refuse("sending to a multicast or broadcast address", ENETUNREACH);
+  }
+  const bool is_local = to.address.is_loopback() || to.address == host_.facts().address;
+  if (!is_local && options_.interface() == kLoopbackIndex) throw CallError{ENETUNREACH};
   if (!host_.sockets.transport().reaches(to.address)) {
     throw CallError{to.address.is_on_grid() ? EHOSTUNREACH : ENETUNREACH};
   }
-  if (local_.address.is_loopback() && !to.address.is_loopback() && to.address != host_.facts().address) {
-    throw CallError{EINVAL};
-  }
+  if (local_.address.is_loopback() && !is_local) throw CallError{EINVAL};
   return to;
 }
 
 Ipv4 Socket::source_towards(Ipv4 destination) const {
-  if (!local_.address.is_any()) return local_.address;
+  if (!local_.address.is_any() && !is_group(local_.address)) return local_.address;
   if (destination == kLoopback6) return kLoopback6;
   return destination.is_loopback() ? kLoopback : host_.facts().address;
 }
 
 void Socket::refuse(const std::string& what, int error) const {
-  host_.worker.recorder.warn(fmt::format("{} is not supported; it fails as on a kernel without it", what));
+  host_.warn(*last_user(), what + " is not supported; it fails as on a kernel without it");
   throw CallError{error};
 }
 
 void Socket::set_option(OptionName option, std::string_view value) {
   if (option == kOnlyIpv6 && holds_port_) throw CallError{EINVAL};
-  if (!options_.set(option, value)) {
-    refuse(fmt::format("socket option {} of level {}", option.name, option.level), ENOPROTOOPT);
-  }
+  if (!options_.set(option, value)) refuse(option_text(option), ENOPROTOOPT);
+  if (find_option(option)->support == OptionSpec::Support::untimed)
+    host_.warn(*last_user(), option_text(option) + " is accepted but not modelled, so it changes no time");
 }
 
 std::string Socket::get_option(OptionName option, GuestFile& file) {
@@ -114,9 +137,8 @@ std::string Socket::get_option(OptionName option, GuestFile& file) {
   if (option == OptionName{SOL_SOCKET, SO_DOMAIN}) number = kind_.family;
   if (option == OptionName{SOL_SOCKET, SO_PROTOCOL}) number = kind_.protocol;
   if (option == OptionName{SOL_SOCKET, SO_ACCEPTCONN}) number = is_listening();
-  if (option == OptionName{SOL_SOCKET, SO_RCVLOWAT} || option == OptionName{SOL_SOCKET, SO_SNDLOWAT})
-    number = 1;
-  if (option == OptionName{IPPROTO_IP, IP_MTU}) {
+  if (option == OptionName{IPPROTO_IP, IP_MTU} ||
+      (option == OptionName{IPPROTO_IPV6, IPV6_MTU} && kind_.family == AF_INET6)) {
     if (!peer_) throw CallError{ENOTCONN};
     number = host_.sockets.mtu_towards(peer_->address);
   }
@@ -129,7 +151,5 @@ std::string Socket::get_option(OptionName option, GuestFile& file) {
 }
 
 int Socket::take_error(GuestFile&) { return std::exchange(error_, 0); }
-
-short Socket::extra_events() const { return error_ ? POLLERR : 0; }
 
 }  // namespace vgrid

@@ -29,7 +29,7 @@ class Socket : public StandIn {
   bool can_share_port_with(const Socket& other) const;
   virtual bool is_listening() const { return false; }
 
-  void bind(const SocketAddress& address);
+  void bind(const SocketAddress& address, const std::function<bool()>& is_privileged);
   virtual Outcome connect(Call& call, GuestFile& file, const SocketAddress& address) = 0;
   virtual Outcome shut_down(int how) = 0;
   virtual std::optional<Endpoint> peer() const { return peer_; }
@@ -38,7 +38,8 @@ class Socket : public StandIn {
   /// The answer to FIONREAD, SIOCOUTQ or SIOCOUTQNSD.
   virtual int queued(unsigned long request, const GuestFile& file) const = 0;
 
-  short extra_events() const override;
+  /// Whether its pair shows other events than it should. It must then be in `HostSockets::misshown`.
+  virtual bool is_misshown() const = 0;
   bool is_on_network() const override { return true; }
 
  protected:
@@ -47,6 +48,7 @@ class Socket : public StandIn {
   Ipv4 source_towards(Ipv4 destination) const;
   /// Takes an ephemeral port, if the socket has none.
   void ensure_port(const std::optional<Ends>& connection = std::nullopt);
+  void share_listeners_port();
   void release_port();
   virtual int take_error(GuestFile& file);
   [[noreturn]] void refuse(const std::string& what, int error) const;

@@ -4,6 +4,7 @@
 #include <netinet/tcp.h>
 
 #include <algorithm>
+#include <bit>
 #include <climits>
 #include <cstring>
 
@@ -21,57 +22,9 @@ constexpr OptionName kCongestion{IPPROTO_TCP, TCP_CONGESTION};
 constexpr OptionName kIpOptions{IPPROTO_IP, IP_OPTIONS};
 constexpr int kDatagramBuffer = 212992;
 
-struct Rule {
-  int initial = 0;
-  int least = 0;
-  /// With no range, the option is a switch.
-  int most = 0;
-};
-
-const std::map<OptionName, Rule>& rules() {
-  static const std::map<OptionName, Rule> known{
-      {{SOL_SOCKET, SO_REUSEADDR}, {}},
-      {{SOL_SOCKET, SO_REUSEPORT}, {}},
-      {{SOL_SOCKET, SO_KEEPALIVE}, {}},
-      {{SOL_SOCKET, SO_TIMESTAMP}, {}},
-      {{SOL_SOCKET, SO_TIMESTAMPNS}, {}},
-      {kSendBuffer, {16384, INT_MIN, INT_MAX}},
-      {kReceiveBuffer, {131072, INT_MIN, INT_MAX}},
-      {{IPPROTO_IP, IP_TTL}, {64, 1, 255}},
-      {{IPPROTO_IP, IP_RECVERR}, {}},
-      {{IPPROTO_IP, IP_RECVTTL}, {}},
-      {{IPPROTO_IP, IP_PKTINFO}, {}},
-      {{IPPROTO_IP, IP_MTU_DISCOVER}, {IP_PMTUDISC_WANT, 0, IP_PMTUDISC_OMIT}},
-      {{IPPROTO_IP, IP_FREEBIND}, {}},
-      {{IPPROTO_IPV6, IPV6_V6ONLY}, {}},
-      {{IPPROTO_IPV6, IPV6_RECVPKTINFO}, {}},
-      {{IPPROTO_TCP, TCP_NODELAY}, {}},
-      {{IPPROTO_TCP, TCP_CORK}, {}},
-      {{IPPROTO_TCP, TCP_KEEPIDLE}, {7200, 1, 32767}},
-      {{IPPROTO_TCP, TCP_KEEPINTVL}, {75, 1, 32767}},
-      {{IPPROTO_TCP, TCP_KEEPCNT}, {9, 1, 127}},
-      {{IPPROTO_TCP, TCP_SYNCNT}, {6, 1, 127}},
-      {{IPPROTO_TCP, TCP_USER_TIMEOUT}, {0, 0, INT_MAX}},
-      // Hints, and requests for things that the grid does not have: a real network may ignore these too.
-      {{SOL_SOCKET, SO_BROADCAST}, {}},
-      {{SOL_SOCKET, SO_OOBINLINE}, {}},
-      {{SOL_SOCKET, SO_DONTROUTE}, {}},
-      {{SOL_SOCKET, SO_DEBUG}, {}},
-      {{SOL_SOCKET, SO_PRIORITY}, {0, 0, INT_MAX}},
-      {{IPPROTO_IP, IP_TOS}, {0, INT_MIN, INT_MAX}},
-      {{IPPROTO_IP, IP_RETOPTS}, {}},
-      {{IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT}, {}},
-      {{IPPROTO_IP, IP_MULTICAST_ALL}, {1}},
-      {{IPPROTO_IPV6, IPV6_MULTICAST_ALL}, {1}},
-      {{IPPROTO_IPV6, IPV6_TCLASS}, {0, -1, 255}},
-      {{IPPROTO_IPV6, IPV6_UNICAST_HOPS}, {64, -1, 255}},
-      {{IPPROTO_IPV6, IPV6_RECVERR}, {}},
-      {{IPPROTO_TCP, TCP_QUICKACK}, {1}},
-      {{IPPROTO_TCP, TCP_DEFER_ACCEPT}, {0, 0, INT_MAX}},
-      {{IPPROTO_TCP, TCP_FASTOPEN}, {0, 0, INT_MAX}},
-  };
-  return known;
-}
+constexpr OptionName kInterface{SOL_SOCKET, SO_BINDTOIFINDEX};
+/// By their indexes.
+constexpr std::array<std::string_view, 3> kInterfaces{"", "lo", "eth0"};
 
 int to_number(OptionName option, std::string_view value) {
   int number = 0;
@@ -90,68 +43,107 @@ std::string_view up_to_nul(std::string_view text) { return text.substr(0, text.f
 }  // namespace
 
 bool SocketOptions::applies(int level) const {
-  return (level != IPPROTO_TCP || is_stream_) && (level != IPPROTO_IPV6 || family_ == AF_INET6);
+  if (level == IPPROTO_TCP || level == IPPROTO_UDP) return level == protocol_;
+  return level != IPPROTO_IPV6 || family_ == AF_INET6;
 }
 
 bool SocketOptions::set(OptionName option, std::string_view value) {
+  using Kind = OptionSpec::Values::Kind;
   if (!applies(option.level)) throw CallError{ENOPROTOOPT};
   if (option == OptionName{SOL_SOCKET, SO_SNDBUFFORCE}) option = kSendBuffer;
   if (option == OptionName{SOL_SOCKET, SO_RCVBUFFORCE}) option = kReceiveBuffer;
-  if (option == kLinger) {
-    if (value.size() < sizeof linger_) throw CallError{EINVAL};
-    std::memcpy(&linger_, value.data(), sizeof linger_);
-    linger_.l_onoff = linger_.l_onoff != 0;
-    return true;
-  }
-  if (option == kDevice) {
-    const std::string_view name = up_to_nul(value);
-    if (!name.empty() && name != "eth0" && name != "lo") throw CallError{ENODEV};
-    device_ = name;
-    return true;
-  }
-  if (option == kCongestion) {
-    const auto* known = std::ranges::find(kCongestionNames, up_to_nul(value));
-    if (known == kCongestionNames.end()) throw CallError{ENOENT};
-    tcp_.congestion = static_cast<Congestion>(known - kCongestionNames.begin());
-    return true;
-  }
   if (option == kIpOptions) return value.empty();
-  const auto found = rules().find(option);
-  if (found == rules().end()) return false;
-  const Rule& rule = found->second;
-  int number = to_number(option, value);
-  if (option == OptionName{IPPROTO_IP, IP_TTL} && number == -1) number = rule.initial;
-  if (rule.least == rule.most) {
-    number = number != 0;
-  } else if (number < rule.least || number > rule.most) {
+  const OptionSpec* spec = find_option(option);
+  if (!spec || spec->support == OptionSpec::Support::refused) return false;
+  if (spec->values.kind == Kind::read_only) throw CallError{ENOPROTOOPT};
+  if (spec->values.kind != Kind::bytes) {
+    set_number(*spec, to_number(option, value));
+  } else if (std::ssize(value) >= spec->values.least) {
+    set_bytes(option, value);
+  } else {
     throw CallError{EINVAL};
   }
-  // Linux doubles a buffer's size, to leave room for its bookkeeping.
-  if (option == kSendBuffer || option == kReceiveBuffer) {
-    const auto asked = std::min<std::uint64_t>(static_cast<unsigned>(number), tcp_.buffer_limit.count);
-    number = std::max(2 * static_cast<int>(asked), option == kSendBuffer ? 4608 : 2304);
-  }
-  numbers_[option] = number;
   return true;
 }
 
+void SocketOptions::set_bytes(OptionName option, std::string_view value) {
+  if (option == kDevice) {
+    const auto* known = std::ranges::find(kInterfaces, up_to_nul(value));
+    if (known == kInterfaces.end()) throw CallError{ENODEV};
+    numbers_[kInterface] = static_cast<int>(known - kInterfaces.begin());
+  } else if (option == kCongestion) {
+    const auto* known = std::ranges::find(kCongestionNames, up_to_nul(value));
+    if (known == kCongestionNames.end()) throw CallError{ENOENT};
+    tcp_.congestion = static_cast<Congestion>(known - kCongestionNames.begin());
+  } else {
+    bytes_[option] = value;
+  }
+}
+
+void SocketOptions::set_number(const OptionSpec& spec, int number) {
+  using Kind = OptionSpec::Values::Kind;
+  const auto& [kind, initial, least, most] = spec.values;
+  const OptionName option = spec.option;
+  if (kind == Kind::number_or_default && number == -1) number = initial;
+  if (kind == Kind::flag) {
+    number = number != 0;
+  } else if (number < least || number > most) {
+    throw CallError{EINVAL};
+  }
+  if (option == kSendBuffer || option == kReceiveBuffer) {
+    // Linux doubles a buffer's size, to leave room for its bookkeeping.
+    const auto asked = std::min<std::uint64_t>(static_cast<unsigned>(number), tcp_.buffer_limit.count);
+    number = std::max(2 * static_cast<int>(asked), option == kSendBuffer ? 4608 : 2304);
+  } else if (option == OptionName{SOL_SOCKET, SO_RCVLOWAT}) {
+    number = number < 0 ? INT_MAX : std::max(number, 1);
+  } else if (option == OptionName{IPPROTO_IP, IP_TOS}) {
+    // TCP keeps the two bits of ECN for itself.
+    number &= protocol_ == IPPROTO_TCP ? 0xfc : 0xff;
+  } else if (option == OptionName{IPPROTO_TCP, TCP_DEFER_ACCEPT}) {
+    // It is rounded up to a time at which the SYN-ACK is sent again: after 1, 3, 7 seconds and so on.
+    number = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::clamp(number, 0, 32767)) + 1)) - 1;
+  } else if (option == OptionName{IPPROTO_TCP, TCP_WINDOW_CLAMP} && number != 0) {
+    number = std::max(number, 1152);
+  }
+  numbers_[option] = number;
+}
+
 std::optional<std::string> SocketOptions::get(OptionName option) const {
-  if (!applies(option.level)) throw CallError{EOPNOTSUPP};
-  if (option == kLinger) return std::string(bytes_of(linger_));
-  if (option == kDevice) return device_.empty() ? device_ : device_ + '\0';
+  if (!applies(option.level)) throw CallError{family_ == AF_INET6 ? ENOPROTOOPT : EOPNOTSUPP};
+  if (option == kLinger) return std::string(bytes_of(lingering()));
+  if (option == kDevice) {
+    if (interface() >= std::ssize(kInterfaces)) throw CallError{ENODEV};
+    return interface() == 0 ? "" : std::string(kInterfaces.at(interface())) + '\0';
+  }
   if (option == kCongestion) {
     std::string name(kCongestionNames.at(index(tcp_.congestion)));
     return name.append(16 - name.size(), '\0');
   }
   if (option == kIpOptions) return "";
-  if (!rules().contains(option)) return std::nullopt;
+  if (option == OptionName{IPPROTO_IP, IP_MULTICAST_IF}) {
+    // It is set as an address, or as a request that has the address after the group's.
+    const std::string value =
+        bytes_.contains(option) ? bytes_.at(option) : std::string(sizeof(in_addr), '\0');
+    return value.substr(value.size() >= sizeof(ip_mreq) ? sizeof(in_addr) : 0, sizeof(in_addr));
+  }
+  const OptionSpec* spec = find_option(option);
+  if (!spec || spec->support == OptionSpec::Support::refused ||
+      spec->values.kind == OptionSpec::Values::Kind::bytes)
+    return std::nullopt;
   return std::string(bytes_of((*this)[option]));
 }
 
 int SocketOptions::operator[](OptionName option) const {
   if (const auto set = numbers_.find(option); set != numbers_.end()) return set->second;
-  if (!is_stream_ && (option == kSendBuffer || option == kReceiveBuffer)) return kDatagramBuffer;
-  return rules().at(option).initial;
+  if (protocol_ != IPPROTO_TCP && (option == kSendBuffer || option == kReceiveBuffer)) return kDatagramBuffer;
+  return find_option(option)->values.initial;
+}
+
+linger SocketOptions::lingering() const {
+  const auto set = bytes_.find(kLinger);
+  if (set == bytes_.end()) return {};
+  const auto [is_on, seconds] = header_at<linger>(set->second, 0);
+  return {is_on != 0, seconds};
 }
 
 StreamOptions SocketOptions::for_stream() const {
@@ -164,6 +156,8 @@ StreamOptions SocketOptions::for_stream() const {
   if ((*this)[{SOL_SOCKET, SO_KEEPALIVE}]) {
     options.keepalive = {tcp(TCP_KEEPIDLE) * 1s, tcp(TCP_KEEPINTVL) * 1s, tcp(TCP_KEEPCNT)};
   }
+  if (const Bytes clamp{static_cast<std::uint64_t>(tcp(TCP_WINDOW_CLAMP))}; clamp.count > 0)
+    options.receive_buffer = std::min(clamp, options.receive_buffer.value_or(tcp_.buffer_limit));
   options.user_timeout = tcp(TCP_USER_TIMEOUT) * 1ms;
   options.syn_retries = tcp(TCP_SYNCNT);
   options.tcp = tcp_;

@@ -8,38 +8,39 @@
 #include <string>
 
 #include "core/transport.h"
+#include "interpose/sockets/option_table.h"
 
 namespace vgrid {
 
-struct OptionName {
-  int level;
-  int name;
-  auto operator<=>(const OptionName&) const = default;
-};
+constexpr int kLoopbackIndex = 1;
+constexpr int kEthernetIndex = 2;
 
 class SocketOptions {
  public:
-  SocketOptions(int family, bool is_stream, TcpSettings tcp)
-      : family_(family), is_stream_(is_stream), tcp_(tcp) {}
+  SocketOptions(int family, int protocol, TcpSettings tcp)
+      : family_(family), protocol_(protocol), tcp_(tcp) {}
 
-  /// Return false or nothing for an option that vgrid does not know. `set` throws CallError for a bad value.
+  /// Return false or nothing for an option that vgrid refuses. `set` throws CallError for a bad value.
   bool set(OptionName option, std::string_view value);
   std::optional<std::string> get(OptionName option) const;
 
   /// An integer option that vgrid knows.
   int operator[](OptionName option) const;
-  const linger& lingering() const { return linger_; }
+  linger lingering() const;
+  /// The index of the interface that it is bound to, or 0.
+  int interface() const { return (*this)[{SOL_SOCKET, SO_BINDTOIFINDEX}]; }
   StreamOptions for_stream() const;
 
  private:
   bool applies(int level) const;
+  void set_bytes(OptionName option, std::string_view value);
+  void set_number(const OptionSpec& spec, int number);
 
   int family_;
-  bool is_stream_;
+  int protocol_;
   TcpSettings tcp_;
   std::map<OptionName, int> numbers_;
-  linger linger_{};
-  std::string device_;
+  std::map<OptionName, std::string> bytes_;
 };
 
 }  // namespace vgrid

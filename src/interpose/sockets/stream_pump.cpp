@@ -4,6 +4,7 @@
 
 #include "interpose/guest_host.h"
 #include "interpose/sockets/stream_socket.h"
+#include "interpose/transfer.h"
 
 namespace vgrid {
 
@@ -58,7 +59,10 @@ void StreamSocket::pump() {
   }
   if (stream_->error() && !std::exchange(progress_.error_noted, true)) error_ = stream_->error();
   if (phase_ == Phase::connecting) {
-    if (error_) finish(Phase::failed);
+    if (!error_) return;
+    const Ipv4 server = peer_->address.is_loopback() ? host_.facts().address : peer_->address;
+    worker().jobs.take_client(server, {*peer_, local_});
+    finish(Phase::failed);
     return;
   }
   pump_to_guest();
@@ -75,22 +79,65 @@ void StreamSocket::pump() {
   if (progress_.sent_end && (progress_.hung_up || progress_.passed_on_end) && !awaited) finish(Phase::ended);
 }
 
+// Linux keeps the mark within the buffer too, or the window would close before the reader woke.
+std::size_t StreamSocket::low_water_mark() const {
+  const int mark = options_[{SOL_SOCKET, SO_RCVLOWAT}];
+  return mark == 1 ? 1 : std::min(mark, options_[{SOL_SOCKET, SO_RCVBUF}] / 4);
+}
+
+void StreamSocket::note_received(std::size_t size) {
+  worker().recorder.delivered(host_.facts().id, host_.now(), {local_, *peer_}, {size});
+  worker().watcher.touch();
+  record_.received.count += size;
+  stream_->consume(size);
+}
+
+// For reads that the pair alone would get wrong. It holds only a few hundred pieces, however small, and none
+// once it is shut for reading. What it has not taken is still in the stream.
+long StreamSocket::copy_to_guest(Call& call, GuestFile& file, const Transfer& transfer) {
+  const bool peeks = transfer.flags & MSG_PEEK;
+  const bool goes_in_pieces = (transfer.flags & MSG_WAITALL) && !peeks;
+  const bool is_last =
+      !stream_ || stream_->peer_finished() || stream_->error() || progress_.guest_shut_for_reading;
+  const bool may_wait = !is_last && (transfer.flags & MSG_DONTWAIT) == 0 && file.blocks() &&
+                        !call.expired() && !call.signalled();
+  const std::size_t room = transfer.size - call.progress;
+  std::string from_pair(std::min(room, file.unread()), '\0');
+  const std::string_view from_stream = stream_ ? stream_->received().substr(0, room - from_pair.size()) : "";
+  const std::size_t size = from_pair.size() + from_stream.size();
+  const std::size_t wanted = transfer.flags & MSG_WAITALL ? room : std::min(room, low_water_mark());
+  if (size == 0) return is_last ? 0 : -EAGAIN;
+  if (size < wanted && may_wait && !goes_in_pieces) return -EAGAIN;
+
+  if (!from_pair.empty())
+    recv(file.fd(), from_pair.data(), from_pair.size(), MSG_DONTWAIT | (transfer.flags & MSG_PEEK));
+  if ((transfer.flags & MSG_TRUNC) == 0) {
+    call.memory().scatter(transfer.parts, call.progress, from_pair);
+    call.memory().scatter(transfer.parts, call.progress + from_pair.size(), from_stream);
+  }
+  transfer.report(call, "");
+  call.socket_bytes = call.progress + size;
+  if (peeks) return static_cast<long>(size);
+  call.progress += size;
+  if (!from_stream.empty()) note_received(from_stream.size());
+  if (stream_) pump();
+  return size < wanted && may_wait ? -EAGAIN : static_cast<long>(size);
+}
+
 void StreamSocket::pump_to_guest() {
   for (std::string_view bytes; !(bytes = stream_->received()).empty();) {
-    ssize_t size = ::send(worker_end(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    const bool is_too_little =
+        bytes.size() < low_water_mark() && !stream_->peer_finished() && !stream_->error();
+    if ((is_too_little || progress_.guest_shut_for_reading) && !progress_.hung_up) return;
+    const ssize_t size = ::send(worker_end(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (size < 0 && errno == EAGAIN) return;
-    if (size < 0 && (!progress_.guest_shut_for_reading || progress_.hung_up)) {
+    if (size < 0) {
       // Data for a socket that is closed is answered with a reset.
       stream_->abort();
       finish(Phase::ended);
       return;
     }
-    if (size < 0) size = std::ssize(bytes);
-    worker().recorder.delivered(host_.facts().id, host_.now(), {local_, *peer_},
-                                {static_cast<std::uint64_t>(size)});
-    worker().watcher.touch();
-    record_.received.count += size;
-    stream_->consume(size);
+    note_received(size);
   }
   if (stream_->peer_finished() && !std::exchange(progress_.passed_on_end, true)) {
     shutdown(worker_end(), SHUT_WR);
@@ -129,6 +176,7 @@ void StreamSocket::finish(Phase last) {
   hand_in();
   stream_.reset();
   for (const Arrival& arrival : std::exchange(arrivals_, {})) arrival.stream->abort();
+  for (const auto& [ends, deferred] : std::exchange(deferred_, {})) deferred.stream->abort();
   release_port();
   if (error_) {
     retire_with_error();

@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 
 #include "interpose/calls/blocking.h"
+#include "interpose/files/replacing.h"
 #include "interpose/guest_host.h"
 #include "interpose/sockets/tcp_info.h"
 #include "interpose/transfer.h"
@@ -30,7 +31,13 @@ void copy_timeouts(int from, int to) {
 
 }  // namespace
 
-void StreamSocket::listen(GuestFile& file, int backlog) {
+StreamSocket::StreamSocket(GuestHost& host, const Kind& kind) : Socket(host, kind) {
+  host.sockets.misshown.insert(this);
+}
+
+void StreamSocket::listen(Call& call, GuestFile& file, int backlog) {
+  // A listener that was shut down can listen again.
+  if (phase_ == Phase::ended && !peer_) return listen(call, renew(call, file), backlog);
   if (phase_ != Phase::fresh && phase_ != Phase::listening) throw CallError{EINVAL};
   backlog_ = std::min(static_cast<unsigned>(backlog), kLongestBacklog);
   if (phase_ == Phase::listening) return;
@@ -42,6 +49,21 @@ void StreamSocket::listen(GuestFile& file, int backlog) {
 }
 
 void StreamSocket::enqueue(const Ends& ends, std::unique_ptr<Stream> stream) {
+  const Duration patience = options_[{IPPROTO_TCP, TCP_DEFER_ACCEPT}] * 1s;
+  if (patience == 0s || !stream->received().empty()) return offer(ends, std::move(stream));
+  stream->observe([this, ends, &waiting = *stream] {
+    if (!waiting.received().empty() || waiting.peer_finished() || waiting.error()) end_deferral(ends);
+  });
+  Deferred& deferred =
+      deferred_[ends] = {std::move(stream), std::make_unique<Timer>(worker().events, host_.facts().owner)};
+  deferred.timeout->set(later(host_.now(), patience), [this, ends] { end_deferral(ends); });
+}
+
+void StreamSocket::end_deferral(Ends ends) {
+  if (auto entry = deferred_.extract(ends)) offer(ends, std::move(entry.mapped().stream));
+}
+
+void StreamSocket::offer(const Ends& ends, std::unique_ptr<Stream> stream) {
   arrivals_.push_back({ends, std::move(stream)});
   show_waiting(arrivals_.size());
   host_.scheduler.activity();
@@ -63,6 +85,9 @@ long StreamSocket::accept(Call& call, GuestFile& file, int flags, Endpoint& peer
   child->local_ = arrival.ends.local;
   child->peer_ = peer = arrival.ends.remote;
   child->phase_ = Phase::connected;
+  child->share_listeners_port();
+  child->client_ = worker().jobs.take_client(host_.facts().address, arrival.ends);
+  call.thread().last_connection = child;
   child->record_ = host_.chronicle.begin_connection(call.process(), arrival.ends, false);
   child->record_.established = call.now();
   child->attach(std::move(arrival.stream));
@@ -75,13 +100,8 @@ Outcome StreamSocket::connect(Call& call, GuestFile& file, const SocketAddress& 
     if (phase_ != Phase::fresh) renew(call, file);
     return Outcome::answer(0);
   }
-  if (phase_ == Phase::failed && !connect_unreported_) {
-    // The borrowed descriptor is the old pair's, so the call starts again.
-    renew(call, file);
-    const int number = file.number();
-    call.return_files();
-    return connect(call, call.file(number), address);
-  }
+  if ((phase_ == Phase::failed && !connect_unreported_) || (phase_ == Phase::ended && !peer_))
+    return connect(call, renew(call, file), address);
   const bool begins = phase_ == Phase::fresh;
   if (begins) begin_connecting(call, file, address);
   if (phase_ == Phase::connecting) {
@@ -105,24 +125,27 @@ void StreamSocket::begin_connecting(const Call& call, GuestFile& file, const Soc
   connect_unreported_ = true;
   forbid_writing(file.fd(), false);
   record_ = host_.chronicle.begin_connection(call.process(), ends, true);
+  if (const Process& process = call.process(); process.client || !process.lineage->is_service) {
+    worker().jobs.add(
+        {to.address.is_loopback() ? host_.facts().address : to.address, {to, local_}, process.instance()});
+  }
   attach(host_.sockets.transport().connect(ends, options_.for_stream()));
 }
 
 // A pair that has shown a failure cannot be opened again, so the guest gets a new one under the same number.
-void StreamSocket::renew(Call& call, GuestFile& file) {
+GuestFile& StreamSocket::renew(Call& call, GuestFile& file) {
   finish(Phase::fresh);
   const Fd guest_end = open(!file.blocks());
   copy_timeouts(file.fd(), guest_end.get());
-  const std::string about =
-      read_file(fmt::format("/proc/{}/fdinfo/{}", call.thread().tracee.tid(), file.number())).value_or("");
-  const std::size_t flags = about.find("flags:");
-  const bool close_on_exec =
-      flags != std::string::npos && (std::strtol(&about[flags + 6], nullptr, 8) & O_CLOEXEC);
-  call.give(guest_end, close_on_exec, file.number());
+  replace_file_of_guest(call, file, guest_end);
   local_ = asked_;
   peer_.reset();
   error_ = 0;
   progress_ = {};
+  host_.sockets.misshown.insert(this);
+  const int number = file.number();
+  call.return_files();
+  return call.file(number);
 }
 
 Outcome StreamSocket::shut_down(int how) {
@@ -141,9 +164,14 @@ std::optional<long> StreamSocket::receive(Call& call, GuestFile& file, const Tra
   if (transfer.flags & MSG_OOB) return -EINVAL;
   if ((transfer.flags & MSG_ERRQUEUE) || phase_ == Phase::connecting) return -EAGAIN;
   if (phase_ == Phase::fresh || phase_ == Phase::listening) return -ENOTCONN;
+  call.thread().last_connection = weak_from_this();
   // What arrived before a reset is read first, and so is the end of the stream.
-  if (!error_ || !is_retired() || file.unread() > 0) return std::nullopt;
-  return call.progress > 0 || error_ == EPIPE ? 0 : -take_error(file);
+  if (error_ && is_retired() && file.unread() == 0)
+    return call.progress > 0 || error_ == EPIPE ? 0 : -take_error(file);
+  const bool has_more = stream_ && !stream_->received().empty() && transfer.size > file.unread();
+  const bool is_unlike_pair = (transfer.flags & MSG_TRUNC) || low_water_mark() > 1;
+  if (has_more || (is_unlike_pair && transfer.size > 0)) return copy_to_guest(call, file, transfer);
+  return std::nullopt;
 }
 
 std::optional<long> StreamSocket::send(Call& call, GuestFile& file, const Transfer& transfer) {
@@ -161,8 +189,8 @@ int StreamSocket::take_error(GuestFile& file) {
   return Socket::take_error(file);
 }
 
-short StreamSocket::extra_events() const {
-  return static_cast<short>(Socket::extra_events() | (phase_ == Phase::fresh ? POLLHUP : 0));
+unsigned StreamSocket::corrected_events(unsigned events) const {
+  return events | (error_ ? POLLERR : 0) | (phase_ == Phase::fresh ? POLLHUP : 0);
 }
 
 void StreamSocket::set_option(OptionName option, std::string_view value) {
@@ -178,7 +206,7 @@ std::string StreamSocket::get_option(OptionName option, GuestFile& file) {
   if (option == kTcpInfo) {
     return encode_tcp_info(
         {phase_ == Phase::listening, phase_ == Phase::connecting, phase_ == Phase::connected,
-         progress_.sent_end, stream_ && stream_->peer_finished()},
+         progress_.sent_end, stream_ && stream_->peer_finished(), arrivals_.size(), backlog_},
         statistics);
   }
   if (option == kTcpSegmentSize)

@@ -5,16 +5,18 @@
 #include <deque>
 #include <set>
 
+#include "core/event_queue.h"
 #include "core/measurements.h"
+#include "interpose/guest_file.h"
 #include "interpose/sockets/socket.h"
 
 namespace vgrid {
 
 class StreamSocket : public Socket {
  public:
-  using Socket::Socket;
+  StreamSocket(GuestHost& host, const Kind& kind);
 
-  void listen(GuestFile& file, int backlog);
+  void listen(Call& call, GuestFile& file, int backlog);
   bool has_room() const { return arrivals_.size() <= backlog_; }
   void enqueue(const Ends& ends, std::unique_ptr<Stream> stream);
   /// Gives the guest the oldest connection. Returns its descriptor, or minus an errno.
@@ -38,7 +40,14 @@ class StreamSocket : public Socket {
   std::string get_option(OptionName option, GuestFile& file) override;
   int queued(unsigned long request, const GuestFile& file) const override;
   std::string describe() const override;
-  short extra_events() const override;
+  unsigned corrected_events(unsigned events) const override;
+  bool is_misshown() const override { return phase_ == Phase::fresh; }
+  bool shows_arrivals(const GuestFile& file) const override {
+    return low_water_mark() == 1 && file.unread() == 0;
+  }
+  std::optional<InstanceId> client() const override {
+    return phase_ == Phase::connected ? client_ : std::nullopt;
+  }
   void hand_in() const override;
   std::optional<long> receive(Call& call, GuestFile& file, const Transfer& transfer) override;
   std::optional<long> send(Call& call, GuestFile& file, const Transfer& transfer) override;
@@ -59,11 +68,22 @@ class StreamSocket : public Socket {
     Ends ends;
     std::unique_ptr<Stream> stream;
   };
+  /// A connection that TCP_DEFER_ACCEPT keeps from `accept` until it brings data.
+  struct Deferred {
+    std::unique_ptr<Stream> stream;
+    std::unique_ptr<Timer> timeout;
+  };
 
   void on_guest(unsigned events) override;
   int take_error(GuestFile& file) override;
   void begin_connecting(const Call& call, GuestFile& file, const SocketAddress& address);
-  void renew(Call& call, GuestFile& file);
+  /// Returns the file that takes the place of `file`.
+  GuestFile& renew(Call& call, GuestFile& file);
+  void offer(const Ends& ends, std::unique_ptr<Stream> stream);
+  void end_deferral(Ends ends);
+  std::size_t low_water_mark() const;
+  long copy_to_guest(Call& call, GuestFile& file, const Transfer& transfer);
+  void note_received(std::size_t size);
   void attach(std::unique_ptr<Stream> stream);
   std::size_t unpumped() const;
   void pump();
@@ -75,7 +95,9 @@ class StreamSocket : public Socket {
   std::unique_ptr<Stream> stream_;
   StreamStatistics last_statistics_;
   std::deque<Arrival> arrivals_;
+  std::map<Ends, Deferred> deferred_;
   std::size_t backlog_ = 0;
+  std::optional<InstanceId> client_;
   /// A `connect` has begun whose result no later one has returned.
   bool connect_unreported_ = false;
   Progress progress_;

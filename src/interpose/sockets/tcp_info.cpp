@@ -38,7 +38,8 @@ std::string encode_tcp_info(const TcpProgress& progress, const StreamStatistics&
   info.tcpi_rto = statistics.retransmission_timeout / 1us;
   info.tcpi_snd_mss = info.tcpi_rcv_mss = info.tcpi_advmss = statistics.segment_size;
   info.tcpi_pmtu = statistics.segment_size + 52;
-  info.tcpi_unacked = statistics.segments_in_flight;
+  info.tcpi_unacked = progress.listening ? progress.waiting : statistics.segments_in_flight;
+  info.tcpi_sacked = progress.backlog;
   info.tcpi_rtt = statistics.round_trip / 1us;
   info.tcpi_rttvar = statistics.round_trip_variation / 1us;
   info.tcpi_min_rtt = statistics.least_round_trip / 1us;
@@ -49,6 +50,8 @@ std::string encode_tcp_info(const TcpProgress& progress, const StreamStatistics&
   info.tcpi_total_retrans = statistics.retransmissions;
   info.tcpi_notsent_bytes = statistics.unsent.count;
   info.tcpi_bytes_acked = statistics.acknowledged.count;
+  info.tcpi_bytes_sent =
+      statistics.acknowledged.count + statistics.unacknowledged.count - statistics.unsent.count;
   info.tcpi_bytes_received = statistics.received.count;
   return std::string(bytes_of(info));
 }

@@ -14,6 +14,9 @@ struct TcpProgress {
   bool connected;
   bool sent_end;
   bool received_end;
+  /// Of a listener.
+  std::size_t waiting;
+  std::size_t backlog;
 };
 
 std::string encode_tcp_info(const TcpProgress& progress, const StreamStatistics& statistics);

@@ -5,7 +5,7 @@
 namespace vgrid {
 
 VGRID_FIELDS(Hop, link, from_a)
-VGRID_FIELDS(IpPacket, source, destination, protocol, time_to_live, payload)
+VGRID_FIELDS(IpPacket, source, destination, protocol, time_to_live, payload, type_of_service)
 
 namespace flow {
 

@@ -174,7 +174,7 @@ const IpNode::Egress& IpNode::egress(Ipv4 destination) {
 bool IpNode::hand_up(const Packet& payload, const Ipv4Header& header) {
   if (!user_) return false;
   return user_->deliver({from_ns3(header.GetSource()), from_ns3(header.GetDestination()),
-                         header.GetProtocol(), header.GetTtl(), content_of(payload)});
+                         header.GetProtocol(), header.GetTtl(), content_of(payload), header.GetTos()});
 }
 
 bool IpNode::in_use(const Ends& ends) const { return tcp_->has(ends); }
@@ -190,6 +190,11 @@ void IpNode::send(const IpPacket& packet) {
   ns3::SocketIpTtlTag hops;
   hops.SetTtl(packet.time_to_live);
   payload->AddPacketTag(hops);
+  if (packet.type_of_service != 0) {
+    ns3::SocketIpTosTag service;
+    service.SetTos(packet.type_of_service);
+    payload->AddPacketTag(service);
+  }
   ip_->Send(payload, to_ns3(packet.source), to_ns3(packet.destination), packet.protocol, route);
 }
 

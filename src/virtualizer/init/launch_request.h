@@ -16,7 +16,7 @@ constexpr char kTextIfMissing = 'm';
 /// Stdin is to be the controlling terminal.
 constexpr char kTerminal = 't';
 
-/// A message with this text and no descriptors has init clear what a reboot would.
+/// A message with this text has init clear what a reboot would. It carries a file that lists RuntimeEntries.
 constexpr const char* kReboot = "reboot";
 
 /// Init's end of the socket.

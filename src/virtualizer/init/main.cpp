@@ -10,16 +10,18 @@
 #include <cstdio>
 #include <filesystem>
 #include <set>
+#include <sstream>
 
 #include "core/errors.h"
 #include "core/fd.h"
 #include "virtualizer/init/launch_request.h"
 #include "virtualizer/init/program.h"
+#include "virtualizer/init/runtime_entries.h"
 
 namespace vgrid {
 namespace {
 
-void clear_memory() {
+void clear_memory(const Fd& runtime_entries) {
   namespace fs = std::filesystem;
   std::error_code ignored;
   for (const char* folder : {"/tmp", "/run", "/dev/shm", "/dev/mqueue"}) {
@@ -29,6 +31,8 @@ void clear_memory() {
   }
   mkdir("/run/lock", 0);
   chmod("/run/lock", 01777);
+  std::istringstream entries(read_all(runtime_entries.get()).value_or(""));
+  for (launch::RuntimeEntry entry; entries >> entry;) entry.make("/", true);
   // System V's objects go with their namespace.
   checked(unshare(CLONE_NEWIPC), "renew a host's IPC namespace");
 }
@@ -50,7 +54,7 @@ int main() {
   try {
     while (const auto message = vgrid::receive_message(vgrid::launch::kSocket)) {
       if (message->text == vgrid::launch::kReboot) {
-        vgrid::clear_memory();
+        vgrid::clear_memory(message->fds.at(0));
         continue;
       }
       if (vgrid::checked(fork(), "start a process") == 0) vgrid::become_guest(message->fds);

@@ -1,10 +1,12 @@
 #include "virtualizer/setup/host_birth.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "core/embedded.h"
@@ -19,13 +21,6 @@ namespace {
 
 constexpr int kProgram = 4;
 
-void set_soft_limit(int resource, rlim_t value) {
-  rlimit limit{};
-  getrlimit(resource, &limit);
-  limit.rlim_cur = std::min(value, limit.rlim_max);
-  setrlimit(resource, &limit);
-}
-
 // Nothing of how vgrid was started may reach a guest.
 void reset_process() {
   setsid();
@@ -34,10 +29,12 @@ void reset_process() {
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);
   checked(personality(ADDR_NO_RANDOMIZE), "turn address randomisation off");
-  set_soft_limit(RLIMIT_NOFILE, 1024);
-  set_soft_limit(RLIMIT_STACK, 8 << 20);
-  // A limit of exactly 1 also keeps a crash from being piped to the machine's handler.
-  set_soft_limit(RLIMIT_CORE, 1);
+  constexpr int kOwnProcess = 1;
+  syscall(SYS_ioprio_set, kOwnProcess, 0, 0);
+  prctl(PR_SET_TIMERSLACK, 50'000);
+  // A host's interfaces carry nothing, so a change to them, or to its routes or filters, would have no
+  // effect. Without this capability such a change fails.
+  checked(prctl(PR_CAPBSET_DROP, CAP_NET_ADMIN), "drop a capability");
   const sched_param priority{};
   sched_setscheduler(0, SCHED_BATCH, &priority);
 }
@@ -69,6 +66,9 @@ void become_init(const Experiment& experiment, HostId host, const FileView& view
     }
     view.enter(host);
     reset_process();
+    // Whether a fault finds a huge page depends on the machine, and the memory limit would then kill sooner.
+    if (experiment.cpu == CpuMode::fixed && experiment.grid.spec_of(host).memory)
+      prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     send_message(launch::kSocket, "ready");
     {
       const auto go = receive_message(launch::kSocket);

@@ -5,12 +5,15 @@
 
 #include "core/fd.h"
 #include "core/machine.h"
+#include "core/text.h"
 #include "interpose/files/core_sets.h"
 
 namespace vgrid::setup {
 namespace {
 
 constexpr unsigned long kInert = MS_NOSUID | MS_NODEV | MS_NOEXEC;
+
+constexpr const char* kHugePages = "kernel/mm/transparent_hugepage";
 
 fs::path hardware_folder(const HostSpec& host) {
   return fs::path(kStage) / fmt::format("hardware-{}-{}", host.cores, host.memory.value_or(Bytes{}).count);
@@ -44,8 +47,43 @@ void describe_core(const fs::path& sys, int core, const std::vector<bool>& all) 
   fs::create_directory_symlink("../../../devices/system/cpu/" + name, sys / "bus/cpu/devices" / name);
 }
 
-void mount_dev(const fs::path& dev, bool keeps_ids) {
+// Each core has caches like the machine's first, and shares only the third level. The files are hard links,
+// as a host may have a thousand cores.
+void describe_caches(const fs::path& cpus, int core) {
+  const fs::path own = cpus / fmt::format("cpu{}", core);
+  for (int index = 0;; ++index) {
+    const fs::path cache = fmt::format("cache/index{}", index);
+    const fs::path real = "/sys/devices/system/cpu/cpu0" / cache;
+    const auto level = read_file(real / "level");
+    if (!level) return;
+    fs::create_directories(own / cache);
+    for (const char* name : {"level", "type", "size", "coherency_line_size", "number_of_sets",
+                             "physical_line_partition", "ways_of_associativity"}) {
+      if (core == 0) write_file(own / cache / name, read_file(real / name).value_or("0\n"));
+      if (core > 0) fs::create_hard_link(cpus / "cpu0" / cache / name, own / cache / name);
+    }
+    const std::string sharers =
+        own / "topology" / (std::stoi(*level) >= 3 ? "core_siblings" : "thread_siblings");
+    fs::create_hard_link(sharers, own / cache / "shared_cpu_map");
+    fs::create_hard_link(sharers + "_list", own / cache / "shared_cpu_list");
+  }
+}
+
+// A host has none of the machine's devices, and so none of their counters and sensors.
+void describe_rest(const fs::path& sys, const HugePageSettings& huge_pages) {
+  for (const char* folder : {"block", "class/block", "dev/block", "dev/char", "devices/virtual/net",
+                             "firmware", "fs/cgroup", "kernel/mm/hugepages", "module"})
+    make_folder(sys / folder);
+  for (const char* name : {"available_clocksource", "current_clocksource"})
+    write_line(sys / "devices/system/clocksource/clocksource0" / name, "tsc");
+  for (const auto& [name, text] : huge_pages) write_line(sys / kHugePages / name, text);
+}
+
+void mount_dev(const fs::path& dev, const HostSpec& host, bool keeps_ids) {
   make_folder(dev / "shm", 01777);
+  // What is in there counts towards the limit.
+  if (host.memory)
+    mount_new("tmpfs", dev / "shm", MS_NOSUID | MS_NODEV, fmt::format("size={}", host.memory->count));
   // Read-only, a device still takes writes, but its mode and owner on the machine cannot be changed.
   for (const char* name : {"null", "zero", "full", "random", "urandom", "tty"})
     bind_read_only(fs::path("/dev") / name, dev / name);
@@ -60,7 +98,16 @@ void mount_dev(const fs::path& dev, bool keeps_ids) {
 
 }  // namespace
 
-void prepare_hardware_folders(const HostSpec& host) {
+HugePageSettings read_huge_page_settings() {
+  HugePageSettings settings;
+  for (const char* name :
+       {"defrag", "enabled", "hpage_pmd_size", "khugepaged/max_ptes_none", "shmem_enabled"}) {
+    if (const auto text = read_file(fs::path("/sys") / kHugePages / name)) settings[name] = trimmed(*text);
+  }
+  return settings;
+}
+
+void prepare_hardware_folders(const HostSpec& host, const HugePageSettings& huge_pages) {
   const fs::path sys = hardware_folder(host);
   if (fs::exists(sys)) return;
   const std::vector<bool> all(host.cores, true);
@@ -78,25 +125,29 @@ void prepare_hardware_folders(const HostSpec& host) {
   make_folder(sys / "bus/cpu/devices");
   make_folder(sys / "bus/node/devices");
   fs::create_directory_symlink("../../../devices/system/node/node0", sys / "bus/node/devices/node0");
-  for (int core = 0; core < host.cores; ++core) describe_core(sys, core, all);
+  for (int core = 0; core < host.cores; ++core) {
+    describe_core(sys, core, all);
+    describe_caches(cpu, core);
+  }
+  describe_rest(sys, huge_pages);
   // The kernel lists interfaces in an order that differs from run to run.
   make_folder(sys / "class/net");
   for (const std::string name : {"lo", "eth0"})
     fs::create_directory_symlink("../../devices/virtual/net/" + name, sys / "class/net" / name);
 }
 
-void mount_kernel_folders(const fs::path& root, const HostSpec& host, bool keeps_ids) {
-  mount_dev(root / "dev", keeps_ids);
+void mount_kernel_folders(const fs::path& root, const fs::path& scratch, const HostSpec& host,
+                          bool keeps_ids) {
+  mount_dev(root / "dev", host, keeps_ids);
   mount_new("proc", root / "proc", kInert);
   for (const char* name :
        {"sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "driver", "mtrr", "dynamic_debug"}) {
     if (fs::exists(root / "proc" / name)) bind_read_only(root / "proc" / name, root / "proc" / name);
   }
-  mount_new("sysfs", root / "sys", kInert | MS_RDONLY);
-  for (const char* part :
-       {"devices/system/cpu", "devices/system/node", "bus/cpu/devices", "bus/node/devices", "class/net"}) {
-    if (fs::exists(root / "sys" / part)) bind_read_only(hardware_folder(host) / part, root / "sys" / part);
-  }
+  // Of the kernel's own, a host gets only the interfaces of its namespace.
+  mount_new("sysfs", scratch / "sysfs", kInert | MS_RDONLY);
+  bind_read_only(hardware_folder(host), root / "sys");
+  bind(scratch / "sysfs/devices/virtual/net", root / "sys/devices/virtual/net");
 }
 
 }  // namespace vgrid::setup

@@ -6,9 +6,15 @@
 
 namespace vgrid::setup {
 
-/// Describes such a host's cores and memory on the stage, unless an earlier host's description does.
-void prepare_hardware_folders(const HostSpec& host);
+/// By their files' names. Memory allocators read them.
+using HugePageSettings = std::map<std::string, std::string>;
+/// Call it before the stage hides them.
+HugePageSettings read_huge_page_settings();
 
-void mount_kernel_folders(const fs::path& root, const HostSpec& host, bool keeps_ids);
+/// Describes such a host's cores and memory on the stage, unless an earlier host's description does.
+void prepare_hardware_folders(const HostSpec& host, const HugePageSettings& huge_pages);
+
+void mount_kernel_folders(const fs::path& root, const fs::path& scratch, const HostSpec& host,
+                          bool keeps_ids);
 
 }  // namespace vgrid::setup

@@ -63,7 +63,10 @@ bool try_overlay(const std::vector<fs::path>& layers, const fs::path& target, co
   if (!scratch.empty()) {
     make_folder(scratch / "upper", static_cast<mode_t>(fs::status(layers.back()).permissions()) | S_IRWXU);
     make_folder(scratch / "work");
-    options += fmt::format(",upperdir={0}/upper,workdir={0}/work", scratch.string());
+    held.emplace_back(open(scratch.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    // Without `volatile`, the end of each host would flush all of the machine's disk.
+    options += fmt::format(",volatile,upperdir=/proc/self/fd/{0}/upper,workdir=/proc/self/fd/{0}/work",
+                           held.back().get());
   }
   have_folder(target);
   return mount("overlay", target.c_str(), "overlay", MS_NOATIME, options.c_str()) == 0;

@@ -10,7 +10,7 @@ namespace vgrid::setup {
 namespace fs = std::filesystem;
 
 /// Where a run's scratch file system is mounted. It hides a folder that no host needs from the machine, so
-/// that vgrid makes no temporary folder, and the kernel frees everything however vgrid ends.
+/// that the kernel frees everything however vgrid ends.
 inline const char* const kStage = "/sys/kernel";
 
 /// Makes the folder and its parents, and gives the folder exactly this mode.

@@ -36,8 +36,9 @@ void write_settings_files(const Experiment& experiment, HostId host, const std::
   replace("/etc/hosts",
           fmt::format("127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n{} {} {}\n",
                       node.address.text(), node.name, node.name.substr(0, node.name.find('.'))));
-  // The name server knows short names itself, so no domain is searched.
-  replace("/etc/resolv.conf", fmt::format("nameserver {}\nsearch .\n", kNameServer.text()));
+  // Not every resolver takes "search ." for an empty list.
+  replace("/etc/resolv.conf", fmt::format("nameserver {}\nsearch {}\n", kNameServer.text(),
+                                          experiment.grid.name_of(experiment.grid[host].site)));
   replace("/etc/nsswitch.conf", name_services());
 
   RandomStream random(experiment.seed, "machine id of " + node.name);

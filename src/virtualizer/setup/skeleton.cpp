@@ -112,6 +112,10 @@ std::vector<Skeleton::Entry> Skeleton::foreign_entries() const {
   std::ranges::copy_if(entries_, std::back_inserter(foreign), [](const Entry& entry) {
     return entry.status.st_uid != 0 || entry.status.st_gid != 0;
   });
+  for (const launch::RuntimeEntry& entry : runtime_entries_) {
+    if (entry.user != 0 || entry.group != 0)
+      foreign.push_back({entry.path, {.st_uid = entry.user, .st_gid = entry.group}});
+  }
   return foreign;
 }
 

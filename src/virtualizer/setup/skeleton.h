@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "virtualizer/setup/mounts.h"
+#include "virtualizer/setup/tmpfiles.h"
 
 namespace vgrid::setup {
 
@@ -35,6 +36,7 @@ class Skeleton {
 
   /// Each account's fresh home under /home.
   const std::vector<Entry>& homes() const { return homes_; }
+  const std::vector<launch::RuntimeEntry>& runtime_entries() const { return runtime_entries_; }
   /// What belongs to someone other than root.
   std::vector<Entry> foreign_entries() const;
 
@@ -49,6 +51,7 @@ class Skeleton {
   bool copies_etc_;
   std::vector<Entry> entries_;
   std::vector<Entry> homes_;
+  std::vector<launch::RuntimeEntry> runtime_entries_ = read_tmpfiles(root_);
 };
 
 }  // namespace vgrid::setup
