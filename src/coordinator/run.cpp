@@ -163,6 +163,8 @@ class Run {
 
   // The script and the pace have ended with the run.
   void stop_services() {
+    // After a deadlock, the hosts' accounts were read as of an earlier time. Their work must take time again.
+    hosts_.end_at(kNever);
     const Shutdown shutdown(experiment_, hosts_, agenda_, report_.instances, stop_time_);
     try {
       for (;;) {

@@ -68,6 +68,7 @@ def test_the_environment_and_instances(grid):
         "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
         "HOME": "/root",
         "VGRID_HOST": "a1.west",
+        "VGRID_JOB": "main",
         "VGRID_SITE": "west",
         "VGRID_RANK": "3",
         "VGRID_SIZE": "6",

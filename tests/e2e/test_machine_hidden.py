@@ -101,3 +101,9 @@ def test_node_exporter_reads_a_host_without_errors_and_repeats(desk):
     for collector in ("cpu", "filesystem", "meminfo", "netdev", "sockstat", "softnet", "stat"):
         assert f'node_scrape_collector_success{{collector="{collector}"}} 1' in runs[0].out()
     assert 'node_cpu_seconds_total{cpu="1",mode="idle"}' in runs[0].out()
+
+
+def test_the_results_of_a_run_that_is_just_starting_are_hidden_too(desk):
+    for folder in ("results/made", "results/claimed/logs"):
+        (desk.folder / folder).mkdir(parents=True)
+    assert desk.on_one_host("ls /grid/input").out() == "test.yaml\n"

@@ -70,6 +70,14 @@ def test_services_are_stopped_after_a_bad_end_too(desk, run, status):
     assert (result.summary["status"], result.out("s")) == (status, "kept\n")
 
 
+def test_a_service_takes_time_to_stop_after_a_deadlock(desk):
+    handler = "lambda *_: sys.exit(print(-time.monotonic() + time.monotonic()))"
+    services = {"s": service(python(f"signal.signal(15, {handler}); signal.pause()"))}
+    jobs = {"main": {"hosts": "b1", "run": "mkfifo f; cat f"}}
+    result = desk.run(two_sites(jobs, services), expect=1)
+    assert (result.summary["status"], seconds_in(result, "s")) == ("deadlock", [approx(1e-6, rel=0.1)])
+
+
 COUNTERS = {
     "perl": ["perl", "-e", 'for ($i = 1;; $i++) { select undef, undef, undef, 0.03; print "n $i\\n" }'],
     "python": python('for i in range(1, 999): time.sleep(0.03); print("n", i)'),

@@ -1,5 +1,7 @@
 #include "virtualizer/setup/results_finder.h"
 
+#include <algorithm>
+
 namespace vgrid::setup {
 namespace {
 
@@ -20,9 +22,10 @@ class ResultsFinder {
       const bool leads_to_current = current_.string().starts_with(path.string() + "/");
       const bool searched = (path == current_ || leads_to_current || --budget_ > 0) &&
                             entry.is_directory(ignored) && !entry.is_symlink(ignored);
+      const bool is_undecided = searched && may_become_results(path);
       if (searched && (is_results(path) || ((depth > 0 || leads_to_current) && search(path, depth - 1)))) {
         results.push_back(path);
-      } else {
+      } else if (!is_undecided) {
         has_more = true;
       }
     }
@@ -37,6 +40,14 @@ class ResultsFinder {
     std::error_code ignored;
     const auto has = [&](const char* name) { return fs::exists(folder / name, ignored); };
     return (has("resolved.yaml") && has("logs")) || (has("sweep.json") && has("runs"));
+  }
+
+  /// Another vgrid that starts at this moment has made its folder, but not yet all that tells what it is.
+  static bool may_become_results(const fs::path& folder) {
+    std::error_code ignored;
+    return std::ranges::all_of(fs::directory_iterator(folder, ignored), [&](const auto& entry) {
+      return entry.path().filename() == "logs" && fs::is_empty(entry, ignored);
+    });
   }
 
   fs::path current_;
