@@ -27,7 +27,7 @@ class StandIn : public std::enable_shared_from_this<StandIn> {
   virtual ~StandIn() = default;
 
   /// Makes the pair, and returns the guest's end.
-  Fd open(bool non_blocking);
+  virtual Fd open(bool non_blocking);
   bool is_retired() const { return !worker_end_; }
   void note_user(const std::shared_ptr<Process>& process, int number);
 

@@ -73,6 +73,16 @@ socket().bind(("", 1024))
     assert python(grid, code, job={"user": user}).out().split() == expected.split()
 
 
+def test_a_raw_socket_for_tcp_finds_its_route_and_does_not_wait_for_packets(desk):
+    code = """
+import select
+s = socket(AF_INET, SOCK_RAW, IPPROTO_TCP); s.connect(("solo", 0))
+print(s.getsockname()[0] == gethostbyname("solo"), flush=True); select.select([s], [], []); s.recv(99)
+"""
+    result = python(desk, code, job={"expect": 1})
+    assert (result.out(), "Operation not supported" in result.out(kind="err")) == ("True\n", True)
+
+
 def test_root_can_lock_any_amount_of_memory(grid):
     code = """
 import ctypes, mmap

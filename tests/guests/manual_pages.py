@@ -184,6 +184,18 @@ def a_stream_can_discard_and_outlasts_its_shutdown():
 
 
 @scene
+def more_to_come_holds_a_segment_back():
+    sender, receiver = connection()
+    seen = []
+    for finish in (lambda: os.write(sender.fileno(), b"b"), lambda: sender.setsockopt(TCP, S.TCP_NODELAY, 1)):
+        sender.send(b"a", S.MSG_MORE)
+        seen.append(outcome(receiver.recv, 9, S.MSG_DONTWAIT))
+        finish()
+        seen.append(receiver.recv(9))
+    return seen
+
+
+@scene
 def a_reader_waits_for_its_low_water_mark():
     client, server = connection()
     server.setsockopt(SOCKET, S.SO_RCVLOWAT, 5)

@@ -12,6 +12,7 @@
 #include "interpose/calls/other_threads.h"
 #include "interpose/guest_host.h"
 #include "interpose/sockets/datagram_socket.h"
+#include "interpose/sockets/raw_socket.h"
 #include "interpose/sockets/stream_socket.h"
 #include "interpose/transfer.h"
 
@@ -40,9 +41,16 @@ std::optional<Socket::Kind> supported_kind(int family, int type, int protocol) {
   if (type == SOCK_STREAM && (protocol == 0 || protocol == IPPROTO_TCP || protocol == IPPROTO_MPTCP))
     return {{family, type, IPPROTO_TCP}};
   if (type == SOCK_DGRAM && (protocol == 0 || protocol == IPPROTO_UDP)) return {{family, type, IPPROTO_UDP}};
-  if (family == AF_INET && protocol == IPPROTO_ICMP && (type == SOCK_DGRAM || type == SOCK_RAW))
+  const bool is_ping = type == SOCK_DGRAM && protocol == IPPROTO_ICMP;
+  if (family == AF_INET && (is_ping || (type == SOCK_RAW && protocol > 0 && protocol <= IPPROTO_RAW)))
     return {{family, type, protocol}};
   return std::nullopt;
+}
+
+std::shared_ptr<Socket> make_socket(GuestHost& host, const Socket::Kind& kind) {
+  if (kind.type == SOCK_STREAM) return std::make_shared<StreamSocket>(host, kind);
+  if (kind.type == SOCK_RAW && kind.protocol != IPPROTO_ICMP) return std::make_shared<RawSocket>(host, kind);
+  return std::make_shared<DatagramSocket>(host, kind);
 }
 
 int refusal_of(int type, int protocol) {
@@ -89,9 +97,7 @@ Outcome socket(Call& call) {
   if (!kind) return Outcome::fail(refusal_of(call.integer(1) & ~flags, call.integer(2)));
   if (kind->type == SOCK_RAW && !Identity::of(call, call.thread()).can(CAP_NET_RAW))
     return Outcome::fail(EPERM);
-  const auto socket = kind->type == SOCK_STREAM
-                          ? std::shared_ptr<Socket>(std::make_shared<StreamSocket>(call.host(), *kind))
-                          : std::make_shared<DatagramSocket>(call.host(), *kind);
+  const auto socket = make_socket(call.host(), *kind);
   return Outcome::answer(call.give(socket->open(flags & SOCK_NONBLOCK), flags & SOCK_CLOEXEC));
 }
 

@@ -55,6 +55,10 @@ void Socket::bind(const SocketAddress& address, const std::function<bool()>& is_
   const bool own = wanted.is_any() || wanted.is_loopback() || wanted == host_.facts().address;
   const bool is_free = options_[{IPPROTO_IP, IP_FREEBIND}] || options_[{IPPROTO_IPV6, IPV6_FREEBIND}];
   if (address.is_foreign || (!own && !is_free && !is_group(wanted))) throw CallError{EADDRNOTAVAIL};
+  if (kind_.type == SOCK_RAW) {
+    local_ = asked_ = {wanted};
+    return;
+  }
   const std::uint16_t port = address.endpoint.port;
   if (port != 0 && port < IPPORT_RESERVED && kind_.protocol != IPPROTO_ICMP && !is_privileged())
     throw CallError{EACCES};

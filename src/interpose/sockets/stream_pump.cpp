@@ -165,6 +165,10 @@ void StreamSocket::pump_from_guest() {
       worker().watcher.touch();
       record_.sent.count += size;
       stream_->send({block.data(), static_cast<std::size_t>(size)});
+      if (progress_.corked_through && record_.sent.count > *progress_.corked_through) {
+        progress_.corked_through.reset();
+        configure_stream();
+      }
     }
   }
 }

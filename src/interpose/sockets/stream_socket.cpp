@@ -180,7 +180,18 @@ std::optional<long> StreamSocket::send(Call& call, GuestFile& file, const Transf
   if (error_ && call.progress == 0) return -take_error(file);
   if (phase_ == Phase::connecting) return -EAGAIN;
   if (phase_ != Phase::connected || progress_.error_noted) return -EPIPE;
+  if ((transfer.flags & MSG_MORE) || progress_.corked_through) {
+    const std::size_t corked = transfer.flags & MSG_MORE ? transfer.size - call.progress : 0;
+    progress_.corked_through = record_.sent.count + unpumped() + corked;
+    configure_stream();
+  }
   return std::nullopt;
+}
+
+void StreamSocket::configure_stream() {
+  StreamOptions options = options_.for_stream();
+  options.cork = options.cork || progress_.corked_through;
+  stream_->configure(options);
 }
 
 int StreamSocket::take_error(GuestFile& file) {
@@ -197,7 +208,10 @@ void StreamSocket::set_option(OptionName option, std::string_view value) {
   Socket::set_option(option, value);
   if (linger_time()) host_.sockets.may_linger = true;
   if (!stream_) return;
-  stream_->configure(options_.for_stream());
+  // Both of these push out what MSG_MORE has held back.
+  if (option == OptionName{IPPROTO_TCP, TCP_NODELAY} || option == OptionName{IPPROTO_TCP, TCP_CORK})
+    progress_.corked_through.reset();
+  configure_stream();
   pump();
 }
 

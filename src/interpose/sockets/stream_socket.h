@@ -27,8 +27,10 @@ class StreamSocket : public Socket {
   /// Whether the guest has closed the socket, and the peer has yet to acknowledge some of it.
   bool is_lingering() const;
 
-  /// Whether a write could only succeed or wait.
-  bool is_sound() const { return phase_ == Phase::connected && !error_ && !progress_.error_noted; }
+  /// Whether a write could only succeed or wait, and would change nothing else.
+  bool is_sound() const {
+    return phase_ == Phase::connected && !error_ && !progress_.error_noted && !progress_.corked_through;
+  }
   /// Leaves the last bytes that the guest has written in the pair, as long as the result lives.
   std::shared_ptr<void> hold_back(std::size_t size);
 
@@ -63,6 +65,8 @@ class StreamSocket : public Socket {
     bool sent_end = false;
     bool passed_on_end = false;
     bool error_noted = false;
+    /// The offset in the stream up to which the guest has sent with MSG_MORE. A byte beyond it uncorks.
+    std::optional<std::uint64_t> corked_through;
   };
   struct Arrival {
     Ends ends;
@@ -85,6 +89,7 @@ class StreamSocket : public Socket {
   long copy_to_guest(Call& call, GuestFile& file, const Transfer& transfer);
   void note_received(std::size_t size);
   void attach(std::unique_ptr<Stream> stream);
+  void configure_stream();
   std::size_t unpumped() const;
   void pump();
   void pump_to_guest();
