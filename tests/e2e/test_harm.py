@@ -44,9 +44,14 @@ def test_the_death_of_a_helper_ends_the_run_with_status_3(grid, victim):
 )
 def test_a_full_results_disk_leaves_a_true_summary(desk, script):
     desk.write(two_sites({"main": {"hosts": "a1", "run": script}}))
-    inside = 'mkdir disk; mount -t tmpfs -o size=2M disk disk; "$0" run test.yaml -o disk/r >&2; echo $?; cat disk/r/summary.json'
+    inside = "mkdir disk; mount -t tmpfs -o size=2M disk disk; "
+    inside += '"$0" run test.yaml -o disk/r >&2; echo $?; cat disk/r/summary.json'
     process = subprocess.run(
-        ["unshare", "-rm", "sh", "-c", inside, desk.program], cwd=desk.folder, capture_output=True, text=True, **desk.as_user
+        ["unshare", "-rm", "sh", "-c", inside, desk.program],
+        cwd=desk.folder,
+        capture_output=True,
+        text=True,
+        **desk.as_user,
     )
     status, text = process.stdout.split("\n", 1)
     summary = json.loads(text)
@@ -55,8 +60,12 @@ def test_a_full_results_disk_leaves_a_true_summary(desk, script):
 
 
 def test_large_files_go_to_the_disk_and_all_hosts_share_one_bound_in_memory(grid):
-    script = "mkdir /data; stat -f -c %T /tmp /var/tmp /home /root /data; stat -f -c %b /run; sleep 1; df --output=used /dev/shm | tail -1"
-    jobs = {"main": {"hosts": "a1", "run": script}, "fill": {"hosts": "b1", "run": "head -c 50M /dev/zero > /run/big"}}
+    script = "mkdir /data; stat -f -c %T /tmp /var/tmp /home /root /data; "
+    script += "stat -f -c %b /run; sleep 1; df --output=used /dev/shm | tail -1"
+    jobs = {
+        "main": {"hosts": "a1", "run": script},
+        "fill": {"hosts": "b1", "run": "head -c 50M /dev/zero > /run/big"},
+    }
     *kinds, blocks, used = grid.run(two_sites(jobs, cpu="measured")).out().split()
     disk = subprocess.check_output(["stat", "-f", "-c", "%T", grid.temporary], text=True).strip()
     assert kinds == [disk] * 5
@@ -74,7 +83,9 @@ for _ in range(40): file.write(bytes(1 << 20))
 if {more}: held = b"x" * ({more} << 20)
 else: sum(mmap.mmap(file.fileno(), 0)[::4096])
 """
-    result = desk.on_one_host(["python3", "-c", script], cpu=cpu, host={"memory": "64 MiB"}, job={"expect": "any"})
+    result = desk.on_one_host(
+        ["python3", "-c", script], cpu=cpu, host={"memory": "64 MiB"}, job={"expect": "any"}
+    )
     assert result.job()["exit"] == status
 
 

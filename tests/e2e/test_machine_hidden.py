@@ -1,4 +1,4 @@
-"""What a guest can read of the machine is virtual or constant, or else the run is marked as not repeatable."""
+"""What a guest can read of the machine is virtual or constant, or else marks the run as not repeatable."""
 
 import os
 import resource
@@ -8,8 +8,10 @@ import pytest
 from conftest import PATIENCE, Result
 
 PROBES = {
-    "counters": "cd /proc; cat pressure/* net/softnet_stat net/sockstat sys/fs/file-nr softirqs cgroups swaps",
-    "network": "cd /proc/net; cat dev snmp netstat snmp6 route arp tcp udp; grep -r . /sys/class/net/*/statistics",
+    "counters": "cd /proc; cat pressure/* net/softnet_stat net/sockstat sys/fs/file-nr "
+    "softirqs cgroups swaps",
+    "network": "cd /proc/net; cat dev snmp netstat snmp6 route arp tcp udp; "
+    "grep -r . /sys/class/net/*/statistics",
     "sys": "find /sys | sort; cat /sys/kernel/mm/*/enabled /sys/devices/system/cpu/cpu0/cache/*/size",
     "settings": "sysctl -a -r 'vm.(over|dirty|swap)|kernel.(sh|pid_max|ostype)|net.core.somax'",
     "own": "cd /proc/self; cat maps mounts mountinfo limits loginuid status stat; ls -il fd/ ns/ /proc | cat",
@@ -54,7 +56,9 @@ def test_a_lower_limit_of_the_machine_marks_the_run(desk):
     desk.on_one_host("ulimit -n 5000")
     command = ["prlimit", "--nofile=4000", desk.program, "run", "test.yaml", "-o", "low"]
     result = Result(subprocess.run(command, cwd=desk.folder, check=True), desk.folder / "low")
-    assert result.summary["not_repeatable_because"] == ["vgrid's own `ulimit -H -n` was below a guest's limit"]
+    assert result.summary["not_repeatable_because"] == [
+        "vgrid's own `ulimit -H -n` was below a guest's limit"
+    ]
 
 
 def test_a_folder_can_be_emptied_while_it_is_listed(grid):
@@ -91,9 +95,18 @@ print(os.wait()[1], note[0])
 
 
 def test_node_exporter_reads_a_host_without_errors_and_repeats(desk):
-    exporter = {"hosts": "solo", "run": ["prometheus-node-exporter", "--log.level=error"], "ready": {"port": 9100}}
+    exporter = {
+        "hosts": "solo",
+        "run": ["prometheus-node-exporter", "--log.level=error"],
+        "ready": {"port": 9100},
+    }
     runs = [
-        desk.on_one_host("sleep 5; curl -s solo:9100/metrics", host={"cores": 2}, job={"after": "e"}, services={"e": exporter})
+        desk.on_one_host(
+            "sleep 5; curl -s solo:9100/metrics",
+            host={"cores": 2},
+            job={"after": "e"},
+            services={"e": exporter},
+        )
         for _ in range(2)
     ]
     assert runs[0].summary["not_repeatable_because"] == []

@@ -41,7 +41,8 @@ time.sleep(5)
 """
     send = """
 import time
-s = socket(AF_INET, SOCK_DGRAM); s.setsockopt(0, IP_TOS, 0x28); time.sleep(1 - time.time() % 1); s.sendto(b"x", ("b1", 9))
+s = socket(AF_INET, SOCK_DGRAM); s.setsockopt(0, IP_TOS, 0x28)
+time.sleep(1 - time.time() % 1); s.sendto(b"x", ("b1", 9))
 """
     jobs = {
         name: {"hosts": host, "run": ["python3", "-c", "from socket import *" + code]}
@@ -65,7 +66,8 @@ print(len(epoll.poll(0, 4999)))
 def test_low_ports_raw_sockets_and_others_programs_need_privileges(grid, user, expected):
     code = """
 import errno
-for action in (lambda: socket().bind(("", 1023)), lambda: socket(AF_INET, SOCK_RAW, 1), lambda: os.chdir("/root")):
+bind = lambda: socket().bind(("", 1023))
+for action in (bind, lambda: socket(AF_INET, SOCK_RAW, 1), lambda: os.chdir("/root")):
     try: action(); print("ok")
     except OSError as error: print(errno.errorcode[error.errno])
 socket().bind(("", 1024))
@@ -89,7 +91,8 @@ import ctypes, mmap
 libc = ctypes.CDLL(None)
 room = mmap.mmap(-1, 32 << 20, flags=mmap.MAP_PRIVATE | 0x2000)
 start = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(room)))
-print(libc.mlock(start, len(room)), libc.mlock(None, 4096), libc.mlockall(3), libc.mlockall(0), len(bytearray(32 << 20)))
+print(libc.mlock(start, len(room)), libc.mlock(None, 4096), libc.mlockall(3), libc.mlockall(0),
+      len(bytearray(32 << 20)))
 """
     assert python(grid, code).out() == f"0 -1 0 -1 {32 << 20}\n"
 
@@ -110,7 +113,12 @@ int main(int count, char** words) {
 
 @pytest.mark.parametrize("cpu", ["fixed", "measured"])
 def test_address_sanitizer_runs_and_finds_only_real_leaks(grid, cpu):
-    subprocess.run(["cc", "-fsanitize=address", "-xc", "-o", grid.folder / "leaky", "-"], input=LEAKY, text=True, check=True)
+    subprocess.run(
+        ["cc", "-fsanitize=address", "-xc", "-o", grid.folder / "leaky", "-"],
+        input=LEAKY,
+        text=True,
+        check=True,
+    )
     result = grid.on_one_host("/grid/input/leaky; echo $?; /grid/input/leaky leak; echo $?", cpu=cpu)
     assert (result.out(), result.summary["warnings"]) == ("0\n1\n", [])
     assert "byte(s) leaked" in result.out(kind="err") and "7 byte(s)" not in result.out(kind="err")
@@ -120,7 +128,8 @@ def test_java_opens_datagram_sockets(desk):
     source = """
 class U { public static void main(String[] words) throws Exception {
   var socket = new java.net.MulticastSocket();
-  socket.send(new java.net.DatagramPacket(new byte[3], 3, java.net.InetAddress.getByName("solo"), socket.getLocalPort()));
+  var solo = java.net.InetAddress.getByName("solo");
+  socket.send(new java.net.DatagramPacket(new byte[3], 3, solo, socket.getLocalPort()));
   var packet = new java.net.DatagramPacket(new byte[9], 9);
   socket.receive(packet);
   System.out.println(packet.getLength());
@@ -145,7 +154,12 @@ for _ in range(9):
 
 @pytest.mark.parametrize(
     "command",
-    ["ip link set eth0 down", "ip route add blackhole 10.1.0.0/16", "ip addr add 10.9.9.9/8 dev eth0", "tc qdisc add dev eth0 root pfifo"],
+    [
+        "ip link set eth0 down",
+        "ip route add blackhole 10.1.0.0/16",
+        "ip addr add 10.9.9.9/8 dev eth0",
+        "tc qdisc add dev eth0 root pfifo",
+    ],
 )
 def test_a_command_that_would_change_the_network_fails(grid, command):
     result = grid.on_one_host(f"ip link > before; ! {command} && ip link | cmp before")
@@ -156,6 +170,8 @@ def test_run_has_what_tmpfiles_says_after_each_boot(grid):
     # Debian's xrootd-server has the line "d /run/xrootd - xrootd xrootd -".
     show = "stat -c '%U %G %a' /run/xrootd; ls /run/xrootd; touch /run/xrootd/x"
     jobs = {name: {"hosts": "a1", "at": at, "run": show} for name, at in [("main", "0 s"), ("again", "3 s")]}
-    events = [{"at": at, "hosts": "a1", "set": {"state": state}} for at, state in [("1 s", "down"), ("2 s", "up")]]
+    events = [
+        {"at": at, "hosts": "a1", "set": {"state": state}} for at, state in [("1 s", "down"), ("2 s", "up")]
+    ]
     result = grid.run({**two_sites(jobs), "events": events})
     assert result.out() == result.out("again") == "xrootd xrootd 755\n"

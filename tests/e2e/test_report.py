@@ -222,12 +222,16 @@ def test_peaks_capacities_and_outages_are_true(page, desk):
         {"at": "10 s", "link": "wan", "set": {"bandwidth": "5 Mbit/s"}},
         {"at": "30 min", "hosts": "b1", "set": {"state": "down"}},
     ]
-    result = desk.run({**two_sites(jobs, IPERF, bandwidth="20 Mbit/s"), "events": events}, "--network", "flow")
+    result = desk.run(
+        {**two_sites(jobs, IPERF, bandwidth="20 Mbit/s"), "events": events}, "--network", "flow"
+    )
     page.open(result.folder)
     assert any("wan from east" in text and "peaks: 20 Mbit/s" in text for text in page.read(".strip"))
     for time, capacity in [("5", "20 Mbit/s"), ("20", "5 Mbit/s")]:
         page.type("#time", time)
-        (text,) = page.read(".link[data-name=wan]", "(e.onpointerenter(), e.querySelector('title').textContent)")
+        (text,) = page.read(
+            ".link[data-name=wan]", "(e.onpointerenter(), e.querySelector('title').textContent)"
+        )
         assert text.startswith(f"wan: {capacity}, 20 ms\n")
     page.type("#filter", "b1")
     assert [row[0] for row in page.rows("#jobs")] == list(IPERF)
@@ -235,9 +239,16 @@ def test_peaks_capacities_and_outages_are_true(page, desk):
 
 
 def test_following_a_batch_job_shows_only_its_nodes(page, desk):
-    batch = {"hosts": "a1", "after": "batch", "user": "grid", "run": "sbatch --wait -w b2 -o /dev/null --wrap 'sleep 400'"}
+    batch = {
+        "hosts": "a1",
+        "after": "batch",
+        "user": "grid",
+        "run": "sbatch --wait -w b2 -o /dev/null --wrap 'sleep 400'",
+    }
     slurm = {"component": "slurm", "with": {"controller": "a1", "nodes": "all"}}
-    page.open(desk.run({**two_sites({"main": batch}), "use": {"batch": slurm}}).folder).choose("#follow", "main")
+    page.open(desk.run({**two_sites({"main": batch}), "use": {"batch": slurm}}).folder).choose(
+        "#follow", "main"
+    )
     assert page.read(".lane.host") == ["a1.west", "b2.east"]
     assert page.names(".node.dim") == ["a2.west", "b1.east"]
 

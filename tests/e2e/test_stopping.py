@@ -1,4 +1,4 @@
-"""How services end: at the end of the run, after signals and over reboots. And what is kept of their output."""
+"""How services end: at the end of the run, after signals and over reboots, and what output is kept."""
 
 import pytest
 from conftest import two_sites
@@ -126,17 +126,18 @@ def test_a_reboot_keeps_changed_files_and_restores_those_that_it_clears(grid):
     files = {"/etc/s.conf": "first\n", "/run/s.conf": "first\n"}
     services = {"s": service("echo boot | tee -a /etc/s.conf /run/s.conf; sleep 1h", files=files)}
     jobs = {"main": {"hosts": "a1", "at": "3 s", "run": "cat /etc/s.conf /run/s.conf"}}
-    events = [{"at": at, "hosts": "a1", "set": {"state": state}} for at, state in [("1 s", "down"), ("2 s", "up")]]
+    events = [
+        {"at": at, "hosts": "a1", "set": {"state": state}} for at, state in [("1 s", "down"), ("2 s", "up")]
+    ]
     result = grid.run({**two_sites(jobs, services), "events": events})
     assert result.out().split() == ["first", "boot", "boot", "first", "boot"]
 
 
-@pytest.mark.parametrize(
-    ("hosts", "text", "status"), [("a1", "two", 2), ("a1", "one", 0), ("b1", "two", 0)]
-)
+@pytest.mark.parametrize(("hosts", "text", "status"), [("a1", "two", 2), ("a1", "one", 0), ("b1", "two", 0)])
 def test_two_components_may_not_write_one_path_differently(desk, hosts, text, status):
     (desk.folder / "part.yaml").write_text(
-        "vars: {hosts: , text: , path: }\njobs: {w: {hosts: $<hosts>, files: {$<path>: $<text>}, run: 'true'}}"
+        "vars: {hosts: , text: , path: }\n"
+        "jobs: {w: {hosts: $<hosts>, files: {$<path>: $<text>}, run: 'true'}}"
     )
     experiment = two_sites({"main": {"hosts": "a1", "files": {"/etc/x": "the user's own"}, "run": "true"}})
     experiment["use"] = {
@@ -144,4 +145,6 @@ def test_two_components_may_not_write_one_path_differently(desk, hosts, text, st
         "B": {"component": "./part.yaml", "with": {"hosts": hosts, "text": text, "path": "/etc/./x"}},
     }
     result = desk.run(experiment, expect=status)
-    assert ("job A.w and job B.w would write different texts to /etc/x on a1.west" in result.stderr) == bool(status)
+    assert ("job A.w and job B.w would write different texts to /etc/x on a1.west" in result.stderr) == bool(
+        status
+    )

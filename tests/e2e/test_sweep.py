@@ -47,7 +47,9 @@ def test_metrics_take_numbers_from_the_output(desk):
         "comma": None,
     }
     assert "last: 3.5\n" in result.stdout
-    assert "absent has no value: no whole line" in result.stderr and '"1,5", which is no number' in result.stderr
+    assert (
+        "absent has no value: no whole line" in result.stderr and '"1,5", which is no number' in result.stderr
+    )
     assert desk.run(result.folder / "resolved.yaml").summary["metrics"] == result.summary["metrics"]
 
 

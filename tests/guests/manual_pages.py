@@ -18,7 +18,15 @@ import time
 
 libc = ctypes.CDLL(None, use_errno=True)
 IP, IPV6, TCP, UDP, SOCKET = S.IPPROTO_IP, S.IPPROTO_IPV6, S.IPPROTO_TCP, S.IPPROTO_UDP, S.SOL_SOCKET
-IP_PKTINFO, IP_RECVERR, IP_RECVTTL, IP_RECVORIGDSTADDR, UDP_CORK, UDP_SEGMENT, SO_RXQ_OVFL = 8, 11, 12, 20, 1, 103, 40
+IP_PKTINFO, IP_RECVERR, IP_RECVTTL, IP_RECVORIGDSTADDR, UDP_CORK, UDP_SEGMENT, SO_RXQ_OVFL = (
+    8,
+    11,
+    12,
+    20,
+    1,
+    103,
+    40,
+)
 HOME = "127.0.0.1"
 
 
@@ -89,7 +97,10 @@ def options_keep_their_values_and_refuse_bad_ones():
         (six, IPV6, S.IPV6_DONTFRAG, (1,)),
     ]
     return [
-        [(outcome(one.setsockopt, level, name, value), outcome(one.getsockopt, level, name)) for value in values]
+        [
+            (outcome(one.setsockopt, level, name, value), outcome(one.getsockopt, level, name))
+            for value in values
+        ]
         for one, level, name, values in tries
     ]
 
@@ -167,7 +178,11 @@ def one_read_takes_many_small_writes():
         time.sleep(0.0001)
     settle()
     waiting = struct.unpack("i", fcntl.ioctl(server, termios.FIONREAD, number(0)))
-    return waiting, len(server.recv(10000, S.MSG_PEEK | S.MSG_WAITALL)), server.recv(20000) == b"0123456789" * 1000
+    return (
+        waiting,
+        len(server.recv(10000, S.MSG_PEEK | S.MSG_WAITALL)),
+        server.recv(20000) == b"0123456789" * 1000,
+    )
 
 
 @scene
@@ -251,8 +266,16 @@ def splice_checks_its_files_first():
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     read, write = os.pipe()
     file, zero, fresh = os.open("/etc/passwd", os.O_RDONLY), os.open("/dev/zero", os.O_RDONLY), S.socket()
-    pairs = [(file, fresh.fileno()), (fresh.fileno(), fresh.fileno()), (write, fresh.fileno()), (zero, write), (read, file)]
-    return [outcome(os.splice, *pair, 1) for pair in pairs], outcome(os.copy_file_range, file, fresh.fileno(), 1)
+    pairs = [
+        (file, fresh.fileno()),
+        (fresh.fileno(), fresh.fileno()),
+        (write, fresh.fileno()),
+        (zero, write),
+        (read, file),
+    ]
+    return [outcome(os.splice, *pair, 1) for pair in pairs], outcome(
+        os.copy_file_range, file, fresh.fileno(), 1
+    )
 
 
 @scene
@@ -260,7 +283,13 @@ def futexes_need_their_pages():
     libc.mmap.restype = ctypes.c_long
     page = libc.mmap(None, 4096, 0, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, 0)
     word, nobodys = ctypes.byref(ctypes.c_int()), ctypes.byref(ctypes.c_int(0x3FFFFFF0))
-    calls = [(page, 1, 1, 0, 0, 0), (word, 4, 1, 1, page, 0), (word, 3, 1, 1, page, 0), (page, 129, 1, 0, 0, 0), (nobodys, 6, 0, 0, 0, 0)]
+    calls = [
+        (page, 1, 1, 0, 0, 0),
+        (word, 4, 1, 1, page, 0),
+        (word, 3, 1, 1, page, 0),
+        (page, 129, 1, 0, 0, 0),
+        (nobodys, 6, 0, 0, 0, 0),
+    ]
     return [syscall(202, *call) for call in calls]
 
 

@@ -22,7 +22,9 @@ def check(result, expected):
     for name, hosts in expected.items():
         assert hosts_of(result, name) == hosts
         assert result.job(name)["cpu_seconds"] == approx(5 * len(hosts), abs=0.2)
-        ((cpu, computing),) = result.rows("SELECT cpu_seconds, computing_seconds FROM jobs WHERE name = ?", name)
+        ((cpu, computing),) = result.rows(
+            "SELECT cpu_seconds, computing_seconds FROM jobs WHERE name = ?", name
+        )
         assert cpu == result.job(name)["cpu_seconds"]
         assert 4.95 < computing <= result.took(name)
     assert sum(service["cpu_seconds"] for service in result.summary["services"]) < 0.5
@@ -37,7 +39,10 @@ def run(desk, jobs, component, *flags):
 
 @pytest.mark.parametrize("workers", ["1", "2"])
 def test_through_sshd(desk, workers):
-    jobs = {"one": job("ssh b1 /grid/input/spin"), "two": job("ssh b1 /grid/input/spin & ssh a2 /grid/input/spin; wait")}
+    jobs = {
+        "one": job("ssh b1 /grid/input/spin"),
+        "two": job("ssh b1 /grid/input/spin & ssh a2 /grid/input/spin; wait"),
+    }
     result = run(desk, jobs, {"component": "ssh"}, "--workers", workers)
     check(result, {"one": ["b1.east"], "two": ["a2.west", "b1.east"]})
 

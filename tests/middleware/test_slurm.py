@@ -88,3 +88,10 @@ def test_mpirun_in_a_batch_job_uses_its_allocation(desk, implementation):
         "mpi": {"component": "mpi", "with": {"implementation": implementation}},
     }
     assert desk.run(experiment).out() == "a2.west\nb2.east\n"
+
+
+def test_the_queue_holds_more_than_slurms_default_of_10000_jobs(desk):
+    script = "for n in $(seq 11); do sbatch -Q -H -a 1-1000 --wrap true || exit; done; squeue -h -r | wc -l"
+    experiment = two_sites({"main": {"hosts": "a1", "after": "batch", "user": "grid", "run": script}})
+    experiment["use"] = {"batch": {"component": "slurm", "with": {"controller": "a1", "nodes": "a2"}}}
+    assert desk.run(experiment).out() == "11000\n"

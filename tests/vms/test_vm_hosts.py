@@ -152,3 +152,19 @@ def test_an_ordinary_user_runs_one(desk):
     result = subprocess.run(command, cwd=desk.folder, capture_output=True, text=True, timeout=PATIENCE)
     assert result.returncode == 0, result.stderr
     assert "1 received" in (desk.folder / "run/hosts/a1.west/out").read_text()
+
+
+@pytest.mark.long
+def test_vgrid_itself_runs_on_a_processor_without_xsave(desk):
+    desk.add("spin")
+    shutil.copy(desk.program, desk.folder)
+    inner = "{vgrid: 1, sites: {s: {hosts: a}}, jobs: {j: {hosts: a, run: /grid/input/spin pause}}}"
+    (desk.folder / "inner.yaml").write_text(inner)
+    # A user namespace may mount these only with the options that the machine has for them.
+    script = "mkdir /tmp/p /tmp/s; mount -t proc proc /tmp/p; mount -t sysfs sysfs /tmp/s; "
+    script += (
+        "grep -c xsave /proc/cpuinfo; cp -r /grid/input /tmp; cd /tmp/input; for cpu in fixed measured; do "
+    )
+    script += "./vgrid run inner.yaml --cpu $cpu --no-records | tail -1 | cut -d: -f1; done"
+    result = desk.run(with_vms(["a1"], {"main": {"hosts": "a1", "run": script}}))
+    assert result.out().split() == ["0", "ok", "ok"], result.out(kind="err")

@@ -105,6 +105,18 @@ std::optional<std::vector<Access>> accesses_of_next(const GuestMemory& memory,
   return accesses;
 }
 
+// Under QEMU's emulation, a single step over `pause` also runs the next instruction, which would go unseen.
+bool skip_pause(const Tracee& thread) {
+  constexpr std::string_view kPause = "\xf3\x90";
+  Registers registers(thread);
+  std::string code(kPause.size(), '\0');
+  thread.memory().read_some({registers.raw().rip}, code);
+  if (code != kPause || registers.in_call()) return false;
+  registers.skip_bytes(kPause.size());
+  registers.store();
+  return true;
+}
+
 /// One attempt to come back to the state in which the thread is now.
 class Cycle {
  public:
@@ -174,6 +186,7 @@ SteppingVerdict prove_by_stepping(const Tracee& thread, int most_steps) {
   thread.block_signals(blocked & ~signal_bit(SIGTRAP));
   const auto step = [&] {
     ++verdict.steps;
+    if (skip_pause(thread)) return true;
     const Stop stop = thread.step();
     if (stop.kind != Stop::Kind::signal || stop.value != SIGTRAP) verdict.stop = stop;
     if (!verdict.stop) Registers(thread).hide_stepping();

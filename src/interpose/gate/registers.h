@@ -57,6 +57,7 @@ class Registers {
 
   /// After an `int3`, goes back to the instruction that it stands for.
   void undo_breakpoint() { --values_.rip; }
+  void skip_bytes(std::size_t count) { values_.rip += count; }
 
   /// After a step: a system call leaves the flags in a register, with the one that made the thread step.
   void hide_stepping();

@@ -64,7 +64,9 @@ export class Scope {
   ) {
     const named = new Set(hostsNamed(grid, filter));
     this.isAll = filter.trim() === "" && followed === "";
-    const working = new Set(grid.records.processes.filter((one) => named.has(one.host)).map((one) => one.job));
+    const working = new Set(
+      grid.records.processes.filter((one) => named.has(one.host)).map((one) => one.job),
+    );
     this.jobs = grid.records.jobs.filter((job) => named.has(job.host) || working.has(job.id));
     this.hosts = named;
     if (followed) {
