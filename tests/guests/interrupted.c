@@ -44,7 +44,9 @@ static long wait_in(int kind) {
 int main(void) {
   // Its timers keep the slices short.
   const pid_t ticker = fork();
-  while (ticker == 0) usleep(1200);
+  if (ticker == 0) {
+    for (;;) usleep(1200);
+  }
   epoll = epoll_create1(0);
   pipe(ends);
   sigaction(SIGALRM, &(struct sigaction){.sa_handler = count}, NULL);

@@ -26,8 +26,8 @@ void check_file_conflicts(const std::vector<Task>& tasks, const std::vector<Task
       by_path[(std::filesystem::path("/grid/work") / path).lexically_normal()].push_back({task, &text});
   }
   for (const auto& [path, writers] : by_path) {
-    if (std::ranges::all_of(writers, [&](const Writer& one) { return *one.text == *writers[0].text; }))
-      continue;
+    const std::string& first = *writers[0].text;
+    if (std::ranges::all_of(writers, [&](const Writer& one) { return *one.text == first; })) continue;
     std::map<HostId, std::vector<Writer>> by_host;
     for (const Writer& writer : writers) {
       const std::size_t own = sources[writer.task].fragment;

@@ -142,8 +142,8 @@ std::string Domains::last_words(HostId host) const {
   });
   std::vector<std::string_view> lines = split(console, '\n');
   // A panic's stack trace can be longer than the tail, so its first line is moved to the end.
-  std::ranges::stable_partition(lines,
-                                [](std::string_view line) { return line.find("Kernel panic") == line.npos; });
+  std::stable_partition(lines.begin(), lines.end(),
+                        [](std::string_view line) { return line.find("Kernel panic") == line.npos; });
   const std::string tail = indented_tail(std::move(lines));
   return (tail.empty() ? "Its console is empty." : "The last lines of its console:" + tail) +
          (complaints.empty() ? "" : "\nQEMU said:" + indented_tail(complaints));
