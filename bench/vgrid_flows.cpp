@@ -29,9 +29,9 @@ Experiment make_grid(int hosts_in_site) {
 }
 
 struct Receivers : TransportUser {
-  Admission admit(const Ends&) override { return {Admission::Verdict::accept}; }
+  Admission admit(const FourTuple&) override { return {Admission::Verdict::accept}; }
   bool deliver(const IpPacket&) override { return false; }
-  void accept(const Ends& ends, std::unique_ptr<Stream> stream) override {
+  void accept(const FourTuple& ends, std::unique_ptr<Stream> stream) override {
     const auto read = [this, ends, &open = *streams.emplace_back(std::move(stream))] {
       for (std::size_t size; (size = open.received().size()) > 0; open.consume(size)) {
         missing -= size;

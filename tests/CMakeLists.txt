@@ -6,7 +6,7 @@ target_compile_options(unit_tests PRIVATE -O0)
 # This one follows its own instructions, which must be those of ordinary optimised code.
 set_source_files_properties(unit/emulator_test.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-fno-sanitize=all" SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(unit_tests PRIVATE coordinator results GTest::gtest_main)
+target_link_libraries(unit_tests PRIVATE coordinator report resolv GTest::gtest_main)
 
 function(guest name)
   add_executable(${name} ${ARGN})

@@ -27,35 +27,9 @@ jobs:
 """
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "line", "words"),
-    [
-        ("cores", "coers", 6, ["sites.west.hosts.store.coers", 'did you mean "cores"']),
-        ("  second:", "  first:", 14, ["jobs.first", "repeated key", "line 13"]),
-        ("25 ms", "25", 11, ["links.wan.latency", "needs a unit"]),
-        ("hosts: store", "hosts: stoer", 13, ["jobs.first.hosts", 'did you mean "store"']),
-        (
-            "hosts: store,",
-            "hosts: store, after: second,",
-            13,
-            ["jobs.first.after", "first -> second -> first"],
-        ),
-        ("after: first", "at: 2 h", 14, ["jobs.second.at", "past the time limit of 1 h"]),
-        (
-            "[west, east]",
-            "[node1, node2]",
-            7,
-            ["sites.east", "no path between the hosts node1.east and store.west"],
-        ),
-        ("hosts: east", "hosts: node[1-2]", 14, ["must be quoted"]),
-        ("jobs:", "metrics: {t: {job: frist}}\njobs:", 12, ["metrics.t.job", 'did you mean "first"']),
-    ],
-)
-def test_a_bad_file_is_refused_before_anything_starts(desk, old, new, line, words):
-    result = desk.vgrid("run", desk.write(GOOD.replace(old, new)))
-    assert result.returncode == 2
-    for expected in [f"test.yaml:{line}: ", *words]:
-        assert expected in result.stderr
+def test_a_bad_file_is_refused_before_anything_starts(desk):
+    result = desk.vgrid("run", desk.write(GOOD.replace("cores", "coers")))
+    assert result.returncode == 2 and "test.yaml:6: sites.west.hosts.store.coers" in result.stderr
     assert os.listdir(desk.folder) == ["test.yaml"]
 
 

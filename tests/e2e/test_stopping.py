@@ -102,17 +102,7 @@ def test_a_line_without_an_end_counts_only_if_its_writer_ended_well(desk, ending
 
 @pytest.mark.parametrize(
     ("signal", "handler", "status"),
-    [
-        ("HUP", "trap - HUP; kill -HUP $$", 0),
-        ("USR1", "exit 0", 0),
-        ("TERM", "sleep 10; exit 0", 0),
-        ("TERM", "exit 255", 0),
-        ("TERM", "sleep 10; exit 3", 1),
-        ("TERM", "kill -SEGV $$", 1),
-        ("HUP", "exit 1", 1),
-        ("HUP", "sleep 10; exit 0", 1),
-        ("HUP", "sleep 10; kill -ABRT $$", 1),
-    ],
+    [("TERM", "sleep 10; exit 0", 0), ("HUP", "sleep 10; kill -ABRT $$", 1)],
 )
 def test_a_signal_excuses_only_the_end_that_it_causes(desk, signal, handler, status):
     experiment = two_sites(

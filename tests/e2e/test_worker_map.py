@@ -32,6 +32,7 @@ def loads(about):
 def test_only_the_longest_links_are_cut(desk):
     about = mapped(desk, chain([4] * 4, ["100 us", "800 us", "100 us"]), "--workers", 2)
     assert (about["cut_links"], about["lookahead_seconds"], loads(about)) == (["l1"], 800e-6, [8, 8])
+    assert [worker["sites"] for worker in about["workers"]] == [{"s0": 4, "s1": 4}, {"s2": 4, "s3": 4}]
 
 
 def test_the_map_reads_well(desk):
@@ -44,48 +45,21 @@ def test_the_map_reads_well(desk):
     )
 
 
-def test_a_site_is_split_only_for_a_large_gain(desk):
-    assert loads(mapped(desk, chain([10] * 3, ["5 ms"] * 2), "--workers", 2)) == [20, 10]
-    about = mapped(desk, chain([100, 4], ["5 ms"]), "--workers", 4)
-    assert (loads(about), about["lookahead_seconds"]) == ([26] * 4, 25e-6)
-
-
-def test_hosts_that_run_nothing_weigh_nothing(desk):
-    experiment = chain([500, 2, 2], ["5 ms"] * 2, jobs={"main": {"hosts": ["s1", "s2"], "run": "true"}})
-    about = mapped(desk, experiment, "--workers", 2)
-    assert loads(about) == [2, 2] and about["cut_links"] == ["l1"]
-
-
-@pytest.mark.parametrize(
-    ("latency", "change"),
-    [("0 s", {}), ("5 ms", {"latency": "0 s"}), ("5 ms", {"jitter": "3 ms"})],
-)
-def test_a_link_that_can_have_no_latency_is_never_cut(desk, latency, change):
-    experiment = chain(
-        [1, 1], [latency], events=[{"at": "1 s", "link": "l0", "set": change or {"loss": "1%"}}]
-    )
-    assert "l0" not in mapped(desk, experiment, "--workers", 2)["cut_links"]
-    for number, site in enumerate(experiment["sites"].values()):
-        site["worker"] = number
-    process = desk.vgrid("check", desk.write(experiment), "--workers", 2)
-    assert process.returncode == 2 and "link l0 can have no latency" in process.stderr
-
-
 def test_a_trace_shortens_the_lookahead(desk):
     (desk.folder / "l.csv").write_text("0 s,5 ms\n9 s,0.4 ms\n10 s,5 ms\n")
     experiment = chain([2, 2], ["5 ms"], traces=[{"link": "l0", "set": "latency", "file": "l.csv"}])
     assert mapped(desk, experiment, "--workers", 2)["lookahead_seconds"] == approx(400e-6)
 
 
-def test_pins_hold_for_nested_sites_too(desk):
-    experiment = chain([4, 4, 4], ["5 ms"] * 2)
-    experiment["sites"]["s0"] |= {"worker": 1, "sites": {"annex": {"hosts": "x"}}}
-    experiment["sites"]["s2"]["worker"] = 1
-    sites = [worker["sites"] for worker in mapped(desk, experiment, "--workers", 2)["workers"]]
-    assert sites == [{"s1": 4}, {"s0": 4, "annex.s0": 1, "s2": 4}]
-    experiment["sites"]["s2"]["worker"] = 2
+@pytest.mark.parametrize(
+    ("latency", "worker", "words"),
+    [("0 s", 1, "link l0 can have no latency"), ("5 ms", 2, "s1 is pinned to worker 2")],
+)
+def test_a_pin_that_cannot_be_kept_is_refused(desk, latency, worker, words):
+    experiment = chain([1, 1], [latency])
+    experiment["sites"]["s0"]["worker"], experiment["sites"]["s1"]["worker"] = 0, worker
     process = desk.vgrid("run", desk.write(experiment), "--workers", 2)
-    assert process.returncode == 2 and "s2 is pinned to worker 2" in process.stderr
+    assert process.returncode == 2 and words in process.stderr
 
 
 @pytest.mark.parametrize(

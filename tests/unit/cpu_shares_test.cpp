@@ -5,7 +5,7 @@
 
 #include "interpose/cpu/core_shares.h"
 #include "interpose/cpu/time_split.h"
-#include "virtualizer/shared_resource.h"
+#include "virtualizer/host/shared_resource.h"
 
 namespace vgrid {
 namespace {

@@ -7,7 +7,7 @@
 #include <csignal>
 
 #include "interpose/busywait/emulator.h"
-#include "interpose/gate/registers.h"
+#include "interpose/trace/registers.h"
 
 namespace vgrid::busywait {
 namespace {

@@ -1,9 +1,9 @@
 // The order in which services stop, and what tells of a livelock or a deadlock.
 #include <gtest/gtest.h>
 
-#include "coordinator/stop_order.h"
-#include "coordinator/watchdog.h"
-#include "interpose/files/lock_waits.h"
+#include "coordinator/jobs/stop_order.h"
+#include "coordinator/sync/watchdog.h"
+#include "interpose/fs/lock_waits.h"
 
 namespace vgrid {
 namespace {
@@ -17,7 +17,7 @@ TEST(StopOrder, AServiceWaitsForAllThatAreAfterItThroughJobsToo) {
   StopOrder order(tasks, 1ms, [&](std::size_t task, Instant at) { turns[task] = at; });
   order.begin(Instant(1s));
   EXPECT_EQ(turns, (decltype(turns){{1, Instant(1s)}, {2, Instant(1s)}}));
-  // Notices from other workers can come in any order.
+  // Events from other workers can come in any order.
   order.stopped(1, Instant(9s));
   order.stopped(2, Instant(3s));
   EXPECT_FALSE(turns.contains(0));

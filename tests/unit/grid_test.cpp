@@ -61,6 +61,46 @@ TEST(Variables, FaultsAreNamed) {
   EXPECT_TRUE(is_refused("vars: {a: 1 s}\nname: $<a + 1>", "units do not fit"));
 }
 
+TEST(Faults, NameTheirLineAndKey) {
+  const std::string good = R"(time: {limit: 1 h}
+sites:
+  west:
+    hosts:
+      store: {cores: 2}
+  east:
+    hosts:
+      node[1-4]: {}
+links:
+  wan: {between: [west, east], bandwidth: 1 Gbit/s, latency: 25 ms}
+jobs:
+  first: {hosts: store, run: x}
+  second: {hosts: east, run: x, after: first}
+)";
+  struct Fault {
+    std::string right;
+    std::string wrong;
+    std::string place;
+    std::string cause;
+  };
+  for (const Fault& fault : std::vector<Fault>{
+           {"cores", "coers", ":6: sites.west.hosts.store.coers", "did you mean \"cores\""},
+           {"  second:", "  first:", ":14: jobs.first", "repeated key"},
+           {"  second:", "  first:", ":14: jobs.first", "line 13"},
+           {"25 ms", "25", ":11: links.wan.latency", "needs a unit"},
+           {"hosts: store", "hosts: stoer", ":13: jobs.first.hosts", "did you mean \"store\""},
+           {"store,", "store, after: second,", ":13: jobs.first.after", "first -> second -> first"},
+           {"after: first", "at: 2 h", ":14: jobs.second.at", "past the time limit of 1 h"},
+           {"[west, east]", "[node1, node2]", ":7: sites.east",
+            "no path between the hosts node1.east and store.west"},
+           {"hosts: east", "hosts: node[1-2]", ":14: ", "must be quoted"},
+           {"jobs:", "metrics: {t: {job: frist}}\njobs:", ":12: metrics.t.job", "did you mean \"first\""}}) {
+    const std::string bad =
+        std::string(good).replace(good.find(fault.right), fault.right.size(), fault.wrong);
+    EXPECT_TRUE(is_refused(bad, fault.place));
+    EXPECT_TRUE(is_refused(bad, fault.cause));
+  }
+}
+
 TEST(Yaml, OwnKeysWinOverMergesAndDefaults) {
   const Grid grid =
       load(

@@ -3,8 +3,8 @@
 
 #include <sstream>
 
-#include "interpose/files/proc_constants.h"
-#include "virtualizer/setup/tmpfiles.h"
+#include "interpose/fs/proc_constants.h"
+#include "virtualizer/host/setup/tmpfiles.h"
 
 namespace vgrid {
 namespace {

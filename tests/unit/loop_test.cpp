@@ -12,7 +12,7 @@ namespace vgrid::busywait {
 namespace {
 
 /// An instruction takes a nanosecond, and a call 100.
-struct FakeSurroundings : Surroundings {
+struct FakeEnvironment : Environment {
   Instant now() const override { return time; }
   Duration epoch_of(clockid_t) const override { return {}; }
   bool is_idle(int, short) override { return !is_ready; }
@@ -38,12 +38,12 @@ class Loops : public testing::Test {
                                      .rsp = 0x1000});
     return find_loop(subject(), kSearch);
   }
-  Subject subject() { return {*context, memory.emplace(GuestMemory(getpid())), surroundings}; }
+  Subject subject() { return {*context, memory.emplace(GuestMemory(getpid())), environment}; }
 
   struct {
     std::uint64_t flag, count, seconds, nanoseconds, stored;
   } words{};
-  FakeSurroundings surroundings;
+  FakeEnvironment environment;
   std::optional<Context> context;
   std::optional<MemoryCache> memory;
 };
@@ -68,7 +68,7 @@ TEST_F(Loops, ALoopThatIsAboutToEndOrThatWorksIsNoWait) {
 TEST_F(Loops, AnInnerDelayIsAPartOfTheOuterLoop) {
   auto loop = find(inner_delay, 0, 17);
   ASSERT_TRUE(loop);
-  EXPECT_EQ(loop->period().rounds, 30);
+  EXPECT_EQ(loop->period().iterations, 30);
   EXPECT_TRUE(loop->prove_endless());
   skip_periods(subject(), *loop, {7, 7});
   EXPECT_EQ(std::pair(words.count, context->get(rcx)), std::pair(7UL, 17UL));
@@ -78,7 +78,7 @@ TEST_F(Loops, AMaskedCounterMakesALongerPeriodAndStillCounts) {
   words.count = 3;
   auto loop = find(polling_in_every_eighth);
   ASSERT_TRUE(loop);
-  EXPECT_EQ(loop->period().rounds, 8);
+  EXPECT_EQ(loop->period().iterations, 8);
   EXPECT_EQ(loop->period().polled.size(), 1);
   EXPECT_TRUE(loop->prove_endless());
   skip_periods(subject(), *loop, {(1ULL << 29) + 1, 1});
@@ -90,15 +90,15 @@ TEST_F(Loops, AProofHoldsAgainOnlyInTheSameState) {
   ASSERT_TRUE(loop);
   skip_periods(subject(), *loop, {10, 10});
   EXPECT_TRUE(loop->restart(subject()));
-  surroundings.is_ready = true;
+  environment.is_ready = true;
   EXPECT_FALSE(loop->restart(subject()));
-  surroundings.is_ready = false;
+  environment.is_ready = false;
   ++words.count;
   EXPECT_FALSE(loop->restart(subject()));
 }
 
 TEST_F(Loops, ATestOfTheClockThatIsNotMonotonicEndsAtItsFirstWindow) {
-  surroundings.time = Instant(4500ms);
+  environment.time = Instant(4500ms);
   auto loop = find(awaiting_fourth_second);
   ASSERT_TRUE(loop);
   EXPECT_FALSE(loop->lasts(1h));

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "interpose/credentials.h"
-#include "interpose/timers.h"
-#include "virtualizer/shared_resource.h"
+#include "interpose/task/credentials.h"
+#include "interpose/task/timers.h"
+#include "virtualizer/host/shared_resource.h"
 
 namespace vgrid {
 namespace {

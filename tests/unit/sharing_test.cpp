@@ -40,7 +40,7 @@ void expect_fair(const std::deque<RoutedFlow>& flows, bool may_have_room = false
 }
 
 /// Every tenth settling has no limit.
-void change_at_random(std::size_t crowd) {
+void change_at_random(std::size_t most_flows) {
   RandomStream random(1, "changes");
   const auto capacity = [&] { return std::array{1e6, 1e9, 1e9, 2e9, 1e11}[random.next() % 5]; };
   Sharing sharing;
@@ -61,7 +61,7 @@ void change_at_random(std::size_t crowd) {
         sharing.add(flow, route);
       }
     }
-    sharing.settle(round % 10 == 0 ? SIZE_MAX : crowd);
+    sharing.settle(round % 10 == 0 ? SIZE_MAX : most_flows);
     expect_fair(flows, round % 10 != 0 && sharing.has_put_off());
   }
 }

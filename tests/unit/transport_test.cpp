@@ -50,10 +50,10 @@ class TwoHosts : public TransportUser {
     return true;
   }
 
-  Admission admit(const Ends& ends) override {
+  Admission admit(const FourTuple& ends) override {
     return {ends.local.port == 1 ? Admission::Verdict::accept : Admission::Verdict::refuse, options_};
   }
-  void accept(const Ends&, std::unique_ptr<Stream> stream) override { served = std::move(stream); }
+  void accept(const FourTuple&, std::unique_ptr<Stream> stream) override { served = std::move(stream); }
   bool deliver(const IpPacket&) override { return false; }
 
   EventQueue events;

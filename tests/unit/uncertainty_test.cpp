@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "results/uncertain_time.h"
+#include "report/uncertain_time.h"
 
 namespace vgrid {
 namespace {

@@ -1,0 +1,6 @@
+find_package(CLI11 REQUIRED)
+vgrid_library(cli . coordinator report)
+add_executable(vgrid main.cpp)
+target_link_libraries(vgrid PRIVATE cli CLI11::CLI11)
+set_target_properties(vgrid PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(vgrid vgrid-import vgrid-vm vgrid-worker)

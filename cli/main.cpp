@@ -1,0 +1,162 @@
+// The command line of `vgrid`.
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "cli/diagnosis.h"
+#include "core/errors.h"
+#include "core/interrupt.h"
+#include "core/text.h"
+#include "core/version.h"
+
+namespace vgrid {
+namespace {
+
+void add_file(CLI::App& command, ExperimentArguments& arguments) {
+  command.add_option("FILE", arguments.file, "The experiment file")->required();
+  command.add_option("--set", arguments.assignments, "Give a variable another value")
+      ->type_name("VAR=VALUE")
+      ->allow_extra_args(false);
+}
+
+void add_workers(CLI::App& command, WorkerArguments& arguments) {
+  command.add_option("--workers", arguments.count, "Spread the grid over this many workers")->type_name("N");
+  command.add_option("--hostfile", arguments.hostfile, "The machines for the workers, each as NAME slots=N")
+      ->type_name("FILE");
+}
+
+void add_models(CLI::App& command, ExperimentArguments& arguments) {
+  command.add_option("--seed", arguments.seed, "The seed of all random numbers")->type_name("N");
+  command.add_option("--cpu", arguments.cpu, "measured or fixed")->type_name("MODEL");
+  command.add_option("--network", arguments.network, "packet or flow")->type_name("MODEL");
+}
+
+CLI::App& add_sweep(CLI::App& app, SweepArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("sweep", "Run every combination of some variables' values");
+  add_file(command, arguments.experiment);
+  command.add_option("--vary", arguments.variations, "The values of a variable")
+      ->type_name("VAR=A,B,C")
+      ->allow_extra_args(false);
+  command.add_option("--repeat", arguments.repeats, "Runs of each combination (default 1)")->type_name("N");
+  command.add_option("-j,--jobs", arguments.at_once, "Runs at once, each on its own core (default 1)")
+      ->type_name("N");
+  command.add_option("-o,--output", arguments.output, "The results folder: new, empty, or a sweep to resume")
+      ->type_name("DIR");
+  add_models(command, arguments.experiment);
+  command.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and failures");
+  return command;
+}
+
+CLI::App& add_running_command(CLI::App& app, const char* name, const char* description,
+                              RunArguments& arguments) {
+  CLI::App& command = *app.add_subcommand(name, description);
+  add_file(command, arguments.experiment);
+  command.add_option("-o,--output", arguments.output, "The results folder, new or empty")->type_name("DIR");
+  add_models(command, arguments.experiment);
+  command
+      .add_option("--pace", arguments.experiment.pace, "max, or virtual seconds per real second, as in 0.5x")
+      ->type_name("RATE");
+  command.add_option("--pcap", arguments.captured_links, "Keep a link's packets under pcap/ in the results")
+      ->type_name("LINK")
+      ->allow_extra_args(false);
+  command.add_flag("--trace-calls", arguments.trace_calls,
+                   "Log each host's system calls under calls/ in the results");
+  command
+      .add_flag("--no-fast-path", arguments.without_fast_path,
+                "Intercept every call, even those that need not be")
+      ->envname("VGRID_NO_FAST_PATH");
+  command
+      .add_flag("--no-loop-skipping", arguments.without_loop_skipping,
+                "Run every iteration of the loops that poll")
+      ->envname("VGRID_NO_LOOP_SKIPPING");
+  command.add_flag("--no-records", arguments.without_records, "Write neither results.sqlite nor report.html");
+  return command;
+}
+
+int obey(int count, char** words) {
+  CLI::App app("Runs unmodified programs on a virtual grid, in virtual time.", "vgrid");
+  app.set_version_flag("--version", "vgrid " + version());
+  app.require_subcommand(1);
+  RunArguments arguments;
+  std::string host;
+  std::vector<std::string> command;
+  std::vector<std::string> path;
+  bool as_json = false;
+  bool list_calls = false;
+
+  CLI::App& run = add_running_command(app, "run", "Run an experiment", arguments);
+  add_workers(run, arguments.workers);
+  run.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and failures");
+  CLI::App& check = *app.add_subcommand("check", "Validate an experiment and describe its grid");
+  add_file(check, arguments.experiment);
+  add_workers(check, arguments.workers);
+  check.add_option("--path", path, "Show the route between two hosts")
+      ->expected(2)
+      ->allow_extra_args(false)
+      ->type_name("A B");
+  check.add_flag("--json", as_json, "Print JSON");
+  CLI::App& exec =
+      add_running_command(app, "exec", "Start the services, and run a command on a host", arguments);
+  exec.add_option("HOST", host, "The host")->required();
+  exec.add_option("COMMAND", command, "The command and its arguments, after --")->required();
+  CLI::App& shell =
+      add_running_command(app, "shell", "Start the services, and open a shell on a host", arguments);
+  shell.add_option("HOST", host, "The host")->required();
+  SweepArguments sweep_arguments;
+  CLI::App& sweep = add_sweep(app, sweep_arguments);
+
+  std::string folder = ".";
+  bool as_trace = false;
+  CLI::App& report = *app.add_subcommand("report", "Write report.html for a run or a sweep");
+  report.add_option("DIR", folder, "Its results folder")->required();
+  report.add_flag("--trace", as_trace, "Write trace.json, a run's timeline for Perfetto, instead");
+
+  std::optional<std::int64_t> hosts_per_site;
+  CLI::App& importing = *app.add_subcommand("import", "Print a foreign topology as an experiment file");
+  importing.add_option("FILE", arguments.experiment.file, "SimGrid XML, GraphML or GML")->required();
+  importing.add_option("--hosts-per-site", hosts_per_site, "Hosts on each node of a graph (default 1)")
+      ->type_name("N");
+  std::optional<std::string> example_name;
+  CLI::App& example = *app.add_subcommand("example", "List the examples, or copy one out");
+  example.add_option("NAME", example_name, "The example");
+  example.add_option("DIR", folder, "Where to put it (default: here)");
+
+  app.add_subcommand("doctor", "Say what this machine can do, and how to mend what it cannot")
+      ->add_flag("--calls", list_calls, "List the system calls that vgrid intercepts");
+
+  std::vector<std::string> names;
+  for (const CLI::App* known : app.get_subcommands({})) names.push_back(known->get_name());
+  if (count > 1 && words[1][0] != '-' && std::ranges::count(names, words[1]) == 0) {
+    throw InputError(
+        fmt::format("unknown command \"{}\"{} (see `vgrid --help`)", words[1], suggestion(words[1], names)));
+  }
+  try {
+    app.parse(count, words);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kSucceeded : kBadInput;
+  }
+  if (run) return run_command(arguments);
+  if (check) return check_command(arguments.experiment, arguments.workers, path, as_json);
+  if (exec || shell) return exec_command(arguments, host, command);
+  if (sweep) return sweep_command(sweep_arguments);
+  if (report) return report_command(folder, as_trace);
+  if (example) return example_command(example_name, folder);
+  if (importing) return import_command(arguments.experiment.file, hosts_per_site);
+  if (!list_calls) return doctor_command();
+  fmt::print("{}", describe_calls());
+  return kSucceeded;
+}
+
+}  // namespace
+}  // namespace vgrid
+
+int main(int count, char** words) {
+  try {
+    return vgrid::obey(count, words);
+  } catch (const vgrid::Interrupted&) {
+    return vgrid::kInterrupted;
+  } catch (const std::exception& error) {
+    return vgrid::give_up(error);
+  }
+}

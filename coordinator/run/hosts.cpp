@@ -1,0 +1,114 @@
+#include "coordinator/run/hosts.h"
+
+#include <fmt/format.h>
+
+#include "coordinator/run/cache.h"
+#include "core/machine.h"
+#include "grid/real_stacks.h"
+#include "virtualizer/host/process_host.h"
+#include "virtualizer/vm/vm_host.h"
+
+namespace vgrid {
+
+Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions& options,
+             const PinnedCore& core)
+    : experiment_(experiment),
+      options_(options),
+      core_(core),
+      directory_(experiment.grid),
+      spawner_(experiment, options.folders, core, options.share.partition.workers),
+      interposer_(events_, recorder,
+                  {experiment.cpu, experiment.seed, experiment.time.start, spawner_.keeps_ids(),
+                   !options.share.is_all(), options.machine_speed, options.detail,
+                   options.allows_fast_path && !options.trace, options.skips_loops,
+                   experiment.cpu == CpuMode::measured
+                       ? CallCosts::from(experiment.call_costs, 1 / options.machine_speed)
+                       : CallCosts(),
+                   Instant(experiment.time.limit)}),
+      network_(Network::make(experiment, events_, options.captures, options.share, options.detail)) {
+  // An address that no node has, or a virtual machine's, is left to the worker that meets it.
+  worker_.jobs.is_here = [this](Ipv4 address) {
+    const auto node = directory_.at(address);
+    return !node || network_->is_here(*node);
+  };
+}
+
+// Guests die first, so that none sees its listener go. Stand-ins point into their hosts and the network.
+Hosts::~Hosts() {
+  // Their processes would be waited for with the guests.
+  interposer_.core.overhead_meter.reset();
+  if (hypervisor_) hypervisor_->end();
+  spawner_.end_all();
+  worker_.stand_ins.clear();
+}
+
+void Hosts::bring_in_real_stacks() {
+  const Grid& grid = experiment_.grid;
+  for (const HostId id : vms_in_use(experiment_)) {
+    if (!network_->is_here(grid[id].node)) continue;
+    if (!hypervisor_) hypervisor_ = std::make_unique<vm::Hypervisor>(spawner_.pid(), core_, cache_folder());
+    hosts_[id] = std::make_unique<vm::VmHost>(experiment_, directory_, id, worker_, spawner_, *hypervisor_,
+                                              *network_->raw_port(grid[id].node));
+  }
+  for (const Site& site : grid.sites) {
+    if (site.attachment && network_->is_here(site.node))
+      outside_.emplace_back(site, worker_, *network_->raw_port(site.node));
+  }
+}
+
+RunningHost& Hosts::operator[](HostId id) {
+  if (RunningHost* known = find(id)) return *known;
+  auto host = std::make_unique<ProcessHost>(experiment_, directory_, id, interposer_, spawner_,
+                                            network_->transport(id));
+  if (const auto early = early_changes_.extract(id)) host->change(early.mapped());
+  if (options_.trace) {
+    host->guests().log_calls(
+        [this, id](const std::string& line) { options_.trace(id, events_.now(), line); });
+  }
+  return *(hosts_[id] = std::move(host));
+}
+
+void Hosts::expect(std::vector<HostId> hosts) {
+  std::erase_if(hosts, [this](HostId id) { return hosts_.contains(id); });
+  spawner_.expect(hosts);
+}
+
+RunningHost* Hosts::find(HostId id) {
+  const auto found = hosts_.find(id);
+  return found == hosts_.end() ? nullptr : found->second.get();
+}
+
+void Hosts::check_all() const {
+  check_spawner();
+  for (const auto& [id, host] : hosts_) host->check();
+}
+
+void Hosts::end_at(Instant end) {
+  for (const auto& [id, host] : hosts_) host->end_at(end);
+}
+
+void Hosts::flush(Duration wall_time) const {
+  // This takes under a millisecond, and is good to a few percent.
+  constexpr int kRoundsOfCalibration = 4000;
+  if (options_.detail == 0) return;
+  for (const auto& [id, host] : hosts_) host->flush();
+  worker_.stand_ins.flush();
+  network_->flush(worker_.recorder);
+  worker_.recorder.measured(WorkerRecord{
+      options_.share.worker, machine_name(), machine_processor(), machine_kernel(), core_.number(),
+      measure_flop_rate(kRoundsOfCalibration),
+      interposer_.core.overhead_meter ? std::optional(interposer_.core.overheads.call) : std::nullopt,
+      wall_time, own_cpu_time(), interposer_.core.guests_cpu_time, own_peak_memory(), worker_.steps,
+      interposer_.core.turns});
+}
+
+void Hosts::change(HostId id, const Change& change) {
+  if (RunningHost* host = find(id)) {
+    host->change(change);
+    return;
+  }
+  if (change.speed) early_changes_[id].speed = change.speed;
+  if (change.load) early_changes_[id].load = change.load;
+}
+
+}  // namespace vgrid

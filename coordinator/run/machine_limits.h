@@ -1,0 +1,12 @@
+// Whether this machine's limits can hold a run.
+#pragma once
+
+#include "grid/experiment.h"
+
+namespace vgrid {
+
+/// Throws a MachineError that names each limit that is too low, and the value needed. It counts only what is
+/// certain: the hosts that run something, and one process for each instance that must exist at one time.
+void check_machine_limits(const Experiment& experiment);
+
+}  // namespace vgrid

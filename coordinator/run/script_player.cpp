@@ -1,0 +1,31 @@
+#include "coordinator/run/script_player.h"
+
+#include <fmt/format.h>
+
+namespace vgrid {
+
+void ScriptPlayer::play_next() {
+  const Timeline::Step step = timeline_.take();
+  // The network goes first, so that no FIN or reset leaves a host that crashes.
+  hosts_.network().apply(step);
+  if (step.signal) runner_.signal(*step.signal, step.targets->hosts);
+  if (step.change) {
+    for (const LinkId link : step.targets->links) check_jitter(link);
+    for (const HostId host : step.targets->hosts) {
+      hosts_.change(host, *step.change);
+      if (step.change->up == false) runner_.crash(host);
+      if (step.change->up == true) runner_.reboot(host);
+    }
+  }
+  hosts_.worker().watcher.dispatch_if_touched();
+}
+
+void ScriptPlayer::check_jitter(LinkId link) {
+  const LinkSpec& spec = hosts_.network().links()[link];
+  if (spec.spread() <= spec.latency) return;
+  hosts_.worker().recorder.warn(
+      fmt::format("the jitter of link {} is cut to 0.58 of its latency, or delays would be negative",
+                  hosts_.network().grid()[link].name));
+}
+
+}  // namespace vgrid

@@ -1,0 +1,78 @@
+// Keeps one virtual time over several workers.
+//
+// A real process cannot be rolled back, so no worker may pass a time before it has heard all that the others
+// can make happen by then. So time passes in windows, as in conservative parallel simulation. Between two
+// windows, all workers trade their remote events and job events, and tell when their next event is. Then all
+// go on to one lookahead past the earliest. A worker that is alone in having work goes on until another has
+// some, or until something that it has sent arrives.
+#pragma once
+
+#include "coordinator/jobs/dependency_tracker.h"
+#include "coordinator/sync/peers.h"
+#include "interpose/task/worker.h"
+#include "netsim/outbox.h"
+
+namespace vgrid {
+
+/// What decides whether a run goes on.
+struct NextEventReport {
+  Instant next = kNever;
+  /// The last turn, or the last new step of the script.
+  Instant last_activity{};
+  /// Whether only repeating things are still to come.
+  bool is_quiet = true;
+  /// When a guest last ran, or a job last changed. A deadlock is dated to it.
+  Instant last_progress{};
+  /// Timeouts that have led only to the next do not count against `is_quiet`.
+  bool has_repeated_timeouts = false;
+  bool has_spinning_thread = false;
+  /// The time that the furthest worker has reached.
+  Instant now{};
+};
+
+class Windows {
+ public:
+  /// What is done with the things that other workers send.
+  struct Receivers {
+    std::function<void(const JobEvent&)> job_event;
+    /// Is called at the remote event's own virtual time.
+    std::function<void(std::string bytes)> network;
+  };
+
+  /// Workers can share a file lock only if `uses_shared_folder` says so.
+  Windows(Peers& peers, Worker& worker, Outbox& outbox, Receivers receivers,
+          std::function<bool()> uses_shared_folder)
+      : peers_(peers),
+        worker_(worker),
+        outbox_(outbox),
+        receivers_(std::move(receivers)),
+        uses_shared_folder_(std::move(uses_shared_folder)) {}
+  Windows(const Windows&) = delete;
+
+  /// Keeps a job event for the next exchange. Nothing may follow from it before `effect`.
+  void send(const JobEvent& event, Instant effect);
+  /// Ends a window. Returns the report for the whole grid, which is the same on every worker.
+  NextEventReport exchange(const NextEventReport& own);
+  /// The lower bound on the time stamp of anything that other workers may still send. Events before it are
+  /// safe to run. Ask again after each, as what that sends can lower the bound.
+  Instant lbts();
+
+ private:
+  Instant earliest_sent() const { return std::min(outbox_.earliest(), earliest_effect_); }
+  void note_lock_releases();
+
+  Peers& peers_;
+  Worker& worker_;
+  Outbox& outbox_;
+  Receivers receivers_;
+  std::function<bool()> uses_shared_folder_;
+  std::vector<JobEvent> job_events_;
+  /// When the others should try their file locks again.
+  std::optional<Instant> retry_locks_at_;
+  /// When the first of the waiting job events, or that retry, has its effect on another worker.
+  Instant earliest_effect_ = kNever;
+  Instant window_end_{};
+  Instant others_next_{};
+};
+
+}  // namespace vgrid

@@ -1,0 +1,69 @@
+#include "core/cycle_counter.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "core/errors.h"
+
+namespace vgrid {
+namespace {
+
+thread_local std::atomic<bool> is_counter_given_up;
+struct sigaction earlier_fault_action;
+
+void take_counter_back() {
+  prctl(PR_SET_TSC, PR_TSC_ENABLE);
+  is_counter_given_up = false;
+}
+
+// When this handler returns, the instruction is run again. If it did not fault for reading the counter, its
+// next fault goes to the earlier handler.
+void on_fault(int signal, siginfo_t* info, void*) {
+  // A new thread inherits the trap, so the kernel is asked.
+  int mode = PR_TSC_ENABLE;
+  prctl(PR_GET_TSC, &mode);
+  if (mode == PR_TSC_SIGSEGV && info->si_code == SI_KERNEL) return take_counter_back();
+  sigaction(signal, &earlier_fault_action, nullptr);
+  const bool was_sent = info->si_code <= 0;
+  if (was_sent) raise(signal);
+}
+
+bool catch_counter_faults() {
+  struct sigaction action {};
+  action.sa_sigaction = on_fault;
+  action.sa_flags = SA_SIGINFO;
+  checked(sigaction(SIGSEGV, &action, &earlier_fault_action), "handle SIGSEGV");
+  return pthread_atfork(nullptr, nullptr, take_counter_back) == 0;
+}
+
+RealClock::time_point point_at(const timespec& time) {
+  return RealClock::time_point(std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec));
+}
+
+}  // namespace
+
+void give_up_cycle_counter() {
+  static const bool can_take_it_back = catch_counter_faults();
+  if (is_counter_given_up || !can_take_it_back) return;
+  is_counter_given_up = true;
+  prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
+}
+
+RealClock::time_point RealClock::now() {
+  timespec time{};
+  syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
+  return point_at(time);
+}
+
+RealClock::time_point RealClock::roughly() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return point_at(time);
+}
+
+}  // namespace vgrid

@@ -1,0 +1,19 @@
+# Each folder may use only those that it names here, and those that they name.
+pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+find_library(zydis Zydis REQUIRED)
+add_subdirectory(vdso/guest)
+
+vgrid_library(interpose_cpu cpu core)
+vgrid_library(interpose_trace trace core PkgConfig::seccomp)
+vgrid_library(interpose_vdso vdso interpose_trace ${zydis})
+vgrid_library(interpose_busywait busywait interpose_cpu interpose_trace ${zydis})
+vgrid_library(interpose_task task interpose_busywait interpose_vdso)
+vgrid_library(interpose_sched sched interpose_task)
+vgrid_library(interpose_net net interpose_task)
+vgrid_library(interpose_fs fs interpose_task)
+vgrid_library(interpose_syscalls syscalls interpose_sched interpose_net interpose_fs)
+vgrid_library(interpose host interpose_syscalls)
+
+vgrid_embed(interpose_vdso vgrid_vdso)
+# The kernel's tcp.h cannot meet the C library's.
+set_source_files_properties(net/tcp_info.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

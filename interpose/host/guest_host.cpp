@@ -1,0 +1,164 @@
+#include "interpose/host/guest_host.h"
+
+#include <fmt/format.h>
+
+#include "core/errors.h"
+#include "interpose/fs/proc_files.h"
+#include "interpose/fs/terminals.h"
+#include "interpose/host/thread_report.h"
+#include "interpose/net/host_sockets.h"
+#include "interpose/sched/futexes.h"
+#include "interpose/sched/process_lifecycle.h"
+#include "interpose/sched/scheduler.h"
+#include "interpose/sched/traced_turns.h"
+#include "interpose/syscalls/table.h"
+#include "interpose/task/cpu_usage.h"
+#include "interpose/task/host_context.h"
+#include "interpose/task/memory_limit.h"
+#include "interpose/task/process_table.h"
+#include "interpose/task/signals.h"
+#include "interpose/task/thread.h"
+
+namespace vgrid {
+namespace {
+
+dev_t device_of(const std::string& path) {
+  struct stat status {};
+  checked(stat(path.c_str(), &status), "look at " + path);
+  return status.st_dev;
+}
+
+}  // namespace
+
+// The order of the members is that in which they need each other.
+struct GuestHost::Parts {
+  Parts(Interposer& shared, HostModel& model, Transport& transport, Init init)
+      : context(shared.worker, model, device_of(fmt::format("/proc/{}/root/proc", init.pid))),
+        listener(std::move(init.listener)),
+        sockets(context, process_accounting, transport, init.interface_socket),
+        files(shared.files),
+        turn_parts{context, listener,           shared.core, lifecycle, signals,
+                   memory,  process_accounting, slices,      busy_waits},
+        for_handlers(processes, lifecycle, scheduler, signals, futexes, cpu_usage, memory, sockets, files,
+                     proc, listener, shared.tracee_waiter) {
+    if (shared.core.shared_page)
+      turn_parts.fast_path = &fast_path.emplace(context, processes, listener, shared.core);
+  }
+
+  HostContext context;
+  SeccompListener listener;
+  ProcessTable processes;
+  ProcessAccounting process_accounting{context, processes};
+  CpuUsage cpu_usage{context, processes};
+  Signals signals{context, processes, [this](const auto& killed) { lifecycle.reap(killed); }};
+  MemoryLimit memory{context, processes, signals};
+  HostSockets sockets;
+  HostFiles files;
+  ProcFs proc{context, processes, cpu_usage, memory, files};
+  Futexes futexes{context};
+  ProcessLifecycle lifecycle{context, {processes, signals, futexes, cpu_usage, process_accounting}};
+  busywait::BusyWaits busy_waits{context, signals};
+  Slices slices{context, processes, busy_waits.parked};
+  std::optional<fast::FastPath> fast_path;
+  TurnParts turn_parts;
+  TracedTurns turns{turn_parts};
+  Scheduler scheduler{context,
+                      {processes, lifecycle, signals, memory, process_accounting, slices, busy_waits, turns,
+                       [this](Call& call) { return dispatch(call, for_handlers); }}};
+  HostParts for_handlers;
+};
+
+GuestHost::GuestHost(Interposer& interposer, HostModel& model, Transport& transport, Init init) {
+  const pid_t pid = init.pid;
+  parts_ = std::make_unique<Parts>(interposer, model, transport, std::move(init));
+  parts_->scheduler.start(parts_->lifecycle.adopt_init(pid), interposer.worker.events.now());
+}
+
+GuestHost::~GuestHost() = default;
+
+void GuestHost::expect(std::shared_ptr<ProcessTree> tree) { parts_->lifecycle.expect(std::move(tree)); }
+
+void GuestHost::note_stdio(const InodeKey& pipe, bool is_line_buffered) {
+  if (parts_->fast_path) parts_->fast_path->exclude_pipe(pipe.number);
+  if (is_line_buffered) parts_->files.line_buffered.insert(pipe);
+}
+
+Fd GuestHost::borrow_from_init(int number) const { return parts_->processes.borrow_from_init(number); }
+
+void GuestHost::check_init() const { parts_->lifecycle.check_init(); }
+
+void GuestHost::reboot() {
+  parts_->context.clocks.reboot(parts_->context.now());
+  parts_->cpu_usage.reboot();
+  parts_->files.ipc_times = {};
+}
+
+bool GuestHost::serves(std::uint16_t port) const { return parts_->sockets.serves(port); }
+
+void GuestHost::on_serving(std::function<void(std::uint16_t)> callback) {
+  parts_->sockets.on_serving = std::move(callback);
+}
+
+void GuestHost::terminal_changed(const GuestFile& master) {
+  parts_->signals.uses_terminals = true;
+  await_terminal_delivery(parts_->context, parts_->signals, master);
+}
+
+void GuestHost::wake_affected() {
+  parts_->scheduler.activity();
+  parts_->scheduler.settle();
+}
+
+std::vector<std::string> GuestHost::describe(const ProcessTree& tree) const {
+  return describe_threads(parts_->processes, tree, parts_->context.now());
+}
+
+void GuestHost::end_at(Instant end) {
+  parts_->scheduler.end_at(end);
+  parts_->process_accounting.end_at(end);
+}
+
+void GuestHost::flush() const { parts_->process_accounting.flush(); }
+
+void GuestHost::log_calls(std::function<void(const std::string&)> sink) {
+  parts_->turn_parts.log_call = [sink = std::move(sink)](const Call& call, const Outcome& outcome) {
+    if (call.process().charged)
+      sink(fmt::format("[{}] {}", call.thread().guest_tid, trace_text(call, outcome)));
+  };
+}
+
+void GuestHost::kill(const ProcessTree& tree, int signal, Whom whom) {
+  for (const auto& [pid, process] : parts_->processes.all()) {
+    if (process->tree.get() == &tree && (whom == Whom::all || process->is_tree_root))
+      parts_->signals.send(process, 0, signal);
+  }
+  wake_affected();
+}
+
+void GuestHost::kill_all() {
+  for (const auto& [pid, process] : parts_->processes.all()) {
+    if (process->tree) parts_->signals.send(process, 0, SIGKILL);
+  }
+  parts_->scheduler.settle();
+}
+
+bool GuestHost::awaits(const InodeKey& file) const {
+  const auto is_it = [&](const auto& entry) { return InodeKey::of(entry.second.status()) == file; };
+  const auto waits = [&](const auto& thread) {
+    return thread->state == Thread::State::waiting && thread->call() &&
+           std::ranges::any_of(thread->call()->files(), is_it);
+  };
+  return std::ranges::any_of(parts_->processes.all(), [&](const auto& entry) {
+    return std::ranges::any_of(entry.second->threads, waits);
+  });
+}
+
+Duration GuestHost::cpu_time(const Account& account) const {
+  Duration time = account.cpu_time;
+  for (const auto& [pid, process] : parts_->processes.all()) {
+    if (process->tree && &process->account() == &account) time += process->cpu_time_now() - process->cpu_time;
+  }
+  return time;
+}
+
+}  // namespace vgrid

@@ -1,0 +1,54 @@
+#include "interpose/net/ports.h"
+
+#include <algorithm>
+
+#include "interpose/net/socket.h"
+
+namespace vgrid {
+namespace {
+
+// Linux's ip_local_port_range.
+constexpr int kFirstEphemeral = 32768;
+constexpr int kEphemeralCount = 61000 - kFirstEphemeral;
+
+}  // namespace
+
+void Ports::add(Socket& socket) { holders_[socket.local().port].push_back(&socket); }
+
+void Ports::add_accepted(const Socket& socket) { accepted_[socket.local().port].insert(&socket); }
+
+void Ports::remove(const Socket& socket) {
+  if (const auto entry = accepted_.find(socket.local().port);
+      entry != accepted_.end() && entry->second.erase(&socket)) {
+    if (entry->second.empty()) accepted_.erase(entry);
+    return;
+  }
+  const auto entry = holders_.find(socket.local().port);
+  std::erase(entry->second, &socket);
+  if (entry->second.empty()) holders_.erase(entry);
+}
+
+const std::vector<Socket*>& Ports::holders(std::uint16_t port) const {
+  static const std::vector<Socket*> nobody;
+  const auto entry = holders_.find(port);
+  return entry == holders_.end() ? nobody : entry->second;
+}
+
+bool Ports::is_free_for(const Socket& socket) const {
+  const auto allows = [&](const Socket* other) {
+    return other == &socket || socket.can_share_port_with(*other);
+  };
+  const auto accepted = accepted_.find(socket.local().port);
+  return std::ranges::all_of(holders(socket.local().port), allows) &&
+         (accepted == accepted_.end() || std::ranges::all_of(accepted->second, allows));
+}
+
+std::uint16_t Ports::next_ephemeral(const std::function<bool(std::uint16_t)>& suits) {
+  for (int tried = 0; tried < kEphemeralCount; ++tried) {
+    const auto port = static_cast<std::uint16_t>(kFirstEphemeral + next_++ % kEphemeralCount);
+    if (!holders_.contains(port) && !accepted_.contains(port) && suits(port)) return port;
+  }
+  throw CallError{EADDRNOTAVAIL};
+}
+
+}  // namespace vgrid

@@ -1,0 +1,104 @@
+#include "interpose/net/stream_pump.h"
+
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+namespace vgrid {
+
+void StreamPump::attach(std::unique_ptr<Stream> stream, int worker_end, const ConnectionRecord& record) {
+  stream_ = std::move(stream);
+  worker_end_ = worker_end;
+  record_ = record;
+}
+
+void StreamPump::detach() {
+  last_statistics_ = statistics();
+  record_.end = host_.now();
+  flush_record();
+  stream_.reset();
+  worker_end_ = -1;
+}
+
+void StreamPump::reset() {
+  guest = {};
+  has_sent_end_ = has_passed_on_end_ = false;
+  uncork();
+}
+
+void StreamPump::flush_record() const {
+  if (!stream_ || host_.worker.is_stopping) return;
+  ConnectionRecord record = record_;
+  record.retransmissions = stream_->statistics().retransmissions;
+  record.error = stream_->error();
+  host_.worker.recorder.measured(record);
+}
+
+bool StreamPump::to_guest(std::size_t least) {
+  for (std::string_view bytes; !(bytes = stream_->received()).empty();) {
+    const bool is_too_little = bytes.size() < least && !stream_->peer_finished() && !stream_->error();
+    if ((is_too_little || guest.shut_for_reading) && !guest.hung_up) return true;
+    const ssize_t size = ::send(worker_end_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (size < 0) return errno == EAGAIN;
+    note_received(size);
+  }
+  if (stream_->peer_finished() && !std::exchange(has_passed_on_end_, true)) {
+    shutdown(worker_end_, SHUT_WR);
+    host_.worker.watcher.touch();
+  }
+  return true;
+}
+
+void StreamPump::note_received(std::size_t size) {
+  host_.worker.recorder.delivered(host_.facts().id, host_.now(), record_.ends, {size});
+  host_.worker.watcher.touch();
+  record_.received.count += size;
+  stream_->consume(size);
+}
+
+void StreamPump::from_guest() {
+  static std::array<char, 65536> block;
+  while (guest.has_written && !has_sent_end_) {
+    const std::size_t due = holds_.empty() ? block.size() : *holds_.begin() - record_.sent.count;
+    if (due == 0) return;
+    // If the stream has no room, a peek still finds the guest's end of file, which needs none.
+    const std::size_t room = std::min({stream_->send_room(), block.size(), due});
+    const ssize_t size =
+        recv(worker_end_, block.data(), std::max<std::size_t>(room, 1), MSG_DONTWAIT | (room ? 0 : MSG_PEEK));
+    if (size < 0) {
+      guest.has_written = false;
+    } else if (size == 0) {
+      has_sent_end_ = true;
+      stream_->finish_sending();
+    } else if (room == 0) {
+      return;
+    } else {
+      host_.worker.watcher.touch();
+      record_.sent.count += size;
+      stream_->send({block.data(), static_cast<std::size_t>(size)});
+      if (corked_through_ && record_.sent.count > *corked_through_) {
+        corked_through_.reset();
+        configure(options_);
+      }
+    }
+  }
+}
+
+std::size_t StreamPump::unpumped() const {
+  int size = 0;
+  ioctl(worker_end_, FIONREAD, &size);
+  return size;
+}
+
+void StreamPump::configure(const StreamOptions& options) {
+  options_ = options;
+  StreamOptions in_effect = options;
+  in_effect.cork = options.cork || is_corked();
+  stream_->configure(in_effect);
+}
+
+void StreamPump::cork_for(std::size_t size, const StreamOptions& options) {
+  corked_through_ = record_.sent.count + unpumped() + size;
+  configure(options);
+}
+
+}  // namespace vgrid

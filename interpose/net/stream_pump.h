@@ -1,0 +1,80 @@
+// Moves the bytes of one TCP connection between the network's Stream and the worker's end of a stand-in's
+// socket pair, only as fast as each side takes them. It also keeps the connection's record.
+#pragma once
+
+#include <set>
+
+#include "core/measurements.h"
+#include "core/transport.h"
+#include "interpose/task/host_context.h"
+
+namespace vgrid {
+
+class StreamPump {
+ public:
+  /// What the guest has done with its end of the pair.
+  struct GuestState {
+    bool has_written = false;
+    bool shut_for_reading = false;
+    bool shut_for_writing = false;
+    /// It has closed its end, or both directions have been shut.
+    bool hung_up = false;
+  };
+
+  explicit StreamPump(HostContext& host) : host_(host) {}
+
+  void attach(std::unique_ptr<Stream> stream, int worker_end, const ConnectionRecord& record);
+  /// Lets go of the stream, and gives the Recorder the connection's record.
+  void detach();
+  /// Makes it ready for another connection.
+  void reset();
+  /// Null unless attached.
+  Stream* stream() const { return stream_.get(); }
+  /// After `detach`, the last ones.
+  StreamStatistics statistics() const { return stream_ ? stream_->statistics() : last_statistics_; }
+  void note_established() { record_.established = host_.now(); }
+  void flush_record() const;
+
+  /// Passes on nothing while fewer than `least` bytes have come and more may follow. Returns false if the
+  /// guest has closed its end.
+  bool to_guest(std::size_t least);
+  /// Counts bytes that have gone to the guest by another way than the pair.
+  void note_received(std::size_t size);
+  void from_guest();
+  /// The bytes that the guest has written, and the stream has not taken yet.
+  std::size_t unpumped() const;
+  /// Whether the guest's end of file has gone into the stream, and the peer's into the pair.
+  bool has_sent_end() const { return has_sent_end_; }
+  bool has_passed_on_end() const { return has_passed_on_end_; }
+
+  /// Keeps the last `size` bytes that the guest has written in the pair, until `release`.
+  using Hold = std::multiset<std::uint64_t>::iterator;
+  Hold hold_back(std::size_t size) {
+    return holds_.insert(record_.sent.count + std::max(unpumped(), size) - size);
+  }
+  void release(Hold hold) { holds_.erase(hold); }
+
+  void configure(const StreamOptions& options);
+  /// For MSG_MORE: acts like TCP_CORK until the guest writes beyond its next `size` bytes.
+  void cork_for(std::size_t size, const StreamOptions& options);
+  /// Takes effect at the next `configure`.
+  void uncork() { corked_through_.reset(); }
+  bool is_corked() const { return corked_through_.has_value(); }
+
+  GuestState guest;
+
+ private:
+  HostContext& host_;
+  std::unique_ptr<Stream> stream_;
+  int worker_end_ = -1;
+  StreamOptions options_;
+  StreamStatistics last_statistics_;
+  ConnectionRecord record_{};
+  bool has_sent_end_ = false;
+  bool has_passed_on_end_ = false;
+  // Offsets in the stream.
+  std::optional<std::uint64_t> corked_through_;
+  std::multiset<std::uint64_t> holds_;
+};
+
+}  // namespace vgrid

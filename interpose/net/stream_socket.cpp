@@ -1,0 +1,367 @@
+#include "interpose/net/stream_socket.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+
+#include "interpose/net/host_sockets.h"
+#include "interpose/net/replacing.h"
+#include "interpose/net/tcp_info.h"
+#include "interpose/task/blocking.h"
+#include "interpose/task/thread.h"
+#include "interpose/task/transfer.h"
+
+namespace vgrid {
+namespace {
+
+void copy_timeouts(int from, int to) {
+  for (const int name : {SO_RCVTIMEO, SO_SNDTIMEO}) {
+    timeval value{};
+    socklen_t size = sizeof value;
+    if (getsockopt(from, SOL_SOCKET, name, &value, &size) == 0)
+      setsockopt(to, SOL_SOCKET, name, &value, size);
+  }
+}
+
+}  // namespace
+
+StreamSocket::StreamSocket(HostSockets& sockets, const Kind& kind)
+    : Socket(sockets, kind), pump_(host_), arrivals_(worker().events, host_.facts().owner, [this] {
+        show_waiting(arrivals_.size());
+        host_.scheduler().activity();
+      }) {
+  sockets_.to_correct.insert(this);
+}
+
+void StreamSocket::listen(Call& call, GuestFile& file, int backlog) {
+  // A listener that was shut down can listen again.
+  if (phase_ == Phase::ended && !peer_) return listen(call, renew(call, file), backlog);
+  if (phase_ != Phase::fresh && phase_ != Phase::listening) throw CallError{EINVAL};
+  arrivals_.set_backlog(backlog);
+  if (phase_ == Phase::listening) return;
+  ensure_port();
+  if (!sockets_.ports(IPPROTO_TCP).is_free_for(*this)) throw CallError{EADDRINUSE};
+  phase_ = Phase::listening;
+  forbid_writing(file.fd(), true);
+  sockets_.announce(local_.port);
+}
+
+void StreamSocket::enqueue(const FourTuple& ends, std::unique_ptr<Stream> stream) {
+  arrivals_.add(ends, std::move(stream), options_[{IPPROTO_TCP, TCP_DEFER_ACCEPT}] * 1s);
+}
+
+long StreamSocket::accept(Call& call, GuestFile& file, int flags, Endpoint& peer) {
+  if (phase_ != Phase::listening) return -EINVAL;
+  if (arrivals_.size() == 0) return -EAGAIN;
+  const auto child = std::make_shared<StreamSocket>(sockets_, kind_);
+  const Fd guest_end = child->open(flags & SOCK_NONBLOCK);
+  copy_timeouts(file.fd(), guest_end.get());
+  const int number = call.give(guest_end, flags & SOCK_CLOEXEC);
+  if (number < 0) return number;
+  AcceptQueue::Connection arrival = arrivals_.take();
+  show_waiting(arrivals_.size(), &file);
+  child->note_user(call.thread().process, number);
+  child->options_ = options_;
+  child->local_ = arrival.ends.local;
+  child->peer_ = peer = arrival.ends.remote;
+  child->phase_ = Phase::connected;
+  child->share_listeners_port();
+  child->client_ = worker().jobs.take_client(host_.facts().address, arrival.ends);
+  call.thread().last_connection = child;
+  ConnectionRecord record =
+      sockets_.process_accounting().begin_connection(call.process(), arrival.ends, false);
+  record.established = call.now();
+  child->attach(std::move(arrival.stream), record);
+  return number;
+}
+
+Outcome StreamSocket::connect(Call& call, GuestFile& file, const SocketAddress& address) {
+  if (address.family == AF_UNSPEC) {
+    if (pump_.stream()) pump_.stream()->abort();
+    if (phase_ != Phase::fresh) renew(call, file);
+    return Outcome::answer(0);
+  }
+  if ((phase_ == Phase::failed && !connect_unreported_) || (phase_ == Phase::ended && !peer_))
+    return connect(call, renew(call, file), address);
+  const bool begins = phase_ == Phase::fresh;
+  if (begins) begin_connecting(call, file, address);
+  if (phase_ == Phase::connecting) {
+    return wait_for_file(call, file, POLLOUT, 0, begins || file.blocks() ? EINPROGRESS : EALREADY);
+  }
+  if (!std::exchange(connect_unreported_, false)) return Outcome::fail(EISCONN);
+  if (phase_ != Phase::failed) return Outcome::answer(0);
+  const int error = take_error(file);
+  return Outcome::fail(error ? error : ECONNABORTED);
+}
+
+void StreamSocket::begin_connecting(const Call& call, GuestFile& file, const SocketAddress& address) {
+  const Endpoint to = destination(address);
+  FourTuple ends{{source_towards(to.address)}, to};
+  ensure_port(ends);
+  ends.local.port = local_.port;
+  if (sockets_.transport().in_use(ends) || ends.local == ends.remote) throw CallError{EADDRNOTAVAIL};
+  local_ = ends.local;
+  peer_ = to;
+  phase_ = Phase::connecting;
+  connect_unreported_ = true;
+  forbid_writing(file.fd(), false);
+  const ConnectionRecord record = sockets_.process_accounting().begin_connection(call.process(), ends, true);
+  if (const Process& process = call.process(); process.client || !process.tree->is_service) {
+    worker().jobs.add(
+        {to.address.is_loopback() ? host_.facts().address : to.address, {to, local_}, process.instance()});
+  }
+  attach(sockets_.transport().connect(ends, options_.for_stream()), record);
+}
+
+// A pair that has shown a failure cannot be opened again, so the guest gets a new one under the same number.
+GuestFile& StreamSocket::renew(Call& call, GuestFile& file) {
+  finish(Phase::fresh);
+  const Fd guest_end = open(!file.blocks());
+  copy_timeouts(file.fd(), guest_end.get());
+  replace_file_of_guest(call, file, guest_end);
+  local_ = asked_;
+  peer_.reset();
+  error_ = 0;
+  pump_.reset();
+  is_error_noted_ = false;
+  sockets_.to_correct.insert(this);
+  const int number = file.number();
+  call.return_files();
+  return call.file(number);
+}
+
+Outcome StreamSocket::shut_down(int how) {
+  if (phase_ == Phase::listening && how == SHUT_WR) return Outcome::answer(0);
+  if (phase_ == Phase::listening || phase_ == Phase::connecting) {
+    finish(Phase::ended);
+    return Outcome::answer(0);
+  }
+  if (phase_ != Phase::connected) return Outcome::fail(ENOTCONN);
+  pump_.guest.shut_for_reading = pump_.guest.shut_for_reading || how != SHUT_WR;
+  pump_.guest.shut_for_writing = pump_.guest.shut_for_writing || how != SHUT_RD;
+  return Outcome::pass();
+}
+
+std::optional<long> StreamSocket::receive(Call& call, GuestFile& file, const Transfer& transfer) {
+  if (transfer.flags & MSG_OOB) return -EINVAL;
+  if ((transfer.flags & MSG_ERRQUEUE) || phase_ == Phase::connecting) return -EAGAIN;
+  if (phase_ == Phase::fresh || phase_ == Phase::listening) return -ENOTCONN;
+  call.thread().last_connection = weak_from_this();
+  // What arrived before a reset is read first, and so is the end of the stream.
+  if (error_ && is_retired() && file.unread() == 0)
+    return call.progress > 0 || error_ == EPIPE ? 0 : -take_error(file);
+  const bool has_more =
+      pump_.stream() && !pump_.stream()->received().empty() && transfer.size > file.unread();
+  const bool is_unlike_pair = (transfer.flags & MSG_TRUNC) || low_water_mark() > 1;
+  if (has_more || (is_unlike_pair && transfer.size > 0)) return copy_to_guest(call, file, transfer);
+  return std::nullopt;
+}
+
+std::optional<long> StreamSocket::send(Call& call, GuestFile& file, const Transfer& transfer) {
+  if (transfer.flags & MSG_OOB) refuse("TCP urgent data", EOPNOTSUPP);
+  if (transfer.flags & MSG_FASTOPEN) return -EOPNOTSUPP;
+  if (error_ && call.progress == 0) return -take_error(file);
+  if (phase_ == Phase::connecting) return -EAGAIN;
+  if (phase_ != Phase::connected || is_error_noted_) return -EPIPE;
+  if (transfer.flags & MSG_MORE) {
+    pump_.cork_for(transfer.size - call.progress, options_.for_stream());
+  } else if (pump_.is_corked()) {
+    pump_.cork_for(0, options_.for_stream());
+  }
+  return std::nullopt;
+}
+
+int StreamSocket::take_error(GuestFile& file) {
+  // The pair's own error, which only made poll report one, goes too.
+  file.socket_option(SO_ERROR);
+  return Socket::take_error(file);
+}
+
+unsigned StreamSocket::corrected_events(unsigned events) const {
+  return events | (error_ ? POLLERR : 0) | (phase_ == Phase::fresh ? POLLHUP : 0);
+}
+
+void StreamSocket::set_option(OptionName option, std::string_view value) {
+  Socket::set_option(option, value);
+  if (linger_time()) sockets_.may_linger = true;
+  if (!pump_.stream()) return;
+  // Both of these push out what MSG_MORE has held back.
+  if (option == OptionName{IPPROTO_TCP, TCP_NODELAY} || option == OptionName{IPPROTO_TCP, TCP_CORK})
+    pump_.uncork();
+  pump_.configure(options_.for_stream());
+  pump();
+}
+
+std::string StreamSocket::get_option(OptionName option, GuestFile& file) {
+  const StreamStatistics statistics = pump_.statistics();
+  if (option == kTcpInfo) {
+    return encode_tcp_info(
+        {phase_ == Phase::listening, phase_ == Phase::connecting, phase_ == Phase::connected,
+         pump_.has_sent_end(), pump_.stream() && pump_.stream()->peer_finished(), arrivals_.size(),
+         arrivals_.backlog()},
+        statistics);
+  }
+  if (option == kTcpSegmentSize)
+    return std::string(bytes_of(statistics.segment_size ? statistics.segment_size : 536));
+  if (option == OptionName{SOL_SOCKET, SO_SNDBUF} && pump_.stream() && !options_.for_stream().send_buffer) {
+    return std::string(bytes_of(static_cast<int>(statistics.send_buffer.count)));
+  }
+  return Socket::get_option(option, file);
+}
+
+int StreamSocket::queued(unsigned long request, const GuestFile& file) const {
+  if (phase_ == Phase::listening) throw CallError{EINVAL};
+  const bool flowing = phase_ == Phase::connected;
+  if (request == FIONREAD)
+    return static_cast<int>(file.unread() + (flowing ? pump_.stream()->received().size() : 0));
+  if (!flowing) return 0;
+  const StreamStatistics statistics = pump_.stream()->statistics();
+  return static_cast<int>(pump_.unpumped() +
+                          (request == SIOCOUTQ ? statistics.unacknowledged : statistics.unsent).count);
+}
+
+std::optional<Duration> StreamSocket::linger_time() const {
+  const linger& setting = options_.lingering();
+  if (!setting.l_onoff || setting.l_linger == 0) return std::nullopt;
+  return static_cast<unsigned>(setting.l_linger) * 1s;
+}
+
+bool StreamSocket::is_lingering() const {
+  return pump_.stream() && (poll_now(worker_end(), 0) & POLLHUP) &&
+         (!pump_.has_sent_end() || pump_.stream()->statistics().unacknowledged.count > 0);
+}
+
+std::string StreamSocket::describe() const {
+  if (phase_ == Phase::listening) return "TCP " + endpoint_text(local_);
+  if (!peer_) return "an unconnected TCP socket";
+  const auto name = host_.model.names().look_up(peer_->address);
+  return "TCP to " + (name ? fmt::format("{}:{}", name->full, peer_->port) : endpoint_text(*peer_));
+}
+
+void StreamSocket::attach(std::unique_ptr<Stream> connected, const ConnectionRecord& record) {
+  pump_.attach(std::move(connected), worker_end(), record);
+  pump_.stream()->observe([this] {
+    const auto kept = shared_from_this();
+    pump();
+    host_.scheduler().activity();
+  });
+  pump();
+}
+
+void StreamSocket::on_guest(unsigned events) {
+  if (phase_ != Phase::connected) {
+    if (events & EPOLLHUP) finish(Phase::ended);
+    return;
+  }
+  if (events & EPOLLIN) pump_.guest.has_written = true;
+  // The pair also hangs up when both directions have been shut, and the guest may then still read.
+  if (events & EPOLLHUP) pump_.guest.hung_up = true;
+  const linger& setting = options_.lingering();
+  const bool closed = pump_.guest.hung_up && !pump_.guest.shut_for_writing;
+  // An error on the worker's end means that the guest closed with data unread.
+  if ((events & EPOLLERR) || (closed && setting.l_onoff && setting.l_linger == 0)) {
+    pump_.stream()->abort();
+    finish(Phase::ended);
+    return;
+  }
+  pump();
+}
+
+std::shared_ptr<void> StreamSocket::hold_back(std::size_t size) {
+  return {this, [this, hold = pump_.hold_back(size), kept = shared_from_this()](void*) {
+            pump_.release(hold);
+            if (phase_ == Phase::connected) pump();
+          }};
+}
+
+void StreamSocket::pump() {
+  if (phase_ == Phase::connecting && pump_.stream()->established()) {
+    phase_ = Phase::connected;
+    pump_.note_established();
+    allow_writing();
+  }
+  if (pump_.stream()->error() && !std::exchange(is_error_noted_, true)) error_ = pump_.stream()->error();
+  if (phase_ == Phase::connecting) {
+    if (!error_) return;
+    const Ipv4 server = peer_->address.is_loopback() ? host_.facts().address : peer_->address;
+    worker().jobs.take_client(server, {*peer_, local_});
+    finish(Phase::failed);
+    return;
+  }
+  if (!pump_.to_guest(low_water_mark())) {
+    // Data for a socket that is closed is answered with a reset.
+    pump_.stream()->abort();
+    return finish(Phase::ended);
+  }
+  if (is_error_noted_) {
+    // A writer that waits must wake to learn of the error.
+    allow_writing();
+    if (pump_.stream()->received().empty()) finish(Phase::ended);
+    return;
+  }
+  pump_.from_guest();
+  // A lingering close waits for the acknowledgement, so the stream is kept until that comes.
+  const bool awaited = linger_time() && pump_.stream()->statistics().unacknowledged.count > 0;
+  if (pump_.has_sent_end() && (pump_.guest.hung_up || pump_.has_passed_on_end()) && !awaited)
+    finish(Phase::ended);
+}
+
+// Linux keeps the mark within the buffer too, or the window would close before the reader woke.
+std::size_t StreamSocket::low_water_mark() const {
+  const int mark = options_[{SOL_SOCKET, SO_RCVLOWAT}];
+  return mark == 1 ? 1 : std::min(mark, options_[{SOL_SOCKET, SO_RCVBUF}] / 4);
+}
+
+// For reads that the pair alone would get wrong. The pair holds only a few hundred writes, however small, and
+// none once it is shut for reading. What it has not taken is still in the stream.
+long StreamSocket::copy_to_guest(Call& call, GuestFile& file, const Transfer& transfer) {
+  const bool peeks = transfer.flags & MSG_PEEK;
+  const bool goes_in_pieces = (transfer.flags & MSG_WAITALL) && !peeks;
+  const bool is_last = !pump_.stream() || pump_.stream()->peer_finished() || pump_.stream()->error() ||
+                       pump_.guest.shut_for_reading;
+  const bool may_wait = !is_last && (transfer.flags & MSG_DONTWAIT) == 0 && file.blocks() &&
+                        !call.expired() && !call.signalled();
+  const std::size_t room = transfer.size - call.progress;
+  std::string from_pair(std::min(room, file.unread()), '\0');
+  const std::string_view from_stream =
+      pump_.stream() ? pump_.stream()->received().substr(0, room - from_pair.size()) : "";
+  const std::size_t size = from_pair.size() + from_stream.size();
+  const std::size_t wanted = transfer.flags & MSG_WAITALL ? room : std::min(room, low_water_mark());
+  if (size == 0) return is_last ? 0 : -EAGAIN;
+  if (size < wanted && may_wait && !goes_in_pieces) return -EAGAIN;
+
+  if (!from_pair.empty())
+    recv(file.fd(), from_pair.data(), from_pair.size(), MSG_DONTWAIT | (transfer.flags & MSG_PEEK));
+  if ((transfer.flags & MSG_TRUNC) == 0) {
+    call.memory().scatter(transfer.parts, call.progress, from_pair);
+    call.memory().scatter(transfer.parts, call.progress + from_pair.size(), from_stream);
+  }
+  transfer.report(call, "");
+  call.socket_bytes = call.progress + size;
+  if (peeks) return static_cast<long>(size);
+  call.progress += size;
+  if (!from_stream.empty()) pump_.note_received(from_stream.size());
+  if (pump_.stream()) pump();
+  return size < wanted && may_wait ? -EAGAIN : static_cast<long>(size);
+}
+
+void StreamSocket::finish(Phase last) {
+  phase_ = last;
+  pump_.detach();
+  arrivals_.reset_all();
+  release_port();
+  if (error_) {
+    retire_with_error();
+  } else {
+    // What is left in the pair is the bytes with which `forbid_writing` filled it. To close with them unread
+    // would show the guest an error.
+    allow_writing();
+    retire();
+  }
+}
+
+}  // namespace vgrid

@@ -1,0 +1,550 @@
+#include "interpose/sched/turn.h"
+
+#include <asm/prctl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+
+#include "interpose/sched/slice_inspector.h"
+#include "interpose/trace/injection.h"
+#include "interpose/trace/slice_alarm.h"
+#include "interpose/trace/syscall_name.h"
+
+namespace vgrid {
+namespace {
+
+/// Real time without progress after which a thread is looked at to see whether it sleeps.
+constexpr Duration kPatience = 20ms;
+/// The effort of a search for a loop grows with the time that the thread has computed. Under `cpu: measured`,
+/// the time beyond kFirstStretch is divided by kThriftWhenMeasured for that.
+constexpr Duration kFirstStretch = 32ms;
+constexpr int kThriftWhenMeasured = 16;
+
+}  // namespace
+
+Turn::Turn(TurnParts& parts, Thread& thread, Outcome& outcome, const Terms& terms)
+    : parts_(parts),
+      host_(parts.host),
+      core_(parts.core),
+      thread_(thread),
+      process_(*thread.process),
+      released_by_(outcome),
+      continuation_(std::move(outcome.continuation)),
+      cannot_block_(outcome.cannot_block),
+      exits_alone_(outcome.kind == Outcome::Kind::exit_thread),
+      accounting_(host_.accounting_for(thread)),
+      terms_(terms),
+      asked_(terms.stops_at_once     ? Asked::emulation
+             : terms.maps_pages_from ? Asked::map_pages
+                                     : Asked::no),
+      expected_call_(std::exchange(thread.busy_wait.next_call, std::nullopt)),
+      facts_{.overhead = terms.overhead, .calls = terms.calls} {
+  start_slice(started_);
+  give_up_cycle_counter();
+  // The thread may run as soon as it is released, so the fast path must be ready before.
+  open_fast_path();
+}
+
+// The slice is CPU time of the guest, but the worker's timer counts real time, in which the worker runs too.
+// Without a margin for that, the timer would always ring once too early.
+void Turn::start_slice(RealClock::time_point now) {
+  const bool trusts_alarm = terms_.has_alarm && thread_.alarms_doubted == 0;
+  deadline_ = now + terms_.slice + (trusts_alarm ? kPatience : 2 * core_.overheads.call);
+}
+
+// The vDSO works out the time from the thread's CPU clock, less the overhead of being held. That overhead
+// depends on how the turn will end, so we take the likelier way, at a call.
+void Turn::open_fast_path() {
+  if (!parts_.fast_path) return;
+  const Duration overhead = terms_.was_at_call_entry ? core_.overheads.call : core_.overheads.stop_to_call;
+  parts_.fast_path->open(thread_, process_.real_cpu_seen + overhead + terms_.overhead - terms_.calls);
+}
+
+void Turn::close_fast_path() {
+  if (!parts_.fast_path) return;
+  if (auto write = parts_.fast_path->take_write(process_)) {
+    // `overheads.call` covers a release and a trap, but only the release came before this write.
+    write->cpu_time += core_.overheads.call / 2;
+    facts_.overhead += core_.overheads.fast_reading + core_.overheads.stand_in.of(true, write->bytes);
+    facts_.calls +=
+        accounting_.cost_of_call({.number = SYS_sendto, .socket_bytes = write->bytes, .sends = true});
+    result_.write = std::move(write);
+  }
+  facts_.overhead += parts_.fast_path->close(thread_);
+}
+
+void Turn::add_overhead(Duration overhead) {
+  facts_.overhead += overhead;
+  if (parts_.fast_path) parts_.fast_path->discount(overhead);
+}
+
+void Turn::note_rings(int count) {
+  add_overhead(count * std::max(core_.overheads.slice_end - core_.overheads.stop, 0ns));
+}
+
+Duration Turn::used() const {
+  return std::max(host_.worker.kernel.cpu_time(process_.pid) - process_.real_cpu_seen, 0ns);
+}
+
+void Turn::end_call(const Outcome& outcome) {
+  Call& call = *thread_.call();
+  if (parts_.log_call) parts_.log_call(call, outcome);
+  call.return_files();
+}
+
+void Turn::release() {
+  using Kind = Outcome::Kind;
+  const Outcome& outcome = released_by_;
+  HoldPoint& held = thread_.held;
+  const bool tries = outcome.kind == Kind::nonblocking_try;
+  const bool is_interrupted = outcome.kind == Kind::interrupt;
+  if (held.call() && !tries) held.call()->mask.reset();
+  // The kernel may have flagged another thread for a signal. A stop leads this one through its delivery.
+  const bool must_stop =
+      held.at_entry() && (tries || is_interrupted || parts_.signals.must_take_signal(thread_));
+  thread_.signals_passed_over = 0;
+  if (held.call()) tries ? held.call()->return_files() : end_call(outcome);
+
+  const bool is_at_entry = held.at_entry();
+  const auto notification = is_at_entry ? held.at_entry()->notification : SeccompListener::NotificationId();
+  if (held.at_exit() || held.at_counter()) {
+    Registers registers(thread_.tracee);
+    if (held.at_exit()) registers.set_result(outcome.value);
+    if (held.at_counter())
+      registers.complete_rdtsc(held.at_counter()->instruction, Clocks::cycles(host_.now()));
+    registers.store();
+  }
+  if (auto call = held.leave(); tries) {
+    held.move_to(HoldPoint::InTry{std::move(call)});
+  } else if (is_interrupted) {
+    held.interrupted_call = std::move(call);
+  }
+
+  if (must_stop) thread_.tracee.interrupt();
+  if (!is_at_entry) {
+    thread_.tracee.resume();
+  } else if (outcome.kind == Kind::answer || is_interrupted) {
+    parts_.listener.answer(notification, outcome.value);
+  } else {
+    parts_.listener.pass(notification);
+  }
+}
+
+Turn::Result Turn::run() {
+  release();
+  ++core_.turns;
+  for (Ending ending;;) {
+    // Once the thread has been told to stop, a call that is received would hold it with the stop still due.
+    const bool listening = asked_ == Asked::no && !continuation_;
+    const TraceeWaiter::Ready ready =
+        core_.tracee_waiter.wait(listening ? &parts_.listener : nullptr, deadline_, started_);
+    if (ready.early_rings > 0) note_rings(ready.early_rings);
+    if (const auto arrival = ready.call ? parts_.listener.receive() : std::nullopt)
+      ending = on_call(*arrival);
+    if (!ending && (ready.stop || ready.deadline)) ending = on_stops();
+    if (!ending && ready.deadline) ending = on_deadline();
+    if (ending) {
+      close_fast_path();
+      result_.end = *ending;
+      result_.charge = charge(*ending);
+      return std::move(result_);
+    }
+  }
+}
+
+Charge Turn::charge(End end) {
+  if (end == End::gone) return {};
+  const Duration real = used();
+  process_.real_cpu_seen += real;
+  core_.guests_cpu_time += real;
+  if (!thread_.held.at_entry() && !thread_.held.at_counter())
+    thread_.real_since_call += real - used_at_last_slice_;
+  if (thread_.busy_wait.ran_before_breakpoint) {
+    thread_.busy_wait.ran_before_breakpoint = thread_.real_since_call - facts_.overhead;
+    thread_.real_since_call = thread_.next_spin_check = {};
+  }
+  if (!process_.charged || end == End::must_wait) return {};
+
+  // The overheads were measured on turns that begin and end in the same way, both at a call or both in a
+  // ptrace stop. A turn that mixes the two needs a correction.
+  const Overheads& overheads = core_.overheads;
+  if (thread_.held.at_entry() && !terms_.was_at_call_entry)
+    facts_.overhead += overheads.stop_to_call - overheads.call;
+  if (!thread_.held.at_entry() && terms_.was_at_call_entry)
+    facts_.overhead += overheads.call - overheads.stop_to_call;
+  facts_.cpu_time =
+      real - (facts_.is_empty ? 0s : core_.noise.tick_correction(started_, ended_, real, facts_.overhead));
+  if (core_.overhead_meter)
+    facts_.disturbance = core_.noise.spread(core_.guests_cpu_time, host_.model.running() + 1);
+  if (thread_.busy_wait.ran_before_breakpoint)
+    facts_.threads_meeting = std::min(host_.model.running() + 1, host_.facts().cores);
+  if (accounting_.is_measured() && host_.facts().cores > 1 && host_.model.running() > 0)
+    facts_.uncached = uncached_share(process_);
+  Charge charge = accounting_.charge(facts_);
+  if (accounting_.is_measured()) charge.uncertain.spins = std::min(in_spin_, charge.time);
+  return charge;
+}
+
+Turn::Ending Turn::on_call(const SeccompListener::Notification& arrival) {
+  if (arrival.tid != thread_.tracee.tid()) {
+    host_.worker.recorder.not_repeatable("a thread escaped tracing, and its calls were refused");
+    parts_.listener.answer(arrival.id, -ENOSYS);
+    return std::nullopt;
+  }
+  facts_.overhead += core_.overheads.call;
+  facts_.is_empty = result_.was_empty = expected_call_ && expected_call_->number == arrival.request.number &&
+                                        expected_call_->return_address == arrival.request.return_address;
+  thread_.switched_by_force = false;
+  thread_.real_since_call = thread_.next_spin_check = thread_.retry_pause = {};
+  auto earlier = std::move(thread_.held.interrupted_call);
+  const bool same = earlier && earlier->request() == arrival.request;
+  auto call = same ? std::move(earlier) : std::make_unique<Call>(host_, thread_, arrival.request);
+  thread_.held.move_to(HoldPoint::AtCallEntry{std::move(call), &parts_.listener, arrival.id});
+  return same && rewound_ ? End::must_wait : End::held;
+}
+
+Turn::Ending Turn::on_stops() {
+  if (const auto stop = thread_.tracee.poll()) return on_stop(*stop);
+  if (process_.threads.size() == 1) return std::nullopt;
+  // The kernel reports neither a leader's exit nor an exec while other threads are left.
+  if (!exits_alone_) {
+    parts_.lifecycle.collect_dead_siblings(thread_);
+  } else if (thread_.is_leader() && thread_.tracee.status().is_dead()) {
+    parts_.lifecycle.thread_exited(thread_);
+    return End::gone;
+  }
+  return std::nullopt;
+}
+
+Turn::Ending Turn::on_deadline() {
+  const Duration total = used();
+  const bool progressed = total != std::exchange(used_at_last_check_, total);
+  const Duration left = terms_.slice - (total - used_at_last_slice_);
+  deadline_ = RealClock::now() + kPatience;
+  if (!progressed && RealClock::now() - started_ > kPatience) parts_.lifecycle.check_init();
+  if (asked_ != Asked::no || continuation_) return std::nullopt;
+  if (left <= terms_.slice / 4) {
+    asked_ = Asked::slice_over;
+  } else if (!progressed && is_asleep_in_kernel(thread_.tracee.tid()) &&
+             !poll_now(parts_.listener.fd(), POLLIN)) {
+    asked_ = Asked::asleep;
+  } else {
+    // A thread that has not run since the last look is behind other programs, or in the disk's queue.
+    deadline_ = RealClock::now() + std::max<Duration>(left, progressed ? 20us : 200us);
+    if (progressed) note_rings(1);
+    return std::nullopt;
+  }
+  thread_.tracee.interrupt();
+  return std::nullopt;
+}
+
+Turn::Ending Turn::go_on(int signal) {
+  thread_.tracee.resume(signal);
+  return std::nullopt;
+}
+
+Turn::Ending Turn::on_stop(const Stop& stop) {
+  using Kind = Stop::Kind;
+  add_overhead(core_.overheads.stop);
+  expected_call_.reset();
+  // The kernel drops a pending PTRACE_INTERRUPT at any ptrace stop, whatever its cause.
+  const Asked asked = std::exchange(asked_, Asked::no);
+  switch (stop.kind) {
+    case Kind::died:
+      return on_death(stop.value);
+    case Kind::vanished:
+      if (thread_.is_leader()) return on_death(SIGKILL);
+      parts_.lifecycle.replace_leader(thread_);
+      return on_stop(thread_.tracee.wait());
+    case Kind::signal:
+      return on_signal(stop.value);
+    case Kind::interrupted:
+    case Kind::group_stop:
+      asked_ = asked;
+      return on_pause(stop.kind == Kind::group_stop);
+    case Kind::forked:
+    case Kind::vforked:
+      result_.child = parts_.lifecycle.adopt_child(thread_, stop.kind == Kind::vforked);
+      return result_.child && stop.kind == Kind::vforked ? End::vforked : End::held;
+    case Kind::executed:
+      on_exec();
+      return End::held;
+  }
+  return std::nullopt;
+}
+
+Turn::Ending Turn::on_death(int wait_status) {
+  const auto lives = [&](const auto& other) {
+    return other.get() != &thread_ && other->state != Thread::State::gone;
+  };
+  if (exits_alone_ && std::ranges::any_of(process_.threads, lives)) {
+    parts_.lifecycle.thread_exited(thread_);
+  } else {
+    parts_.lifecycle.reap_rest(thread_, wait_status);
+  }
+  return End::gone;
+}
+
+void Turn::on_exec() {
+  // Until its first exec, a job's process runs vgrid's own code, whose time is not the job's.
+  if (!process_.charged) facts_.overhead = used();
+  parts_.lifecycle.executed(thread_);
+  thread_.held.interrupted_call.reset();
+  try {
+    const auto replace_vdso = [this](GuestPtr<char> place) {
+      return parts_.fast_path && process_.charged && process_.fast.vdso.install(process_.pid, place);
+    };
+    parts_.process_accounting.executed(thread_,
+                                       prepare_new_program(thread_.tracee, host_.random, replace_vdso));
+  } catch (const CallError&) {
+    host_.worker.recorder.warn("a 32-bit program was started; vgrid runs only 64-bit ones");
+    return;
+  }
+  if (host_.worker.settings.cpu != CpuMode::fixed || !process_.charged) return;
+  // exec turns the trap on cpuid off. A call can be injected only once the thread has left exec.
+  thread_.tracee.interrupt();
+  thread_.tracee.resume();
+  if (thread_.tracee.wait().kind == Stop::Kind::died) return;
+  inject_call(thread_.tracee, parts_.listener, core_.tracee_waiter, SYS_arch_prctl, {ARCH_SET_CPUID, 0});
+}
+
+Turn::Ending Turn::on_signal(int signal) {
+  siginfo_t info = thread_.tracee.signal_info();
+  if (is_slice_alarm(info)) {
+    // The signal is sent a moment after the alarm rings, and the thread may have begun a call by then.
+    if (Registers registers(thread_.tracee); !go_on_with_call(registers))
+      return finish_slice(core_.overheads.alarm_ring);
+    start_slice(RealClock::now());
+    return go_on();
+  }
+  if (const Ending ending = signal == SIGTRAP ? on_trap(info) : std::nullopt) return ending;
+  if (signal == SIGSEGV && info.si_code == SI_KERNEL) {
+    Registers registers(thread_.tracee);
+    if (const auto instruction = registers.trapped_instruction()) {
+      add_overhead(core_.overheads.fault - core_.overheads.stop);
+      restore_handler(SIGSEGV);
+      if (*instruction != Instruction::cpuid) {
+        if (fast::FastPath::take_over_counter(thread_, registers.raw().rip)) return go_on();
+        if (!busywait::BusyWaits::follows(thread_))
+          thread_.held.move_to(HoldPoint::AtCounterRead{*instruction});
+        thread_.real_since_call = thread_.next_spin_check = {};
+        return End::held;
+      }
+      registers.complete_cpuid();
+      registers.store();
+      return go_on();
+    }
+  }
+  if (Signals::taken(process_, info)) thread_.tracee.set_signal_info(info);
+  if (parts_.fast_path) fast::FastPath::note_signal(thread_);
+  thread_.busy_wait.idle_timeout.reset();
+  // The kernel tells the parent of a SIGCONT when the first thread runs again, which has now happened.
+  if (signal == SIGCONT) parts_.lifecycle.tell_parent(process_);
+  if (thread_.held.interrupted_call && (thread_.tracee.status().caught & signal_bit(signal))) {
+    thread_.held.interrupted_call.reset();
+  }
+  return go_on(signal);
+}
+
+// Nothing if the trap is the program's own.
+Turn::Ending Turn::on_trap(const siginfo_t& info) {
+  busywait::ThreadState& state = thread_.busy_wait;
+  const busywait::Breakpoints& breakpoints = process_.sync_points->breakpoints;
+  const Overheads& overheads = core_.overheads;
+  Registers registers(thread_.tracee);
+  if (info.si_code == SI_KERNEL && breakpoints.is_patched(registers.raw().rip - 1)) {
+    registers.undo_breakpoint();
+    registers.store();
+    add_overhead(overheads.breakpoint - overheads.stop);
+  } else if (info.si_code == TRAP_HWBKPT) {
+    result_.has_hit_watchpoint = state.debug_registers.watch_writes();
+    add_overhead(overheads.watchpoint - overheads.stop);
+  } else {
+    return std::nullopt;
+  }
+  restore_handler(SIGTRAP);
+  state.next = busywait::ThreadState::Next::emulate;
+  state.ran_before_breakpoint = 0s;
+  state.counting.reset();
+  return End::held;
+}
+
+// If its signal is blocked or ignored when an instruction traps, the kernel unblocks it and resets its
+// action.
+void Turn::restore_handler(int signal) {
+  const KernelSignalAction& action = process_.action_for(signal);
+  if (action.handler == 0) return;
+  const ThreadStatus status = thread_.tracee.status();
+  if ((status.caught | status.ignored) & signal_bit(signal)) return;
+  const GuestPtr<KernelSignalAction> copy{Registers(thread_.tracee).stack().address - kRedZone -
+                                          sizeof action};
+  try {
+    thread_.tracee.memory().write(copy, action);
+  } catch (const CallError&) {
+    return;
+  }
+  inject_call(thread_.tracee, parts_.listener, core_.tracee_waiter, SYS_rt_sigaction,
+              {static_cast<unsigned>(signal), copy.address, 0, sizeof(SignalSet)});
+  if (action.handler != 1) thread_.tracee.block_signals(status.blocked | signal_bit(signal));
+}
+
+// Runs an action that makes the thread work for vgrid, such as an injected call, and keeps that time out of
+// its charge.
+template <class Action>
+void Turn::unmeasured(Action action) {
+  const Duration before = used();
+  action();
+  const Duration spent = used() - before;
+  facts_.overhead += spent;
+  used_at_last_slice_ += spent;
+}
+
+// Returns whether the thread has stopped in a call that was cut short. If it was a signal of the guest's that
+// did so, the result must stand, as it decides between EINTR and a restart.
+bool Turn::go_on_with_call(Registers& registers) const {
+  if (!thread_.held.interrupted_call) return registers.repeat_interrupted_call();
+  return registers.in_call() && was_interrupted(registers.result());
+}
+
+Turn::Ending Turn::on_pause(bool group_stop) {
+  const Asked asked = std::exchange(asked_, Asked::no);
+  if (group_stop) process_.stopping = true;
+  if (continuation_) {
+    if (const Ending ending = finish_try()) return ending;
+  } else if (asked == Asked::map_pages) {
+    unmeasured([this] { parts_.fast_path->map_pages(thread_, *terms_.maps_pages_from); });
+    start_slice(RealClock::now());
+  } else if (asked == Asked::emulation) {
+    // A failed write may have raised SIGPIPE, which the thread must take first.
+    if (!group_stop && Registers(thread_.tracee).result() != -EPIPE) {
+      facts_.is_empty = facts_.is_continued = true;
+      return End::held;
+    }
+    thread_.busy_wait.next = busywait::ThreadState::Next::run;
+  } else if (asked != Asked::no) {
+    Registers registers(thread_.tracee);
+    if (go_on_with_call(registers)) {
+      if (asked == Asked::asleep) {
+        host_.worker.recorder.not_repeatable(fmt::format(
+            "a guest blocked in {} where vgrid did not foresee it", call_name(registers.call_number())));
+        return End::blocked;
+      }
+      start_slice(RealClock::now());
+    } else if (!group_stop && asked == Asked::slice_over) {
+      return finish_slice(core_.overheads.slice_end);
+    }
+  }
+  return group_stop ? End::suspended : go_on();
+}
+
+Turn::Ending Turn::finish_try() {
+  Registers registers(thread_.tracee);
+  const long kernels = registers.result();
+  long result = kernels;
+  if (cannot_block_ && was_interrupted(result)) {
+    const Request& request = thread_.call()->request();
+    result =
+        inject_call(thread_.tracee, parts_.listener, core_.tracee_waiter, request.number, request.arguments)
+            .value_or(result);
+  }
+  const auto ask = [continuation = std::exchange(continuation_, nullptr), result](Call& call) {
+    return continuation(call, result);
+  };
+  Outcome outcome = ask_handler(ask, *thread_.call());
+  result_.wait = std::move(outcome.waiting);
+  if (outcome.kind == Outcome::Kind::wait_at_exit) {
+    thread_.held.move_to(HoldPoint::AtCallExit{thread_.held.leave(), ask});
+    return End::must_wait_at_exit;
+  }
+  rewound_ = outcome.kind == Outcome::Kind::wait;
+  if (rewound_) {
+    registers.repeat_call();
+  } else {
+    registers.set_result(outcome.value);
+    end_call(outcome);
+  }
+  if (registers.result() != kernels) registers.store();
+  if (auto call = thread_.held.leave(); rewound_ || was_interrupted(outcome.value))
+    thread_.held.interrupted_call = std::move(call);
+  // The call may have sent a signal. Whoever it killed must be gone before this thread can look.
+  parts_.signals.settle();
+  if (thread_.state == Thread::State::gone) return End::gone;
+  start_slice(RealClock::now());
+  return std::nullopt;
+}
+
+Turn::Ending Turn::finish_slice(Duration overhead) {
+  // A stop that vgrid has asked for is reported ahead of a trap that came first.
+  if (thread_.tracee.has_pending_fault()) return go_on();
+  close_fast_path();
+  ended_ = RealClock::now();
+  const Duration total = used();
+  const Duration ran = total - std::exchange(used_at_last_slice_, total);
+  thread_.real_since_call += ran;
+  facts_.overhead += overhead - core_.overheads.stop;
+  result_.has_used_its_slice = true;
+  constexpr int kAlarmsDoubted = 16;
+  const bool is_late = ran > 2 * terms_.slice + facts_.overhead;
+  thread_.alarms_doubted = is_late ? kAlarmsDoubted : std::max(thread_.alarms_doubted - 1, 0);
+  if (parts_.memory.must_end_turn(thread_)) return End::held;
+  const Duration computed = thread_.real_since_call;
+  const bool is_due = computed >= thread_.next_spin_check;
+  if (is_due) thread_.next_spin_check = 2 * computed;
+
+  busywait::Inspection inspection;
+  if (accounting_.is_measured()) {
+    const bool overran = ran > 2 * terms_.slice && parts_.slices.is_contested(thread_);
+    std::optional<Duration> effort = overran ? std::optional(ran) : std::nullopt;
+    if (is_due) effort = std::min(computed, kFirstStretch + (computed - kFirstStretch) / kThriftWhenMeasured);
+    const bool may_go_on = total + terms_.slice <= terms_.longest && !result_.write;
+    if (!effort && terms_.longest > 0s) effort = 0s;
+    const Duration own = std::min(total - facts_.overhead, ran);
+    unmeasured([&] { inspection = busywait::inspect(host_, thread_, own, effort); });
+    if (inspection.waits || inspection.is_not_understood) in_spin_ = own;
+    // What it spun past its slice, because the worker got the core back late, achieved nothing.
+    if (inspection.waits) facts_.overhead += std::max(own - terms_.slice, 0ns);
+    result_.may_spin_unseen = inspection.is_not_understood && parts_.slices.is_contested(thread_);
+    if (may_go_on && in_spin_ == 0s && !inspection.stop && !thread_.busy_wait.counting) {
+      ended_.reset();
+      start_slice(RealClock::now());
+      return go_on();
+    }
+  } else if (is_due) {
+    unmeasured([&] { inspection = busywait::inspect_repeatably(host_, thread_, computed); });
+  }
+  if (inspection.stop) return on_stop(*inspection.stop);
+  if (inspection.waits) thread_.busy_wait.next = busywait::ThreadState::Next::park;
+  return inspection.waits || accounting_.is_measured() ? End::held : finish_free_slice();
+}
+
+// Under `cpu: fixed` computing is free, and where a slice ends depends on the machine. So the thread just
+// runs on, and nothing that it can see changes.
+Turn::Ending Turn::finish_free_slice() {
+  if (must_be_switched()) {
+    host_.worker.recorder.not_repeatable(
+        fmt::format("a thread on {} computed for seconds without a call while something else was due, and "
+                    "was switched by force",
+                    host_.facts().name));
+    thread_.switched_by_force = true;
+    thread_.real_since_call = {};
+    return End::held;
+  }
+  terms_.slice = accounting_.slice({thread_.real_since_call});
+  start_slice(RealClock::now());
+  return go_on();
+}
+
+bool Turn::must_be_switched() const {
+  const Worker& worker = host_.worker;
+  const Instant end = std::min(worker.settings.limit, process_.tree ? process_.tree->deadline : kNever);
+  return FixedAccounting::must_switch(
+      {.computed = thread_.real_since_call,
+       .is_host_due =
+           parts_.slices.is_contested(thread_) || process_.timers.least_slack(true) != Duration::max(),
+       .is_anything_due = worker.settings.has_peers || worker.events.next_time() != kNever || end != kNever,
+       .until_end = scaled(end - host_.now(), host_.facts().speed)});
+}
+
+}  // namespace vgrid

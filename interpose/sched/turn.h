@@ -1,0 +1,121 @@
+// One turn: a released thread runs, in real time, until it is held again. Virtual time stands still.
+#pragma once
+
+#include "interpose/cpu/accounting.h"
+#include "interpose/sched/busy_waits.h"
+#include "interpose/sched/fast_path.h"
+#include "interpose/sched/process_lifecycle.h"
+#include "interpose/sched/slices.h"
+#include "interpose/sched/turn_runner.h"
+#include "interpose/task/memory_limit.h"
+#include "interpose/trace/tracee_waiter.h"
+
+namespace vgrid {
+
+/// The parts of a host that a turn may involve.
+struct TurnParts {
+  HostContext& host;
+  const SeccompListener& listener;
+  WorkerCore& core;
+  ProcessLifecycle& lifecycle;
+  Signals& signals;
+  MemoryLimit& memory;
+  ProcessAccounting& process_accounting;
+  Slices& slices;
+  busywait::BusyWaits& busy_waits;
+  /// Null where the fast path is off.
+  fast::FastPath* fast_path = nullptr;
+  /// Is told of each call that has come to its end, for `--trace-calls`.
+  std::function<void(const Call&, const Outcome&)> log_call;
+};
+
+class Turn {
+ public:
+  using End = TurnEnd;
+  using Result = TurnResult;
+
+  struct Terms {
+    /// The real CPU time after which the thread is stopped.
+    Duration slice;
+    /// It goes on into further slices up to this time, if it is found at work after each.
+    Duration longest{};
+    /// What the call that it comes from is charged, and the overhead that is known beforehand.
+    Duration calls{};
+    Duration overhead{};
+    /// A SliceAlarm is set for the end of the slice.
+    bool has_alarm = false;
+    /// It is released by a reply to a seccomp notification, and not from a ptrace stop.
+    bool was_at_call_entry;
+    /// If either of the next two is set, the thread has been told to stop at once: for the emulator, or to
+    /// map this descriptor for the fast path.
+    bool stops_at_once = false;
+    std::optional<int> maps_pages_from;
+  };
+
+  /// The turn takes the continuation out of `outcome`.
+  Turn(TurnParts& parts, Thread& thread, Outcome& outcome, const Terms& terms);
+
+  /// Releases the thread as that outcome says, and waits until it is held again.
+  Result run();
+
+ private:
+  using Ending = std::optional<End>;
+
+  void release();
+  void end_call(const Outcome& outcome);
+  Ending on_call(const SeccompListener::Notification& arrival);
+  Ending on_stops();
+  Ending on_deadline();
+  Ending on_stop(const Stop& stop);
+  Ending on_death(int wait_status);
+  Ending on_signal(int signal);
+  Ending on_trap(const siginfo_t& info);
+  Ending on_pause(bool group_stop);
+  Ending finish_try();
+  Ending finish_slice(Duration overhead);
+  Ending finish_free_slice();
+  template <class Action>
+  void unmeasured(Action action);
+  void on_exec();
+  void restore_handler(int signal);
+  Ending go_on(int signal = 0);
+  bool go_on_with_call(Registers& registers) const;
+
+  bool must_be_switched() const;
+  void open_fast_path();
+  void close_fast_path();
+  void note_rings(int count);
+  void add_overhead(Duration overhead);
+  void start_slice(RealClock::time_point now);
+  Duration used() const;
+  Charge charge(End end);
+
+  TurnParts& parts_;
+  HostContext& host_;
+  WorkerCore& core_;
+  Thread& thread_;
+  Process& process_;
+  const Outcome& released_by_;
+  Outcome::Continuation continuation_;
+  bool cannot_block_;
+  bool exits_alone_;
+  CpuAccounting& accounting_;
+  Terms terms_;
+  RealClock::time_point started_ = RealClock::now();
+  /// Set where the worker spends time on the thread after it has stopped.
+  std::optional<RealClock::time_point> ended_;
+  RealClock::time_point deadline_;
+  /// Why the thread has been told to stop, if it has.
+  enum class Asked { no, slice_over, asleep, emulation, map_pages } asked_ = Asked::no;
+  bool rewound_ = false;
+  /// The call that the thread is known to make before it runs any of its own code.
+  std::optional<Request> expected_call_;
+  TurnFacts facts_;
+  /// Time that was spent in a waiting loop, or may have been.
+  Duration in_spin_{};
+  Duration used_at_last_check_{};
+  Duration used_at_last_slice_{};
+  Result result_{};
+};
+
+}  // namespace vgrid

@@ -1,0 +1,56 @@
+// What reading, writing and splicing share.
+#pragma once
+
+#include "interpose/syscalls/host_parts.h"
+#include "interpose/task/host_model.h"
+#include "interpose/task/transfer.h"
+
+namespace vgrid {
+
+/// The arguments of any call of the read or write families.
+Transfer decode_transfer(const Call& call);
+
+/// Space for bytes on their way between a guest's memory and one of its descriptors.
+std::span<char> transfer_buffer(std::size_t wanted);
+
+/// While it exists, the worker's time counts as work done for the calling thread. Where the worker makes two
+/// `copies` of what the kernel would copy once, half is charged.
+class ChargedToGuest {
+ public:
+  explicit ChargedToGuest(Call& call, int copies = 2);
+  ChargedToGuest(const ChargedToGuest&) = delete;
+  ~ChargedToGuest();
+
+ private:
+  Call& call_;
+  int copies_;
+  Duration start_;
+};
+
+/// Turns a write's failure into the call's: EPIPE comes with SIGPIPE, unless something was written first.
+Outcome fail_write(Call& call, Signals& signals, int error, int flags);
+
+// file_data.cpp
+
+/// Reads from a file, folder or disk.
+Outcome read_stored(Call& call, ProcFs& proc, GuestFile& file, const Transfer& transfer);
+Outcome write_stored(Call& call, HostFiles& files, GuestFile& file, const Transfer& transfer);
+/// Answers a read with bytes that vgrid makes up.
+Outcome fill(Call& call, const Transfer& transfer, const std::function<void(std::span<char>)>& make);
+
+/// The accesses to the host's disk that one call waits for.
+class DiskWait {
+ public:
+  /// Does nothing for a file that is not on the disk.
+  void add(Call& call, const GuestFile& file, HostModel::DiskAccess access, std::size_t size);
+  static Outcome wait() { return Outcome::wait({.also = Wait::Also::disk}); }
+  bool is_over() const { return pending_ == 0; }
+  /// Whether the call has already made its accesses.
+  bool begun = false;
+
+ private:
+  std::vector<std::unique_ptr<HostModel::DiskWork>> accesses_;
+  int pending_ = 0;
+};
+
+}  // namespace vgrid

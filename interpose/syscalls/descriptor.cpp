@@ -1,0 +1,106 @@
+// Closing and locking descriptors.
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "interpose/fs/host_files.h"
+#include "interpose/net/host_sockets.h"
+#include "interpose/net/stream_socket.h"
+#include "interpose/sched/scheduler.h"
+#include "interpose/syscalls/handlers.h"
+#include "interpose/syscalls/other_threads.h"
+#include "interpose/task/blocking.h"
+#include "interpose/task/host_context.h"
+#include "interpose/task/process_table.h"
+#include "interpose/task/signals.h"
+#include "interpose/task/thread.h"
+
+namespace vgrid::calls {
+namespace {
+
+Outcome close_lingering(Call& call, const std::shared_ptr<StreamSocket>& socket) {
+  call.end_after(socket->linger_time());
+  return Outcome::nonblocking_try([socket](Call& closed, long result) {
+    const bool waits = socket->is_lingering() && !closed.expired() && !closed.signalled();
+    return waits ? Outcome::wait_at_exit({.also = Wait::Also::activity}) : Outcome::answer(result);
+  });
+}
+
+// Taking a lock can also weaken one that the process holds.
+Outcome take_lock() {
+  return keep_trying({.when = Wait::Also::unlock,
+                      .ended = [](Call& call, long) { call.host().scheduler().locks_may_be_free(); }});
+}
+
+// The kernel has found the request valid.
+FileLock requested_lock(Call& call) {
+  const GuestFile& file = call.file(call.integer(0));
+  const auto request = call.read<struct flock>(2);
+  const off_t origin = request.l_whence == SEEK_CUR   ? lseek(file.fd(), 0, SEEK_CUR)
+                       : request.l_whence == SEEK_END ? file.status().st_size
+                                                      : 0;
+  const off_t start = origin + request.l_start;
+  const off_t last = request.l_len == 0 ? INT64_MAX : start + std::max<off_t>(request.l_len, 0) - 1;
+  return {InodeKey::of(file.status()), start + std::min<off_t>(request.l_len, 0), last,
+          request.l_type == F_WRLCK};
+}
+
+Outcome take_posix_lock(LockWaits& waits) {
+  return Outcome::nonblocking_try([&waits, retry = take_lock().continuation](Call& call, long result) {
+    Outcome outcome = retry(call, result);
+    if (outcome.kind != Outcome::Kind::wait) call.drop_state();
+    if (outcome.kind != Outcome::Kind::wait || call.has_state()) return outcome;
+    const FileLock wanted = requested_lock(call);
+    if (waits.would_deadlock(call.process().pid, wanted)) return Outcome::fail(EDEADLK);
+    call.state<std::shared_ptr<void>>(waits.add(call.process().pid, wanted));
+    return outcome;
+  });
+}
+
+// The signals may go to another process, or to a group.
+void expect_signals_for_owner(const Call& call, Signals& signals, ProcessTable& processes, int command) {
+  pid_t owner = call.integer(2);
+  if (command == F_SETOWN_EX) {
+    const auto named = call.read<f_owner_ex>(2);
+    owner = named.type == F_OWNER_PGRP ? -named.pid : named.pid;
+  }
+  if (owner == INT_MIN) return;
+  for (const Thread* thread : owner < 0 ? threads_of_group(call, processes, -owner)
+                                        : std::vector{&thread_named(call, processes, owner)})
+    signals.watch_async(thread->process);
+}
+
+}  // namespace
+
+// Closing is intercepted so that whoever is at the other end learns of it at the right time.
+Outcome close(Call& call, Signals& signals, HostSockets& sockets, Scheduler& scheduler) {
+  scheduler.locks_may_be_free();
+  scheduler.descriptors_changed(call.process());
+  call.process().descriptors = {};
+  // Closing a terminal's master hangs its session up.
+  if (signals.uses_terminals) {
+    const GuestFile* file = call.find_file(call.integer(call.number() == SYS_close ? 0 : 1));
+    if (call.number() == SYS_close_range || (file && file->is_device())) signals.mark_all_pending();
+  }
+  if (call.number() != SYS_close || !sockets.may_linger) return Outcome::pass();
+  const auto socket = std::dynamic_pointer_cast<StreamSocket>(call.file(call.integer(0)).stand_in);
+  return socket && socket->linger_time() ? close_lingering(call, socket) : Outcome::pass();
+}
+
+Outcome fcntl(Call& call, HostFiles& files, Signals& signals, ProcessTable& processes) {
+  const int command = call.integer(1);
+  if (command == F_SETLKW) return take_posix_lock(files.lock_waits);
+  if (command == F_OFD_SETLKW) return take_lock();
+  if (command == F_SETLK || command == F_OFD_SETLK) call.host().scheduler().locks_may_be_free();
+  if (command == F_SETOWN || command == F_SETOWN_EX)
+    expect_signals_for_owner(call, signals, processes, command);
+  if (command == F_NOTIFY || command == F_SETLEASE || (command == F_SETFL && (call.word(2) & O_ASYNC))) {
+    signals.watch_async(call.thread().process);
+  }
+  return Outcome::pass();
+}
+
+Outcome flock(Call&) { return take_lock(); }
+
+}  // namespace vgrid::calls

@@ -1,0 +1,185 @@
+#include "interpose/syscalls/file_changes.h"
+
+#include <sys/syscall.h>
+#include <utime.h>
+
+#include <algorithm>
+
+#include "interpose/syscalls/handlers.h"
+#include "interpose/task/blocking.h"
+#include "interpose/task/host_context.h"
+#include "interpose/task/thread.h"
+#include "interpose/trace/time_formats.h"
+
+namespace vgrid {
+namespace {
+
+bool is_one_of(const Call& call, std::initializer_list<int> numbers) {
+  return std::ranges::count(numbers, call.number()) > 0;
+}
+
+void note_modified(const Call& call, HostFiles& files, const std::optional<Found>& file) {
+  if (file) files.inodes.modified(InodeKey::of(file->status), call.host().date());
+}
+
+/// The file that a call of the chmod, chown, truncate or utime families names, and where its other arguments
+/// start.
+struct Target {
+  GuestPath path;
+  std::size_t rest;
+  bool follows = true;
+
+  std::optional<Found> find() const { return path.find(follows); }
+};
+
+Target target_of(Call& call) {
+  if (is_one_of(call, {SYS_fchmod, SYS_fchown, SYS_ftruncate, SYS_fallocate}))
+    return {{call, call.integer(0), ""}, 1};
+  const bool relative = is_one_of(call, {SYS_fchmodat, SYS_fchownat, SYS_futimesat, SYS_utimensat});
+  const int flags = call.number() == SYS_fchownat    ? call.integer(4)
+                    : call.number() == SYS_utimensat ? call.integer(3)
+                                                     : 0;
+  return {GuestPath::in_argument(call, relative ? 1 : 0, relative), relative ? 2U : 1U,
+          call.number() != SYS_lchown && (flags & AT_SYMLINK_NOFOLLOW) == 0};
+}
+
+/// Runs the call, and then `change` on the record of its file.
+Outcome change_facts(HostFiles& files, const Target& target,
+                     const std::function<void(InodeFacts&, Duration now)>& change) {
+  const auto before = target.find();
+  if (!before) return Outcome::pass();
+  return afterwards([&files, target, change, old = before->status](Call& call, long) {
+    const auto file = target.find();
+    if (!file) return;
+    carry_over(files, old, file->status);
+    InodeFacts& facts = files.inodes[InodeKey::of(file->status)];
+    facts.changed = call.host().date();
+    change(facts, call.host().date());
+  });
+}
+
+/// The access and modification times that a call asks for, as utimensat writes them.
+std::array<timespec, 2> times_asked(const Call& call, std::size_t index) {
+  if (!call.word(index)) return {{{0, UTIME_NOW}, {0, UTIME_NOW}}};
+  if (call.number() == SYS_utimensat) return call.read<std::array<timespec, 2>>(index);
+  if (call.number() == SYS_utime)
+    return {{{call.read<utimbuf>(index).actime, 0}, {call.read<utimbuf>(index).modtime, 0}}};
+  const auto times = call.read<std::array<timeval, 2>>(index);
+  return {{{times[0].tv_sec, times[0].tv_usec % 1'000'000 * 1000},
+           {times[1].tv_sec, times[1].tv_usec % 1'000'000 * 1000}}};
+}
+
+// The kernel knows one owner and would refuse any other.
+Outcome change_kept_owner(Call& call, HostFiles& files, const Target& target) {
+  const auto file = target.find();
+  if (!file) return Outcome::pass();
+  const auto user = static_cast<id_t>(call.integer(target.rest));
+  const auto group = static_cast<id_t>(call.integer(target.rest + 1));
+  InodeFacts& facts = files.inodes[InodeKey::of(file->status)];
+  check_owner(call, files, file->status);
+  const bool gives_away = user != Ids::kUnchanged && user != facts.user;
+  const bool to_strangers =
+      group != Ids::kUnchanged && group != facts.group && !call.thread().credentials.in_group(group);
+  if (is_restricted(call) && (gives_away || to_strangers)) return Outcome::fail(EPERM);
+  if (user != Ids::kUnchanged) facts.user = user;
+  if (group != Ids::kUnchanged) facts.group = group;
+  facts.changed = call.host().date();
+  return Outcome::answer(0);
+}
+
+}  // namespace
+
+void note_creation(const Call& call, HostFiles& files, const struct stat& file,
+                   const std::optional<Found>& folder) {
+  const Credentials& maker = call.thread().credentials;
+  const bool inherits = folder && (folder->status.st_mode & S_ISGID);
+  files.inodes.created(InodeKey::of(file), call.host().date(), maker.user.file,
+                       inherits ? files.inodes.find(InodeKey::of(folder->status)).group : maker.group.file);
+  note_modified(call, files, folder);
+}
+
+void carry_over(HostFiles& files, const struct stat& before, const struct stat& after) {
+  if (InodeKey::of(before) != InodeKey::of(after))
+    files.inodes[InodeKey::of(after)] = files.inodes.find(InodeKey::of(before));
+}
+
+Outcome create_entry(Call& call, HostFiles& files, const GuestPath& path) {
+  // `mkdir -p` counts on EEXIST coming before EACCES.
+  if (is_restricted(call) && !path.find(false)) check_entry_change(call, files, path);
+  return afterwards([path, &files](Call& done, long) {
+    const auto file = path.find(false);
+    if (!file) return;
+    note_creation(done, files, file->status, path.find_parent());
+    if (S_ISFIFO(file->status.st_mode)) files.fifos.exist = true;
+  });
+}
+
+namespace calls {
+
+Outcome make_entry(Call& call, HostFiles& files) {
+  const bool relative = is_one_of(call, {SYS_mkdirat, SYS_mknodat, SYS_symlinkat});
+  const std::size_t index = (relative ? 1 : 0) + (is_one_of(call, {SYS_symlink, SYS_symlinkat}) ? 1 : 0);
+  return create_entry(call, files, GuestPath::in_argument(call, index, relative));
+}
+
+Outcome remove_entry(Call& call, HostFiles& files) {
+  const bool relative = call.number() == SYS_unlinkat;
+  const GuestPath path = GuestPath::in_argument(call, relative ? 1 : 0, relative);
+  if (is_restricted(call) && path.find(false)) check_entry_change(call, files, path);
+  return afterwards([path, &files](Call& done, long) { note_modified(done, files, path.find_parent()); });
+}
+
+Outcome move_entry(Call& call, HostFiles& files) {
+  const bool relative = !is_one_of(call, {SYS_link, SYS_rename});
+  const bool keeps_old = is_one_of(call, {SYS_link, SYS_linkat});
+  const GuestPath from = GuestPath::in_argument(call, relative ? 1 : 0, relative);
+  const GuestPath to = GuestPath::in_argument(call, relative ? 3 : 1, relative);
+  const auto before = from.find(false);
+  if (before && !keeps_old) check_entry_change(call, files, from);
+  if (before) check_entry_change(call, files, to);
+  return afterwards(
+      [=, old = before ? std::optional(before->status) : std::nullopt, &files](Call& done, long) {
+        if (!keeps_old) note_modified(done, files, from.find_parent());
+        note_modified(done, files, to.find_parent());
+        const auto file = to.find(false);
+        if (!file) return;
+        if (old && !keeps_old) carry_over(files, *old, file->status);
+        files.inodes[InodeKey::of(file->status)].changed = done.host().date();
+      });
+}
+
+Outcome resize(Call& call, HostFiles& files) {
+  const Target target = target_of(call);
+  if (call.number() == SYS_truncate) check_access(call, files, target.path, W_OK);
+  return change_facts(files, target, [](InodeFacts& facts, Duration now) { facts.modified = now; });
+}
+
+Outcome chmod(Call& call, HostFiles& files) {
+  const Target target = target_of(call);
+  if (const auto file = is_restricted(call) ? target.find() : std::nullopt)
+    check_owner(call, files, file->status);
+  return change_facts(files, target, [](InodeFacts&, Duration) {});
+}
+
+Outcome chown(Call& call, HostFiles& files) {
+  const Target target = target_of(call);
+  if (call.host().worker.settings.keeps_ids) return change_kept_owner(call, files, target);
+  return change_facts(files, target, [](InodeFacts&, Duration) {});
+}
+
+Outcome set_file_times(Call& call, HostFiles& files) {
+  const Target target = target_of(call);
+  return change_facts(files, target,
+                      [times = times_asked(call, target.rest)](InodeFacts& facts, Duration now) {
+                        const auto set = [now](std::optional<Duration>& field, const timespec& asked) {
+                          if (asked.tv_nsec == UTIME_OMIT) return;
+                          // A date that no Duration holds is left to the file system.
+                          field = asked.tv_nsec == UTIME_NOW ? std::optional(now) : to_date(asked);
+                        };
+                        set(facts.accessed, times[0]);
+                        set(facts.modified, times[1]);
+                      });
+}
+
+}  // namespace calls
+}  // namespace vgrid

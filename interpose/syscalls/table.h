@@ -1,0 +1,56 @@
+// The one table of system calls. It drives the filter, dispatch, tracing and docs/system-calls.md.
+// A call that is not in it runs natively, unseen.
+#pragma once
+
+#include <span>
+
+#include "interpose/syscalls/host_parts.h"
+
+namespace vgrid {
+
+struct CallSpec {
+  enum class Support {
+    /// vgrid gives the result.
+    answered,
+    /// The kernel does the work; vgrid does the waiting, or corrects the result.
+    supervised,
+    /// Fails as on a kernel without it.
+    absent,
+  };
+  /// Where the call is intercepted.
+  enum class Scope { always, without_root, with_memory_limit, with_disk, with_fixed_cpu };
+
+  const char* name;
+  /// A letter for each argument, for traces: i int, u size, x bits or address, s path, t timespec.
+  const char* arguments;
+  Handler handler;
+  Support support;
+  const char* caveat = "";
+  Scope scope = Scope::always;
+  /// If there are any, the call is intercepted only where one of them holds.
+  std::vector<Trap::Condition> only_if;
+};
+
+/// What decides which calls a host's filter must intercept.
+struct FilterNeeds {
+  bool without_root;
+  bool memory_limit;
+  bool disk;
+  bool fixed_cpu;
+  auto operator<=>(const FilterNeeds&) const = default;
+};
+
+std::span<const CallSpec> call_table();
+const CallSpec* find_call(int number);
+std::vector<Trap> traps(const FilterNeeds& needs);
+
+/// Asks the call's own handler.
+Outcome dispatch(Call& call, const HostParts& parts);
+
+/// The support page, in Markdown.
+std::string support_page();
+
+/// "read(3, 0x7ffd10, 512) = 12". Call it before the thread runs again.
+std::string trace_text(const Call& call, const Outcome& outcome);
+
+}  // namespace vgrid

@@ -1,0 +1,38 @@
+// The threads of a worker that wait for a file lock. Its hosts can share locks through /grid/shared.
+//
+// The kernel keeps the locks, and does not tell when one becomes free. So all waiters try again after
+// anything that may have released one.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "core/units.h"
+
+namespace vgrid {
+
+class LockWaiters {
+ public:
+  /// Waiters try again in the order of their numbers.
+  void add(std::uint64_t number, std::function<void()> wake) { waiters_[number] = std::move(wake); }
+  void remove(std::uint64_t number) { waiters_.erase(number); }
+  void wake_all() {
+    for (const auto& [number, wake] : std::exchange(waiters_, {})) wake();
+  }
+
+  /// A guest of this worker may have released a lock.
+  void note_release(Instant now) {
+    wake_all();
+    last_release_ = now;
+  }
+  /// When that happened, if it has since the last call. Other workers may have waiters too.
+  std::optional<Instant> take_release() { return std::exchange(last_release_, std::nullopt); }
+
+ private:
+  std::map<std::uint64_t, std::function<void()>> waiters_;
+  std::optional<Instant> last_release_;
+};
+
+}  // namespace vgrid

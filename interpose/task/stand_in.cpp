@@ -1,0 +1,128 @@
+#include "interpose/task/stand_in.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <sstream>
+#include <unordered_set>
+
+#include "core/errors.h"
+#include "interpose/task/guest_file.h"
+#include "interpose/task/thread.h"
+#include "interpose/task/worker.h"
+
+namespace vgrid {
+namespace {
+
+/// Half of Linux's usual buffer, as the kernel doubles it. Set outright, so that no machine's tuning shows.
+constexpr int kPairBuffer = 106496;
+
+ino_t inode_of(int fd) {
+  struct stat status {};
+  return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
+void set_send_buffer(int fd, int size) { setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof size); }
+
+std::array<char, 65536>& scratch() {
+  static std::array<char, 65536> bytes;
+  return bytes;
+}
+
+}  // namespace
+
+Fd StandIn::open(bool non_blocking) {
+  const auto self = shared_from_this();
+  if (inode_) worker_.stand_ins.remove(inode_);
+  FdPair pair = socket_pair(SOCK_STREAM | (non_blocking ? SOCK_NONBLOCK : 0));
+  set_send_buffer(pair.first.get(), kPairBuffer);
+  set_send_buffer(pair.second.get(), kPairBuffer);
+  worker_end_ = std::move(pair.second);
+  tokens_ = 0;
+  watch_ = worker_.watcher.watch(worker_end(), EPOLLIN | EPOLLOUT | EPOLLRDHUP,
+                                 [this](unsigned events) { shared_from_this()->on_guest(events); });
+  inode_ = inode_of(pair.first.get());
+  worker_.stand_ins.add(inode_, self);
+  return std::move(pair.first);
+}
+
+void StandIn::note_user(const std::shared_ptr<Process>& process, int number) {
+  last_user_ = process;
+  last_number_ = number;
+}
+
+void StandIn::retire() {
+  watch_ = {};
+  worker_end_ = {};
+  worker_.watcher.touch();
+}
+
+// Closing a Unix socket that has unread data gives its peer ECONNRESET. Only the guest's end can send that
+// data, and to keep a copy of it would hide the guest's close.
+void StandIn::retire_with_error() {
+  if (const auto user = last_user_.lock(); user && !user->threads.empty()) {
+    const Fd guest_end = user->borrow(last_number_);
+    if (inode_of(guest_end.get()) == inode_) ::send(guest_end.get(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+  }
+  retire();
+}
+
+// Each arrival adds a byte, and so an edge for epoll, as long as the pair has room.
+void StandIn::show_waiting(std::size_t waiting, const GuestFile* guest_end) {
+  if (guest_end && tokens_ > waiting) {
+    recv(guest_end->fd(), scratch().data(), tokens_ - waiting, MSG_DONTWAIT);
+    tokens_ = waiting;
+  }
+  while (tokens_ < waiting && ::send(worker_end(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1) ++tokens_;
+  worker_.watcher.touch();
+}
+
+void StandIn::forbid_writing(int guest_end, bool for_good) {
+  if (for_good) set_send_buffer(guest_end, 0);
+  const std::size_t size = for_good ? 2048 : scratch().size();
+  while (poll_now(guest_end, POLLOUT) == POLLOUT) {
+    if (::send(guest_end, scratch().data(), size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0) return;
+  }
+}
+
+void StandIn::allow_writing() {
+  while (recv(worker_end(), scratch().data(), scratch().size(), MSG_DONTWAIT) > 0) {
+  }
+  worker_.watcher.touch();
+}
+
+std::shared_ptr<StandIn> StandIns::find(ino_t inode) const {
+  const auto found = by_inode_.find(inode);
+  return found == by_inode_.end() ? nullptr : found->second;
+}
+
+void StandIns::add(ino_t inode, std::shared_ptr<StandIn> stand_in) {
+  if (by_inode_.size() >= next_sweep_) forget_closed();
+  by_inode_[inode] = std::move(stand_in);
+}
+
+void StandIns::flush() const {
+  for (const auto& [inode, stand_in] : by_inode_) stand_in->flush();
+}
+
+// Once both directions of a pair are shut, the guest's close makes no event. The kernel's list of sockets
+// tells which ends are still open.
+void StandIns::forget_closed() {
+  std::istringstream table(read_file("/proc/self/net/unix").value_or(""));
+  std::unordered_set<ino_t> open;
+  for (std::string line; std::getline(table, line);) {
+    std::istringstream fields(line);
+    std::string skipped;
+    ino_t inode = 0;
+    if (fields >> skipped >> skipped >> skipped >> skipped >> skipped >> skipped >> inode) open.insert(inode);
+  }
+  if (open.empty()) throw_errno("read /proc/self/net/unix");
+  std::erase_if(by_inode_,
+                [&](const auto& entry) { return entry.second->is_retired() && !open.contains(entry.first); });
+  next_sweep_ = 2 * by_inode_.size() + 1024;
+}
+
+}  // namespace vgrid

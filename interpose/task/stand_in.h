@@ -1,0 +1,104 @@
+// A descriptor that vgrid gives a guest in place of one that would run in real time: an Internet socket
+// or a timerfd. It is one end of a Unix socket pair, so dup, fork, poll, epoll and SCM_RIGHTS stay the
+// kernel's. The worker holds the other end, and knows the guest's end by its inode.
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <unordered_map>
+
+#include "core/ids.h"
+#include "interpose/trace/watcher.h"
+
+namespace vgrid {
+
+class Call;
+class GuestFile;
+struct Process;
+struct Transfer;
+struct Worker;
+
+class StandIn : public std::enable_shared_from_this<StandIn> {
+ public:
+  explicit StandIn(Worker& worker) : worker_(worker) {}
+  StandIn(const StandIn&) = delete;
+  virtual ~StandIn() = default;
+
+  /// Makes the pair, and returns the guest's end.
+  virtual Fd open(bool non_blocking);
+  bool is_retired() const { return !worker_end_; }
+  void note_user(const std::shared_ptr<Process>& process, int number);
+
+  /// For reports of who waits for what.
+  virtual std::string describe() const = 0;
+  /// What poll must report, given the pair's own events.
+  virtual unsigned corrected_events(unsigned events) const { return events; }
+  /// Whether the pair will become readable when there is more for a `receive` that could not end.
+  virtual bool shows_arrivals(const GuestFile&) const { return true; }
+
+  virtual bool is_on_network() const { return false; }
+  /// The job at the other end, if this is an open connection that was accepted from one.
+  virtual std::optional<InstanceId> client() const { return std::nullopt; }
+  /// Gives the Recorder what is known of it so far.
+  virtual void flush() const {}
+  /// Whether it queues whole datagrams, and errors that its pair shows only as something to read.
+  virtual bool is_datagram_socket() const { return false; }
+
+  // For the fast path, on which a guest writes to a TCP socket without being intercepted.
+  virtual bool is_stream_socket() const { return false; }
+  /// Whether a write could only succeed or wait, and would change nothing else.
+  virtual bool takes_fast_writes() const { return false; }
+  /// Keeps the last bytes that the guest has written from the network, for as long as the result lives.
+  virtual std::shared_ptr<void> hold_back(std::size_t /*size*/) { return nullptr; }
+
+  /// One try that does not block: a count or minus an errno. Nothing means that the bytes go through the
+  /// pair.
+  virtual std::optional<long> receive(Call& call, GuestFile& file, const Transfer& transfer) = 0;
+  virtual std::optional<long> send(Call& call, GuestFile& file, const Transfer& transfer) = 0;
+
+ protected:
+  /// The guest has written, read, shut down or closed. `events` are epoll's, on the worker's end.
+  virtual void on_guest(unsigned events) = 0;
+
+  Worker& worker() const { return worker_; }
+  std::shared_ptr<Process> last_user() const { return last_user_.lock(); }
+  int worker_end() const { return worker_end_.get(); }
+  /// Closes the worker's end. The stand-in still answers calls until the guest closes its own.
+  void retire();
+  /// Retires, so that poll and epoll report an error on the guest's end.
+  void retire_with_error();
+
+  /// Keeps the guest's end readable while `waiting` things are queued in the model.
+  void show_waiting(std::size_t waiting, const GuestFile* guest_end = nullptr);
+  /// Makes the guest's end unwritable until `allow_writing`.
+  static void forbid_writing(int guest_end, bool for_good);
+  void allow_writing();
+
+ private:
+  Worker& worker_;
+  Fd worker_end_;
+  Watcher::Watch watch_;
+  ino_t inode_ = 0;
+  std::size_t tokens_ = 0;
+  std::weak_ptr<Process> last_user_;
+  int last_number_ = -1;
+};
+
+class StandIns {
+ public:
+  std::shared_ptr<StandIn> find(ino_t inode) const;
+  void add(ino_t inode, std::shared_ptr<StandIn> stand_in);
+  void remove(ino_t inode) { by_inode_.erase(inode); }
+  void flush() const;
+  void clear() { by_inode_.clear(); }
+
+ private:
+  void forget_closed();
+
+  std::unordered_map<ino_t, std::shared_ptr<StandIn>> by_inode_;
+  std::size_t next_sweep_ = 1024;
+};
+
+}  // namespace vgrid

@@ -1,0 +1,10 @@
+// The names of system calls, for messages.
+#pragma once
+
+#include <string>
+
+namespace vgrid {
+
+std::string call_name(int number);
+
+}  // namespace vgrid

@@ -1,0 +1,34 @@
+// vgrid's vDSO in one process, and the calls that have been patched to go through it.
+//
+// The worker writes it over the kernel's, as a debugger would. So static programs have it too, and a process
+// that never becomes busy pays nothing more for it.
+#pragma once
+
+#include <vector>
+
+#include "interpose/trace/registers.h"
+
+namespace vgrid::fast {
+
+class Vdso {
+ public:
+  /// Returns false if the process's memory is closed to the worker.
+  bool install(pid_t process, GuestPtr<char> place);
+  bool is_installed() const { return static_cast<bool>(place_); }
+  /// Tells it that the system-call page and the shared page are mapped.
+  void note_mapped(pid_t process) const;
+  /// Leads the instruction that sets this call's number through the vDSO, where that can be done. The
+  /// `syscall` stays where it is, so a thread that waits in it can still be unwound.
+  void patch(const Tracee& thread, const Request& call);
+  /// The same for an `rdtsc`, together with the shift that compilers put after it. Returns whether it has.
+  bool patch_counter(const Tracee& thread, std::uint64_t site);
+
+ private:
+  std::optional<std::uint64_t> take_trampoline(const Tracee& thread, std::uint64_t site);
+
+  GuestPtr<char> place_;
+  /// The places that have been tried. The nth has the nth trampoline.
+  std::vector<std::uint64_t> sites_;
+};
+
+}  // namespace vgrid::fast

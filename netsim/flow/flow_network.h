@@ -1,0 +1,35 @@
+// The flow model: TCP's bytes move in chunks at max-min rates, and cross a whole path in one event.
+#pragma once
+
+#include "netsim/flow/datagrams.h"
+#include "netsim/flow/ghost_flows.h"
+
+namespace vgrid::flow {
+
+class FlowNode;
+
+class FlowNetwork : public Network {
+ public:
+  FlowNetwork(const Experiment& experiment, EventQueue& events, const Share& share);
+  ~FlowNetwork() override;
+
+  Transport& transport(HostId host) override;
+  void receive(std::string bytes) override;
+  FlowNode& node(NodeId id);
+  Channels& channels() { return channels_; }
+  Datagrams& datagrams() { return datagrams_; }
+
+  /// Hands a segment to its node at `arrival`, unless the path fails under it.
+  void carry(Segment segment, std::shared_ptr<const Path> path, NodeId from, NodeId to, Instant arrival);
+
+ private:
+  void follow(const std::set<LinkId>& changed) override { channels_.follow(changed); }
+  void silence(NodeId id) override;
+
+  Channels channels_{*this};
+  GhostFlows ghost_flows_{*this, channels_};
+  Datagrams datagrams_{*this};
+  std::vector<std::unique_ptr<FlowNode>> nodes_;
+};
+
+}  // namespace vgrid::flow

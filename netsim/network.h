@@ -1,0 +1,74 @@
+// The grid's network: a Transport for each host, over links that change as the experiment's script says.
+#pragma once
+
+#include <memory>
+
+#include "core/event_queue.h"
+#include "core/raw_port.h"
+#include "core/recorder.h"
+#include "core/transport.h"
+#include "grid/directory.h"
+#include "grid/link_states.h"
+#include "netsim/link_meter.h"
+#include "netsim/outbox.h"
+
+namespace vgrid {
+
+/// For each link whose packets are to be kept, the pcap file.
+using Captures = std::map<LinkId, std::filesystem::path>;
+
+class Network {
+ public:
+  /// Of the model that the experiment names. ns-3 has global state, so a process can have one packet network
+  /// at a time. `detail` is the most spans of a link's series.
+  static std::unique_ptr<Network> make(const Experiment& experiment, EventQueue& events,
+                                       const Captures& captures = {}, const Share& share = {},
+                                       std::size_t detail = 0);
+  virtual ~Network() = default;
+
+  virtual Transport& transport(HostId host) = 0;
+  /// Null in a model that has no packets.
+  virtual RawPort* raw_port(NodeId) { return nullptr; }
+  void apply(const Timeline::Step& step);
+  /// Takes the bytes of another worker's RemoteEvent, at its time.
+  virtual void receive(std::string bytes) = 0;
+
+  const Grid& grid() const { return links_.grid(); }
+  std::uint64_t seed() const { return seed_; }
+  EventQueue& events() const { return events_; }
+  LinkStates& links() { return links_; }
+  Outbox& outbox() { return outbox_; }
+  bool is_here(NodeId node) const { return outbox_.share().has(node); }
+  /// Runs `action` on a node of this worker, at the place in the order that a RemoteEvent would have.
+  void pass(NodeId from, NodeId to, Instant arrival, EventQueue::Action action) {
+    events_.insert(events_.next_key(arrival, owner_of(from)), owner_of(to), std::move(action));
+  }
+  LinkMeter& meter(Hop hop);
+  void flush(Recorder& recorder) const;
+
+  /// The node that `from` means by an address. One outside is at the switch that it is attached to.
+  std::optional<NodeId> node_at(Ipv4 address, NodeId from) const;
+  Bytes path_mtu(NodeId from, Ipv4 destination);
+
+ protected:
+  Network(const Experiment& experiment, EventQueue& events, const Share& share);
+
+  virtual void follow(const std::set<LinkId>& changed) = 0;
+  /// Ends a node's connections without a word to anyone.
+  virtual void silence(NodeId node) = 0;
+
+ private:
+  void tell_meter(Hop hop, LinkMeter& meter) const;
+
+  std::uint64_t seed_;
+  EventQueue& events_;
+  Directory directory_;
+  LinkStates links_;
+  Outbox outbox_;
+  std::size_t detail_ = 0;
+  std::map<Hop, LinkMeter> meters_;
+  /// The sites with an outside interface, the smallest subnet first.
+  std::vector<const Site*> attached_;
+};
+
+}  // namespace vgrid

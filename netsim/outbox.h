@@ -1,0 +1,43 @@
+// What one worker's part of the network sends to the others', until the end of the window.
+#pragma once
+
+#include <string>
+
+#include "core/event_queue.h"
+#include "grid/partition.h"
+
+namespace vgrid {
+
+/// An event for another worker's queue. `Network::receive` makes sense of the bytes.
+struct RemoteEvent {
+  EventQueue::Key key;
+  Owner owner;
+  std::string bytes;
+};
+
+class Outbox {
+ public:
+  Outbox(EventQueue& events, Share share);
+
+  const Share& share() const { return share_; }
+  void post(NodeId from, NodeId to, Instant arrival, std::string bytes);
+  /// Arrives one lookahead from now.
+  void post_to_all(const std::string& bytes);
+
+  /// When the first of the waiting remote events is due.
+  Instant earliest() const { return earliest_; }
+  /// By worker.
+  std::vector<std::vector<RemoteEvent>> take();
+
+ private:
+  void add(std::size_t worker, RemoteEvent remote);
+
+  EventQueue& events_;
+  Share share_;
+  /// Makes the events that no node does, as no other worker can use its count.
+  Owner speaker_;
+  std::vector<std::vector<RemoteEvent>> remote_events_;
+  Instant earliest_ = kNever;
+};
+
+}  // namespace vgrid

@@ -1,0 +1,112 @@
+#include "report/grid_tables.h"
+
+#include "grid/resolved.h"
+#include "grid/timeline.h"
+#include "report/table_writer.h"
+
+namespace vgrid {
+namespace {
+
+constexpr std::size_t kMostEvents = 50'000;
+
+void write_nodes(TableWriter table, const Experiment& experiment) {
+  using std::nullopt;
+  const Grid& grid = experiment.grid;
+  for (const Site& site : grid.sites) {
+    const Node& node = grid[site.node];
+    table.add(node.name, std::string("site"),
+              site.parent ? std::optional(grid.name_of(*site.parent)) : nullopt, node.address.text(), nullopt,
+              nullopt);
+    for (const HostId host : site.hosts) {
+      const HostSpec& spec = grid.spec_of(host);
+      const bool is_known = !spec.speed.flop_rate || experiment.core_flop_rate;
+      table.add(grid.name_of(host), std::string(spec.is_vm ? "vm" : "host"), node.name,
+                grid.node_of(host).address.text(), spec.cores,
+                is_known ? std::optional(spec.speed.against(experiment.core_flop_rate)) : nullopt);
+    }
+  }
+  for (const Node& node : grid.nodes) {
+    if (node.kind == Node::Kind::router)
+      table.add(node.name, std::string("router"), nullopt, node.address.text(), nullopt, nullopt);
+  }
+}
+
+void write_links(TableWriter table, const Grid& grid) {
+  constexpr std::array kKinds{"lan", "uplink", "declared"};
+  for (const Link& link : grid.links) {
+    table.add(as_utf8(link.name), std::string(kKinds.at(index(link.kind))), grid[link.a].name,
+              grid[link.b].name, link.spec.bandwidth.per_second, link.spec.latency, link.spec.loss,
+              link.spec.queue_size(), link.spec.up);
+  }
+}
+
+std::string describe(const Timeline::Step& step) {
+  if (step.signal) return fmt::format("signal {} to {}", step.signal->number, step.signal->task);
+  std::vector<std::string> settings;
+  for (const auto& [key, value] : settings_of(*step.change))
+    settings.push_back(fmt::format("{} {}", key, value));
+  return fmt::format("{}", fmt::join(settings, ", "));
+}
+
+// Other traces than those of failures may have millions of points, and show in the series.
+void write_events(TableWriter table, const RunOutcome& outcome) {
+  const Grid& grid = outcome.experiment.grid;
+  Script script{outcome.experiment.script.events};
+  for (const Trace& trace : outcome.experiment.script.traces) {
+    if (trace.key == "state") script.traces.push_back(trace);
+  }
+  std::size_t rows = 0;
+  for (Timeline timeline(script); timeline.next_time() <= outcome.report.end && rows < kMostEvents;) {
+    const Instant time = timeline.next_time();
+    const Timeline::Step step = timeline.take();
+    const std::string change = describe(step);
+    const std::optional<bool> unchanged;
+    const std::optional<bool>& up = step.change ? step.change->up : unchanged;
+    for (const LinkId link : step.targets->links)
+      table.add(time, std::string("link"), as_utf8(grid[link].name), change, up);
+    for (const HostId host : step.targets->hosts)
+      table.add(time, std::string("host"), grid.name_of(host), change, up);
+    rows += step.targets->links.size() + step.targets->hosts.size();
+  }
+  for (const RunRecorder::MemoryKill& kill : outcome.recorder.memory_kills()) {
+    table.add(kill.at, std::string("host"), grid.name_of(kill.host),
+              as_utf8(fmt::format("out of memory, and {} (pid {}) killed", kill.program, kill.pid)),
+              std::nullopt);
+  }
+}
+
+void write_link_changes(TableWriter table, const RunOutcome& outcome) {
+  const Grid& grid = outcome.experiment.grid;
+  Script script{outcome.experiment.script.events};
+  for (const Trace& trace : outcome.experiment.script.traces) {
+    if (trace.key == "bandwidth" || trace.key == "latency") script.traces.push_back(trace);
+  }
+  std::map<LinkId, LinkSpec> changed;
+  Timeline timeline(script);
+  for (std::size_t rows = 0; timeline.next_time() <= outcome.report.end && rows < kMostEvents;) {
+    const Instant time = timeline.next_time();
+    const Timeline::Step step = timeline.take();
+    if (!step.change || (!step.change->bandwidth && !step.change->latency)) continue;
+    for (const LinkId link : step.targets->links) {
+      LinkSpec& spec = changed.try_emplace(link, grid[link].spec).first->second;
+      spec.bandwidth = step.change->bandwidth.value_or(spec.bandwidth);
+      spec.latency = step.change->latency.value_or(spec.latency);
+      table.add(as_utf8(grid[link].name), time, spec.bandwidth.per_second, spec.latency);
+      ++rows;
+    }
+  }
+  if (timeline.next_time() > outcome.report.end) return;
+  for (const auto& [link, spec] : changed)
+    table.add(as_utf8(grid[link].name), timeline.next_time(), std::nullopt, std::nullopt);
+}
+
+}  // namespace
+
+void write_grid_tables(SQLite::Database& database, const RunOutcome& outcome) {
+  write_nodes({database, "nodes"}, outcome.experiment);
+  write_links({database, "links"}, outcome.experiment.grid);
+  write_events({database, "events"}, outcome);
+  write_link_changes({database, "link_changes"}, outcome);
+}
+
+}  // namespace vgrid

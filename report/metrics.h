@@ -1,0 +1,18 @@
+// Takes the values of an experiment's metrics from a run's logs.
+#pragma once
+
+#include "report/folder.h"
+
+namespace vgrid {
+
+struct MetricValue {
+  const Metric* metric;
+  std::optional<double> value;
+  /// Why there is none.
+  std::string problem;
+};
+
+std::vector<MetricValue> take_metrics(const Experiment& experiment, const RunReport& report,
+                                      const ResultsFolder& folder);
+
+}  // namespace vgrid

@@ -1,0 +1,51 @@
+#include "report/pages.h"
+
+#include <fmt/format.h>
+#include <fmt/os.h>
+
+#include "core/embedded.h"
+#include "report/database.h"
+
+namespace vgrid {
+
+VGRID_EMBEDDED(vgrid_page_query)
+VGRID_EMBEDDED(vgrid_trace_query)
+VGRID_EMBEDDED(vgrid_page_frame)
+VGRID_EMBEDDED(vgrid_page_style)
+VGRID_EMBEDDED(vgrid_page_script)
+VGRID_EMBEDDED(vgrid_d3)
+
+std::filesystem::path write_page(const std::filesystem::path& folder, std::string_view json) {
+  // With each "<" escaped, nothing in the data can end the HTML element that holds it.
+  std::string data;
+  for (std::size_t next; (next = json.find('<')) != std::string_view::npos; json.remove_prefix(next + 1))
+    data.append(json.substr(0, next)).append("\\u003c");
+  data.append(json);
+  const std::string page = fmt::format(fmt::runtime(vgrid_page_frame()),
+                                       fmt::arg("style", vgrid_page_style()), fmt::arg("data", data),
+                                       fmt::arg("d3", vgrid_d3()), fmt::arg("script", vgrid_page_script()));
+  std::filesystem::path file = folder / "report.html";
+  replace_file(file, page);
+  return file;
+}
+
+std::filesystem::path write_run_page(const std::filesystem::path& folder) {
+  std::filesystem::path file;
+  query_database(folder, vgrid_page_query(), [&](std::string_view json) { file = write_page(folder, json); });
+  return file;
+}
+
+std::filesystem::path write_trace(const std::filesystem::path& folder) {
+  std::filesystem::path file = folder / "trace.json";
+  replace_file(file, [&](const std::string& draft) {
+    fmt::ostream out = fmt::output_file(draft);
+    const char* before = "{\"traceEvents\": [";
+    query_database(folder, vgrid_trace_query(),
+                   [&](std::string_view event) { out.print("{}\n{}", std::exchange(before, ","), event); });
+    out.print("]}}\n");
+    out.close();
+  });
+  return file;
+}
+
+}  // namespace vgrid

@@ -1,5 +1,0 @@
-add_subdirectory(init)
-pkg_check_modules(mnl REQUIRED IMPORTED_TARGET libmnl)
-vgrid_part(virtualizer interpose grid PkgConfig::mnl)
-vgrid_embed(virtualizer vgrid_init)
-add_subdirectory(keeper)

@@ -1,3 +1,0 @@
-add_library(vgrid_plugin MODULE plugin.cpp)
-set_target_properties(vgrid_plugin PROPERTIES PREFIX "" SUFFIX "")
-target_link_options(vgrid_plugin PRIVATE -s)

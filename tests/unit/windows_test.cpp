@@ -1,0 +1,107 @@
+// How far a worker may run. Each worker here is a thread, and their messages pass through memory.
+#include "coordinator/sync/windows.h"
+
+#include <gtest/gtest.h>
+
+#include <barrier>
+#include <thread>
+
+#include "core/null_recorder.h"
+
+namespace vgrid {
+namespace {
+
+/// Two workers, with node 0 on the first and node 1 on the second.
+struct WindowsTest : testing::Test {
+  static constexpr Duration kLatency = 10ms;
+
+  struct Side : Peers {
+    Side(WindowsTest& both, std::size_t number)
+        : test(both), self(number), outbox(events, {{2, {0, 1}, kLatency}, number}) {}
+
+    std::vector<std::string> exchange(std::vector<std::string> messages) override {
+      test.sent[self] = messages[1 - self];
+      test.both_here.arrive_and_wait();
+      messages[1 - self] = test.sent[1 - self];
+      return messages;
+    }
+
+    WindowsTest& test;
+    std::size_t self;
+    EventQueue events;
+    NullRecorder recorder;
+    Worker worker{events, recorder, {}};
+    Outbox outbox;
+    std::vector<JobEvent> job_events;
+    std::vector<std::pair<Instant, std::string>> arrivals;
+    bool shares_folder = false;
+    Windows windows{*this,
+                    worker,
+                    outbox,
+                    {[this](const JobEvent& event) { job_events.push_back(event); },
+                     [this](std::string bytes) { arrivals.emplace_back(events.now(), std::move(bytes)); }},
+                    [this] { return shares_folder; }};
+  };
+
+  /// Returns the report for the whole grid, on which both must agree.
+  NextEventReport exchange(const NextEventReport& of_first, const NextEventReport& of_second) {
+    NextEventReport seen_by_second;
+    std::thread other([&] { seen_by_second = second.windows.exchange(of_second); });
+    const NextEventReport all = first.windows.exchange(of_first);
+    other.join();
+    EXPECT_EQ(all.next, seen_by_second.next);
+    EXPECT_EQ(all.is_quiet, seen_by_second.is_quiet);
+    return all;
+  }
+
+  std::barrier<> both_here{2};
+  std::array<std::string, 2> sent;
+  Side first{*this, 0};
+  Side second{*this, 1};
+};
+
+TEST_F(WindowsTest, BothRunToOneLookaheadPastTheEarliestEvent) {
+  EXPECT_EQ(exchange({Instant(1s)}, {Instant(1s + 3ms)}).next, Instant(1s));
+  EXPECT_EQ(first.windows.lbts(), Instant(1s + kLatency));
+  EXPECT_EQ(second.windows.lbts(), Instant(1s + kLatency));
+}
+
+TEST_F(WindowsTest, AWorkerThatAloneHasWorkRunsOnUntilWhatItSendsArrives) {
+  exchange({Instant(1s)}, {Instant(60s)});
+  EXPECT_EQ(first.windows.lbts(), Instant(60s));
+  first.outbox.post(NodeId{0}, NodeId{1}, Instant(5s), "packet");
+  EXPECT_EQ(first.windows.lbts(), Instant(5s));
+}
+
+TEST_F(WindowsTest, ARemoteEventCountsAsTheNextAndRunsAtItsOwnTime) {
+  first.outbox.post(NodeId{0}, NodeId{1}, Instant(5s), "packet");
+  EXPECT_EQ(exchange({}, {Instant(60s)}).next, Instant(5s));
+  EXPECT_TRUE(second.arrivals.empty());
+  second.worker.step();
+  EXPECT_EQ(second.arrivals, (decltype(second.arrivals){{Instant(5s), "packet"}}));
+}
+
+TEST_F(WindowsTest, AJobEventReachesTheOtherBeforeAnythingFollowsFromIt) {
+  first.windows.send({Instant(2s), InstanceId{7}}, Instant(2s + kLatency));
+  const NextEventReport all = exchange({}, {});
+  EXPECT_EQ(all.next, Instant(2s + kLatency));
+  EXPECT_FALSE(all.is_quiet);
+  ASSERT_EQ(second.job_events.size(), 1U);
+  EXPECT_EQ(second.job_events[0].instance, InstanceId{7});
+  EXPECT_TRUE(exchange({}, {}).is_quiet);
+}
+
+TEST_F(WindowsTest, AReleasedLockIsPassedOnOnlyOnceTheSharedFolderIsInUse) {
+  first.worker.lock_waiters.note_release(Instant(1s));
+  EXPECT_EQ(exchange({}, {}).next, kNever);
+  first.shares_folder = true;
+  first.worker.lock_waiters.note_release(Instant(2s));
+  std::optional<Instant> woken;
+  second.worker.lock_waiters.add(1, [&] { woken = second.events.now(); });
+  exchange({}, {});
+  second.worker.step();
+  EXPECT_EQ(woken, Instant(2s + kLatency));
+}
+
+}  // namespace
+}  // namespace vgrid

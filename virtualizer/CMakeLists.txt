@@ -1,0 +1,6 @@
+add_subdirectory(host/init)
+pkg_check_modules(mnl REQUIRED IMPORTED_TARGET libmnl)
+vgrid_library(virtualizer_host host interpose grid PkgConfig::mnl)
+vgrid_embed(virtualizer_host vgrid_init)
+vgrid_library(virtualizer_vm vm virtualizer_host)
+add_subdirectory(vm/supervisor)

@@ -1,0 +1,130 @@
+#include "virtualizer/host/process_host.h"
+
+#include <sstream>
+
+#include <fmt/format.h>
+#include <poll.h>
+
+#include "core/errors.h"
+#include "virtualizer/host/init/launch_request.h"
+
+namespace vgrid {
+namespace {
+
+HostFacts facts_of(const Experiment& experiment, HostId id, double machine_speed) {
+  const Grid& grid = experiment.grid;
+  const HostSpec& spec = grid.spec_of(id);
+  return {.id = id,
+          .owner = owner_of(grid[id].node),
+          .name = grid.name_of(id),
+          .address = grid.node_of(id).address,
+          .link_rate = grid[grid[id].site].lan.bandwidth,
+          .tcp = spec.tcp,
+          .cores = spec.cores,
+          .speed = spec.speed.against(experiment.core_flop_rate) / machine_speed,
+          .memory = spec.memory,
+          .has_disk = spec.disk.has_value()};
+}
+
+}  // namespace
+
+ProcessHost::ProcessHost(const Experiment& experiment, const Directory& directory, HostId id,
+                         Interposer& interposer, Spawner& spawner, Transport& transport)
+    : grid_(experiment.grid),
+      skeleton_(spawner.skeleton(id)),
+      core_flop_rate_(experiment.core_flop_rate),
+      names_(grid_, directory, grid_[id].site),
+      worker_(interposer.worker),
+      events_(worker_.events),
+      facts_(facts_of(experiment, id, worker_.settings.machine_speed)),
+      cores_(events_, facts_.owner, facts_.cores, 1 - grid_.spec_of(id).load, worker_.settings.detail) {
+  if (const auto& disk = grid_.spec_of(id).disk) disk_.emplace(events_, facts_.owner, *disk);
+  GuestHost::Init init = spawner.make_host(id);
+  init_ = init.pid;
+  guests_ = std::make_unique<GuestHost>(interposer, *this, transport, std::move(init));
+  guests_->on_serving([this](std::uint16_t port) {
+    if (on_serving) on_serving(port);
+  });
+  // The disk may have given the new host's files the inode numbers of files that guests have removed.
+  for (const InodeKey& made : spawner.view().made_on_disk(id)) interposer.files.inodes.forget(made);
+  if (!spawner.keeps_ids()) return;
+  for (const auto& entry : skeleton_.foreign_entries()) {
+    struct stat copy {};
+    if (lstat(outside_path(entry.path.string()).c_str(), &copy) < 0) continue;
+    InodeFacts& facts = interposer.files.inodes[InodeKey::of(copy)];
+    facts.user = entry.status.st_uid;
+    facts.group = entry.status.st_gid;
+  }
+}
+
+std::string ProcessHost::outside_path(std::string_view path) const {
+  return fmt::format("/proc/{}/root{}", init_, path);
+}
+
+void ProcessHost::launch(Launch launch, std::shared_ptr<ProcessTree> tree) {
+  launches_.emplace_back(std::move(launch), std::move(tree));
+  if (!control_) send_launches();
+}
+
+void ProcessHost::send_launches() {
+  const bool is_watched = static_cast<bool>(control_);
+  if (!is_watched) control_ = guests_->borrow_from_init(launch::kWorkersEnd);
+  for (; !launches_.empty() && poll_now(control_.get(), POLLOUT) == POLLOUT; launches_.pop_front()) {
+    guests_->expect(launches_.front().second);
+    send_launch(launches_.front().first);
+  }
+  if (launches_.empty()) {
+    control_watch_ = {};
+    control_ = {};
+  } else if (!is_watched) {
+    control_watch_ = worker_.watcher.watch(control_.get(), POLLOUT, [this](unsigned) { send_launches(); });
+  }
+}
+
+void ProcessHost::change(const Change& change) {
+  if (change.speed) facts_.speed = change.speed->against(core_flop_rate_) / worker_.settings.machine_speed;
+  if (change.load) cores_.set_available(1 - *change.load);
+}
+
+void ProcessHost::end_at(Instant end) {
+  cores_.end_at(end);
+  guests_->end_at(end);
+}
+
+void ProcessHost::flush() const {
+  guests_->flush();
+  worker_.recorder.measured(HostRecord{facts_.id, cores_.history()});
+}
+
+void ProcessHost::crash() {
+  launches_.clear();
+  guests_->kill_all();
+}
+
+void ProcessHost::reboot() {
+  guests_->reboot();
+  cores_.restart_usage();
+  std::ostringstream entries;
+  for (const launch::RuntimeEntry& entry : skeleton_.runtime_entries()) entries << entry;
+  const Fd file = memory_file("reboot", entries.str());
+  checked(send_message(guests_->borrow_from_init(launch::kWorkersEnd).get(), launch::kReboot,
+                       std::array{file.get()}, MSG_DONTWAIT),
+          "ask " + facts_.name + " to reboot");
+  worker_.watcher.touch();
+}
+
+void ProcessHost::send_launch(const Launch& launch) {
+  const Fd file = memory_file("launch", launch.request(grid_, facts_.id));
+  const std::array<Fd, 3> stdio = launch.make_stdio();
+  for (const Fd& stream : stdio) {
+    struct stat status {};
+    checked(fstat(stream.get(), &status), "look at a program's output");
+    guests_->note_stdio(InodeKey::of(status), launch.is_line_buffered && &stream == &stdio[1]);
+  }
+  const std::array fds{file.get(), stdio[0].get(), stdio[1].get(), stdio[2].get()};
+  checked(send_message(control_.get(), "launch", fds, MSG_DONTWAIT),
+          "ask " + facts_.name + " to start a program");
+  worker_.watcher.touch();
+}
+
+}  // namespace vgrid

@@ -1,0 +1,223 @@
+#include "virtualizer/host/setup/file_view.h"
+
+#include <fmt/format.h>
+#include <sys/mount.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <set>
+#include "core/errors.h"
+#include "core/fd.h"
+#include "core/machine.h"
+#include "virtualizer/host/setup/disk_folder.h"
+#include "virtualizer/host/setup/kernel_folders.h"
+#include "virtualizer/host/setup/results_finder.h"
+#include "virtualizer/host/setup/settings_files.h"
+
+namespace vgrid::setup {
+namespace {
+
+constexpr mode_t kOpenToAll = 01777;
+constexpr std::uintmax_t kLargestCopy = 1 << 16;
+
+fs::path host_stage() { return fs::path(kStage) / "host"; }
+fs::path in_view(const fs::path& path) { return host_stage() / "root" / path.relative_path(); }
+fs::path input_mask() { return fs::path(kStage) / "input-mask"; }
+
+fs::path step_files() { return fs::path(kStage) / "steps"; }
+
+bool is_replaced(const fs::path& folder) {
+  constexpr std::array kOwn{"/proc", "/sys",  "/dev",  "/tmp",       "/run",
+                            "/home", "/root", "/grid", "/lost+found"};
+  return std::ranges::count(kOwn, folder.string()) > 0;
+}
+
+// In order, as a folder in memory is listed in the order of making. The copies get the date of time 0.
+void copy_in_order(const fs::path& source, const fs::path& target) {
+  make_folder(target);
+  const std::set<fs::path> entries(fs::directory_iterator{source}, {});
+  for (const fs::path& entry : entries) {
+    if (fs::is_directory(fs::symlink_status(entry))) {
+      copy_in_order(entry, target / entry.filename());
+    } else {
+      fs::copy(entry, target / entry.filename(), fs::copy_options::copy_symlinks);
+    }
+  }
+}
+
+}  // namespace
+
+FileView::FileView(const Experiment& experiment, const RunFolders& folders, bool keeps_ids,
+                   std::size_t workers)
+    : experiment_(experiment),
+      memory_{machine_memory().count / 4 / workers},
+      steps_(folders.steps),
+      keeps_ids_(keeps_ids) {
+  for (const Site& site : experiment.grid.sites) {
+    for (const HostGroup& group : site.groups)
+      skeletons_.try_emplace(group.spec.root, group.spec.root, mounts_, keeps_ids);
+  }
+  if (folders.results) kept_ = fs::canonical(*folders.results);
+  disk_ = make_disk_folder();
+  if (!folders.results) kept_ = disk_ / "kept";
+}
+
+void FileView::remove_disk_folder() const {
+  std::error_code error;
+  fs::remove_all(disk_, error);
+  if (!error) return;
+  // Outside the user namespace, even their owner cannot empty the folders that an overlay has made with no
+  // permissions.
+  for (fs::recursive_directory_iterator entry(disk_, error), end; entry != end; entry.increment(error)) {
+    if (!entry->is_symlink(error))
+      fs::permissions(*entry, fs::perms::owner_all, fs::perm_options::add, error);
+  }
+  fs::remove_all(disk_, error);
+}
+
+void FileView::check_room(pid_t spawner) const {
+  if (is_file_system_full(kept_)) throw MachineError("the disk of the results folder is full");
+  if (is_file_system_full(disk_))
+    throw MachineError(fmt::format("the hosts' files have filled the disk of {}; TMPDIR names another place",
+                                   disk_.parent_path().string()));
+  if (is_file_system_full(fmt::format("/proc/{}/root{}", spawner, kStage))) {
+    throw MachineError(
+        fmt::format("the hosts have filled the {} MiB of memory that they may use for files in /run, "
+                    "/dev/shm and the machine's "
+                    "own folders; large files belong in /tmp, /home or /grid/work",
+                    memory_.count >> 20));
+  }
+}
+
+std::vector<InodeKey> FileView::made_on_disk(HostId host) const {
+  std::vector<fs::path> paths{kept_ / "hosts" / experiment_.grid.name_of(host)};
+  std::ranges::copy(
+      fs::recursive_directory_iterator(on_disk(host), fs::directory_options::skip_permission_denied),
+      std::back_inserter(paths));
+  std::vector<InodeKey> made;
+  for (const fs::path& path : paths) {
+    if (struct stat status{}; lstat(path.c_str(), &status) == 0) made.push_back(InodeKey::of(status));
+  }
+  return made;
+}
+
+void FileView::prepare_run() const {
+  checked(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the run's mounts private");
+  mount_new("tmpfs", kStage, MS_NOATIME, fmt::format("mode=755,size={}", memory_.count));
+  make_folder(host_stage());
+  for (const auto& [root, skeleton] : skeletons_) skeleton.build();
+  for (const auto& [name, folder] : steps_) copy_in_order(folder, step_files() / name);
+  make_folder(kept_ / "shared", kOpenToAll);
+  make_folder(input_mask());
+  for (const fs::path& results : find_results(experiment_.input, kept_))
+    make_whiteout(input_mask() / results.lexically_relative(experiment_.input));
+}
+
+void FileView::prepare_host(HostId host) const {
+  make_folder(kept_ / "hosts" / experiment_.grid.name_of(host), kOpenToAll);
+  prepare_hardware_folders(experiment_.grid.spec_of(host), huge_pages_);
+}
+
+void FileView::enter(HostId host) const {
+  const fs::path in_memory = fs::path(kStage) / "hosts" / std::to_string(index(host));
+  make_folder(in_memory);
+  bind(in_memory, host_stage());
+  const fs::path root = in_view("/");
+  make_folder(on_disk(host) / "root");
+  bind(on_disk(host) / "root", root);
+  for (const char* folder : {"run", "dev"}) {
+    make_folder(host_stage() / folder);
+    bind(host_stage() / folder, root / folder);
+  }
+  int overlays = 0;
+  mirror_entries(host, "/", overlays);
+  make_fresh_folders(host);
+  mount_kernel_folders(root, host_stage(), experiment_.grid.spec_of(host), keeps_ids_);
+  mount_grid(host);
+  const std::string zone =
+      read_file("/usr/share/zoneinfo/" + experiment_.grid.spec_of(host).timezone).value_or("");
+  checked(chdir(root.c_str()), "enter a host's root");
+  checked(syscall(SYS_pivot_root, ".", "."), "change a host's root");
+  checked(umount2(".", MNT_DETACH), "detach the machine's root");
+  checked(chdir("/"), "enter a host's root");
+  write_settings_files(experiment_, host, zone);
+}
+
+// An overlay costs more to make on a disk, and not every disk can take one. So only the folders that servers
+// keep their data in get their changes there.
+bool FileView::mount_overlay(HostId host, const fs::path& folder, int number) const {
+  const std::vector<fs::path> layers = skeleton(host).layers_for(folder);
+  const fs::path top = *folder.relative_path().begin();
+  return ((top == "var" || top == "srv") &&
+          try_overlay(layers, in_view(folder), on_disk(host) / std::to_string(number))) ||
+         try_overlay(layers, in_view(folder), host_stage() / std::to_string(number));
+}
+
+void FileView::mirror(HostId host, const fs::path& folder, int& overlays) const {
+  const Skeleton& skeleton = this->skeleton(host);
+  const fs::path source = skeleton.source(folder);
+  make_folder(in_view(folder));
+  if (mounts_.is_special(source) || access(source.c_str(), X_OK) < 0) return;
+  if (mounts_.has_mounts_under(source) && !skeleton.replaces(folder)) {
+    mirror_entries(host, folder, overlays);
+  } else if (std::error_code ignored; fs::is_empty(source, ignored)) {
+    fs::permissions(in_view(folder), fs::status(source).permissions() | fs::perms::owner_all);
+  } else if (!mount_overlay(host, folder, overlays++)) {
+    if (folder == "/etc") throw_errno("mount an overlay file system");
+    // Some file systems cannot lie under an overlay.
+    bind_read_only(source, in_view(folder));
+  }
+}
+
+void FileView::mirror_entries(HostId host, const fs::path& folder, int& overlays) const {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(skeleton(host).source(folder), ignored)) {
+    const fs::path path = folder / entry.path().filename();
+    if (is_replaced(path)) continue;
+    if (entry.is_symlink(ignored)) {
+      fs::copy_symlink(entry, in_view(path));
+    } else if (entry.is_directory(ignored)) {
+      mirror(host, path, overlays);
+    } else if (entry.is_regular_file(ignored) && entry.file_size(ignored) <= kLargestCopy) {
+      fs::copy_file(entry, in_view(path), ignored);
+    } else if (entry.is_regular_file(ignored)) {
+      bind_read_only(entry, in_view(path));
+    }
+  }
+}
+
+void FileView::make_fresh_folders(HostId host) const {
+  make_folder(in_view("/tmp"), kOpenToAll);
+  make_folder(in_view("/run/lock"), kOpenToAll);
+  make_folder(in_view("/root"), 0700);
+  make_folder(in_view("/home"));
+  for (const launch::RuntimeEntry& entry : skeleton(host).runtime_entries())
+    entry.make(in_view("/"), !keeps_ids_);
+  for (const Skeleton::Entry& home : skeleton(host).homes()) {
+    make_folder(in_view(home.path));
+    if (!keeps_ids_)
+      checked(chown(in_view(home.path).c_str(), home.status.st_uid, home.status.st_gid), "make a home");
+  }
+  if (fs::is_directory(fs::symlink_status(in_view("/var/tmp")))) {
+    make_folder(on_disk(host) / "var-tmp", kOpenToAll);
+    bind(on_disk(host) / "var-tmp", in_view("/var/tmp"));
+  }
+}
+
+void FileView::mount_grid(HostId host) const {
+  bind(kept_ / "hosts" / experiment_.grid.name_of(host), in_view("/grid/work"));
+  bind(kept_ / "shared", in_view("/grid/shared"));
+  if (!steps_.empty()) bind_read_only(step_files(), in_view("/grid/setup"));
+  const fs::path input = in_view("/grid/input");
+  if (try_overlay({input_mask(), experiment_.input}, input)) return;
+  // Without an overlay, results folders can only be shown empty.
+  bind_read_only(experiment_.input, input);
+  for (const auto& entry : fs::recursive_directory_iterator(input_mask())) {
+    if (entry.is_character_file())
+      mount_new("tmpfs", input / entry.path().lexically_relative(input_mask()), MS_RDONLY);
+  }
+}
+
+}  // namespace vgrid::setup

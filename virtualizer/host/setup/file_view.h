@@ -1,0 +1,54 @@
+// The files that a host sees: those of its root through overlays, fresh folders of its own, and /grid.
+#pragma once
+
+#include <optional>
+
+#include "interpose/fs/inodes.h"
+#include "virtualizer/host/run_folders.h"
+#include "virtualizer/host/setup/kernel_folders.h"
+#include "virtualizer/host/setup/skeleton.h"
+
+namespace vgrid::setup {
+
+class FileView {
+ public:
+  FileView(const Experiment& experiment, const RunFolders& folders, bool keeps_ids, std::size_t workers);
+
+  const Skeleton& skeleton(HostId host) const { return skeletons_.at(experiment_.grid.spec_of(host).root); }
+
+  /// In the spawner, once: makes what all hosts share.
+  void prepare_run() const;
+  /// In the spawner, before each host.
+  void prepare_host(HostId host) const;
+  /// In a host's init, in its own namespaces: builds the view and makes it the root.
+  void enter(HostId host) const;
+  /// Once every host has gone.
+  void remove_disk_folder() const;
+
+  /// Throws MachineError if guests have no room left to write in.
+  void check_room(pid_t spawner) const;
+  /// The files of a new host that are on a disk.
+  std::vector<InodeKey> made_on_disk(HostId host) const;
+
+ private:
+  void mirror(HostId host, const fs::path& folder, int& overlays) const;
+  void mirror_entries(HostId host, const fs::path& folder, int& overlays) const;
+  bool mount_overlay(HostId host, const fs::path& folder, int number) const;
+  void make_fresh_folders(HostId host) const;
+  fs::path on_disk(HostId host) const { return disk_ / std::to_string(index(host)); }
+  void mount_grid(HostId host) const;
+
+  const Experiment& experiment_;
+  /// The most that this worker's hosts may hold in files in memory.
+  Bytes memory_;
+  fs::path disk_;
+  fs::path kept_;
+  StepFolders steps_;
+  bool keeps_ids_;
+  MountTable mounts_;
+  HugePageSettings huge_pages_ = read_huge_page_settings();
+  /// One for each root that hosts have.
+  std::map<fs::path, Skeleton> skeletons_;
+};
+
+}  // namespace vgrid::setup
