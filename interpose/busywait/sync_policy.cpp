@@ -56,7 +56,8 @@ bool SyncPolicy::note_stop(std::uint64_t address, Stop stop) {
 
 Duration SyncPolicy::least_slice() const {
   constexpr int kReleasesPerDoubling = 4;
-  constexpr int kMostDoublings = 6;
+  // A poll between stretches of work is never seen, and can be off by a slice.
+  constexpr int kMostDoublings = 3;
   if (has_unordered_atomics_) return 100us;
   return 100us * (1 << std::min(exact_releases_ / kReleasesPerDoubling, kMostDoublings));
 }

@@ -47,13 +47,14 @@ bool Slices::must_stop_on_time(const Thread& thread, Duration slice) const {
 
 // Threads that take turns on the worker's core evict each other's data from its caches, which on cores of
 // their own they would not. So a long computation among others gets several slices in a row, unless someone
-// may be waiting for it.
+// may be waiting for it, or its program meets others through memory and so may poll between stretches of
+// work.
 Duration Slices::longest_turn_for(const Thread& thread, Duration slice) const {
   constexpr int kSlices = 8;
   constexpr Duration kLongComputation = 1ms;
   constexpr Duration kLongestTurn = 100ms;
   if (slice < kLongComputation || thread.long_turns_expected == 0 || host_.model.running() == 0 ||
-      !parked_.empty())
+      !parked_.empty() || thread.process->sync_points->has_met_others())
     return {};
   return std::min({kSlices * slice, kLongestTurn, until_due(thread)});
 }

@@ -22,20 +22,20 @@ def programs(workshop):
         subprocess.run(
             ["cc", "-O2", "-D_GNU_SOURCE", flag, "-o", folder / name, SOURCES / f"{name}.c"], check=True
         )
+    subprocess.run(["mpicc.mpich", "-O2", "-o", folder / "probing", SOURCES / "probing.c"], check=True)
     yield folder
     shutil.rmtree(folder)
 
 
-def time_over_native(desk, programs, command, cores, balance=""):
-    """For regions of 100 µs."""
-    steps = round(100e-6 / natively(programs / "openmp", "1", "2000000", OMP_NUM_THREADS="1") * 2_000_000)
+def time_over_native(desk, programs, command, cores, balance="", regions=REGIONS, length=100e-6, launcher=""):
+    steps = round(length / natively(programs / "openmp", "1", "2000000", OMP_NUM_THREADS="1") * 2_000_000)
     result = desk.on_one_host(
-        f"/grid/input/{command} {REGIONS} {steps} {balance}",
+        f"{launcher} /grid/input/{command} {regions} {steps} {balance}",
         cpu="measured",
         host={"cores": cores},
         input=str(programs),
     )
-    return float(result.out().removeprefix("seconds=")) / (REGIONS * 100e-6)
+    return float(result.out().removeprefix("seconds=")) / (regions * length)
 
 
 @pytest.mark.parametrize("balance", ["", "uneven"])
@@ -49,6 +49,12 @@ def test_openmp_regions_take_their_longest_threads_time(desk, programs, cores, b
 @pytest.mark.parametrize("kind", ["atomics", "pause", "spinlock"])
 def test_a_programs_own_barrier_costs_next_to_nothing(desk, programs, kind, balance):
     check_ratio(lambda: time_over_native(desk, programs, f"threads {kind}", 2, balance), 1, 0.1)
+
+
+def test_a_rank_that_polls_between_its_work_gets_a_message_when_it_is_sent(desk, programs):
+    # With turns that run far ahead, it would get each too early or too late.
+    terms = {"regions": 60, "length": 0.01, "launcher": "mpiexec.mpich -n 2"}
+    check_ratio(lambda: time_over_native(desk, programs, "probing", 2, **terms), 1, 0.05)
 
 
 def test_a_wait_in_a_barrier_counts_as_cpu_time(desk, programs):

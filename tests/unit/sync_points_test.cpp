@@ -67,7 +67,8 @@ TEST(SyncPolicy, SlicesAreLongOnlyWhileAllSynchronisationIsSeen) {
     for (int i = 0; i < 100; ++i) policy.note_exact_release();
   };
   release_often();
-  EXPECT_GT(policy.least_slice(), 10 * first);
+  EXPECT_GT(policy.least_slice(), 4 * first);
+  EXPECT_LT(policy.least_slice(), 1ms);
   policy.note_surprise();
   EXPECT_EQ(policy.least_slice(), first);
 
