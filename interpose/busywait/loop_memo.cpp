@@ -4,7 +4,7 @@
 
 namespace vgrid::busywait {
 
-std::shared_ptr<Loop> LoopMemo::recall(const Subject& subject, Duration shortest) {
+std::shared_ptr<Loop> LoopMemo::recall(const Subject& subject, Duration shortest, bool tries_all) {
   for (auto place = loops_.begin(); place != loops_.end(); ++place) {
     std::shared_ptr<Loop> loop = *place;
     try {
@@ -12,11 +12,31 @@ std::shared_ptr<Loop> LoopMemo::recall(const Subject& subject, Duration shortest
     } catch (const Halt&) {
       continue;
     }
-    if (!loop->lasts(shortest)) return nullptr;
+    if (!loop->lasts(shortest)) {
+      if (tries_all) continue;
+      return nullptr;
+    }
     loops_.erase(place);
     return loop;
   }
   return nullptr;
+}
+
+// A loop that keeps reaching its own bound may be part of a longer one, such as seven iterations of a loop
+// that does more in every eighth.
+std::shared_ptr<Loop> LoopMemo::find_longer(const Subject& subject, Search search) {
+  constexpr unsigned kWakesBeforeSearch = 4;
+  constexpr Duration kLonger = 20us;
+  constexpr int kLeastSteps = 16384;
+  if (wakes_by_itself_ < kWakesBeforeSearch || search.shortest >= kLonger) return nullptr;
+  if (auto known = recall(subject, kLonger, true)) return known;
+  if (!std::has_single_bit(++misses_of_longer_)) return nullptr;
+  search.steps = std::max(search.steps, kLeastSteps);
+  search.shortest = kLonger;
+  auto found = find_loop(subject, search);
+  if (!found) return nullptr;
+  misses_of_longer_ = 0;
+  return std::make_shared<Loop>(std::move(*found));
 }
 
 std::shared_ptr<Loop> LoopMemo::find(const Subject& subject, const Search& search) {
@@ -26,7 +46,8 @@ std::shared_ptr<Loop> LoopMemo::find(const Subject& subject, const Search& searc
   // With its detours ignored, a loop may notice something early, by up to the interval between two of them.
   // Once it has taken this many in a row, that error hardly counts.
   constexpr unsigned kDetoursTaken = 128;
-  std::shared_ptr<Loop> loop = recall(subject, search.shortest);
+  std::shared_ptr<Loop> loop = find_longer(subject, search);
+  if (!loop) loop = recall(subject, search.shortest, false);
   if (!loop) {
     auto found = find_loop(subject, search);
     if (!found) return nullptr;

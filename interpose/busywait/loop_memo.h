@@ -20,11 +20,14 @@ class LoopMemo {
   int last_steps() const { return loops_.empty() ? 0 : loops_.front()->period().steps; }
 
  private:
-  std::shared_ptr<Loop> recall(const Subject& subject, Duration shortest);
+  /// Without `tries_all`, it gives up at the first loop that fits the thread but ends too soon.
+  std::shared_ptr<Loop> recall(const Subject& subject, Duration shortest, bool tries_all);
+  std::shared_ptr<Loop> find_longer(const Subject& subject, Search search);
 
   /// The latest first.
   std::deque<std::shared_ptr<Loop>> loops_;
   unsigned wakes_by_itself_ = 0;
+  unsigned misses_of_longer_ = 0;
 };
 
 }  // namespace vgrid::busywait

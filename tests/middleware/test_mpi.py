@@ -59,6 +59,23 @@ def test_ranks_wait_in_a_barrier_with_few_calls_and_repeat(desk, implementation)
     assert len({run.summary["fingerprint"] for run in runs}) == 1
 
 
+def test_ranks_that_wait_for_memory_and_sockets_at_once_stay_parked_under_the_measured_model(desk):
+    job = {
+        "hosts": "a1",
+        "after": "mpi",
+        "user": "grid",
+        "run": "mpirun -np 8 /grid/setup/build/kernels barrier",
+    }
+    experiment = two_sites({"main": job}, cpu="measured", host={"cores": 4}, latency="1 ms")
+    experiment["use"] = {"mpi": {"component": "mpi", "with": {"hosts": "a1, b1"}}}
+    source = (ROOT / "bench/kernels.c").read_text()
+    experiment["setup"] = {"build": {"files": {"k.c": source}, "run": "mpicc.openmpi -O2 -o kernels k.c"}}
+    result = desk.run(experiment)
+    assert float(result.out().removeprefix("seconds=")) == approx(10, abs=0.05)
+    # A rank that was woken after every few polls would take a million events.
+    assert result.rows("SELECT events FROM workers")[0][0] < 500_000
+
+
 def stall(desk, implementation, how, cpu, expect=0):
     job = {
         "hosts": "a1",
