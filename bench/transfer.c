@@ -12,6 +12,8 @@ static char block[1 << 17];
 
 static int take(int door) {
   const int peer = accept(door, NULL, NULL);
+  // To wake for each segment would take most of a run's real time.
+  setsockopt(peer, SOL_SOCKET, SO_RCVLOWAT, &(int){32768}, sizeof(int));
   time_t reported = 0;
   for (long count = 0, size = -1;; count += size) {
     struct timespec now;

@@ -33,7 +33,8 @@ struct Receivers : TransportUser {
   bool deliver(const IpPacket&) override { return false; }
   void accept(const FourTuple& ends, std::unique_ptr<Stream> stream) override {
     const auto read = [this, ends, &open = *streams.emplace_back(std::move(stream))] {
-      for (std::size_t size; (size = open.received().size()) > 0; open.consume(size)) {
+      for (std::size_t size; (size = open.received().size()) > 0; open.note_read(size)) {
+        open.consume(size);
         missing -= size;
         last_bytes[ends.local.address] = events.now();
       }
@@ -58,10 +59,10 @@ int main(int count, char** words) try {
   const Grid& grid = experiment.grid;
   Receivers receivers;
   EventQueue& events = receivers.events;
-  const auto network = Network::make(experiment, events);
+  const auto network = Network::make(experiment, events, {});
   std::list<std::unique_ptr<Stream>> streams;
   std::list<std::size_t> unsent;
-  const std::string bytes(1 << 16, 'x');
+  const ByteRope bytes(std::string(1 << 16, 'x'));
   for (int flow = 0; flow < flows; ++flow) {
     const HostId from = grid.sites[source_site(flow)].hosts[flow / kSites];
     const HostId to = grid.sites[target_site(flow)].hosts[senders + flow / kSites];
@@ -71,7 +72,7 @@ int main(int count, char** words) try {
     receivers.missing += size_of(flow);
     stream.observe([&, &left = unsent.emplace_back(size_of(flow))] {
       for (std::size_t size; (size = std::min({left, stream.send_room(), bytes.size()})) > 0; left -= size)
-        stream.send({bytes.data(), size});
+        stream.send(bytes.part(0, size));
     });
   }
   while (receivers.missing > 0 && events.next_time() != kNever) events.run_next();

@@ -37,6 +37,7 @@ struct RunArguments {
   bool without_records = false;
   bool without_fast_path = false;
   bool without_loop_skipping = false;
+  bool without_trains = false;
   bool quiet = false;
 };
 

@@ -70,6 +70,8 @@ CLI::App& add_running_command(CLI::App& app, const char* name, const char* descr
       .add_flag("--no-loop-skipping", arguments.without_loop_skipping,
                 "Run every iteration of the loops that poll")
       ->envname("VGRID_NO_LOOP_SKIPPING");
+  command.add_flag("--no-trains", arguments.without_trains, "Carry and deliver each TCP segment alone")
+      ->envname("VGRID_NO_TRAINS");
   command.add_flag("--no-records", arguments.without_records, "Write neither results.sqlite nor report.html");
   return command;
 }

@@ -78,6 +78,7 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
   Finished run;
   RunOptions options{.allows_fast_path = !arguments.without_fast_path,
                      .skips_loops = !arguments.without_loop_skipping,
+                     .has_trains = !arguments.without_trains,
                      .on_console = on_console};
   options.folders.steps = run_setup_steps(experiment, [&](const Task& step) {
     if (!arguments.quiet && isatty(2))

@@ -15,7 +15,7 @@ services:
     hosts: store
     run: |
       truncate --size $<megabytes>MB /srv/data &&
-      exec globus-gridftp-server -p 2811 -aa -anonymous-user nobody -disable-usage-stats
+      exec globus-gridftp-server -p 2811 -aa -anonymous-user nobody -allow-disabled-login -disable-usage-stats
     env: &globus {GLOBUS_USAGE_OPTOUT: 1}
     ready: {port: 2811}
 

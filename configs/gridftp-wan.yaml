@@ -18,7 +18,7 @@ links:
 services:
   gridftp:
     hosts: store
-    run: globus-gridftp-server -p 2811 -aa -anonymous-user nobody -disable-usage-stats
+    run: globus-gridftp-server -p 2811 -aa -anonymous-user nobody -allow-disabled-login -disable-usage-stats
     env: &globus {GLOBUS_USAGE_OPTOUT: 1}
     ready: {port: 2811}
 

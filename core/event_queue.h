@@ -5,7 +5,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <vector>
 
 #include "core/ids.h"
@@ -31,20 +30,23 @@ class EventQueue {
     auto operator<=>(const Key&) const = default;
   };
 
+  /// Names an event for as long as it is pending.
+  enum class Handle : std::uint32_t {};
+
   Instant now() const { return now_; }
   /// The owner of the event that is running.
   Owner owner() const { return owner_; }
-  Instant next_time() const { return events_.empty() ? kNever : events_.begin()->first.time; }
+  Instant next_time() const { return heap_.empty() ? kNever : heap_.front().key.time; }
 
   /// How many Timers are set, other than those in the background.
   std::size_t timers_set() const { return timers_set_; }
 
   /// Runs `action` as `owner` at `time`, or at once if that has passed.
-  Key schedule(Instant time, Owner owner, Action action);
+  Handle schedule(Instant time, Owner owner, Action action);
   /// The same in two steps, so that an event has one place in the order whichever worker runs it.
   Key next_key(Instant time, Owner maker);
-  void insert(const Key& key, Owner owner, Action action);
-  void cancel(const Key& key) { events_.erase(key); }
+  Handle insert(const Key& key, Owner owner, Action action);
+  void cancel(Handle handle);
 
   void run_next();
   /// Moves the clock over a stretch in which no event lies.
@@ -55,9 +57,23 @@ class EventQueue {
   struct Event {
     Owner owner;
     Action action;
+    /// Where it is in the heap.
+    std::size_t place;
+  };
+  struct Entry {
+    Key key;
+    Handle handle;
   };
 
-  std::map<Key, Event> events_;
+  void put(std::size_t place, const Entry& entry);
+  /// Fills the hole at `place`, moving other entries as the order needs.
+  void settle(std::size_t place, const Entry& entry);
+
+  /// A binary heap. The standard one could not take a cancelled event out of its middle.
+  std::vector<Entry> heap_;
+  /// By handle. The unused ones are used again.
+  std::vector<Event> events_;
+  std::vector<Handle> unused_;
   std::vector<std::uint64_t> made_;
   std::size_t timers_set_ = 0;
   Instant now_{};
@@ -77,14 +93,15 @@ class Timer {
   /// Replaces what was pending. `kNever` leaves the timer idle.
   void set(Instant time, EventQueue::Action action);
   void cancel();
-  bool pending() const { return key_.time != kNever; }
-  Instant time() const { return key_.time; }
+  bool pending() const { return time_ != kNever; }
+  Instant time() const { return time_; }
 
  private:
   EventQueue& queue_;
   Owner owner_;
   std::size_t weight_;
-  EventQueue::Key key_;
+  Instant time_ = kNever;
+  EventQueue::Handle handle_{};
   EventQueue::Action action_;
 };
 

@@ -5,52 +5,42 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <string>
-#include <string_view>
 
 #include "core/address.h"
+#include "core/byte_rope.h"
 #include "core/ip_packet.h"
-#include "core/tcp_settings.h"
-#include "core/units.h"
+#include "core/net_settings.h"
+#include "core/stream_statistics.h"
 
 namespace vgrid {
 
 struct Keepalive {
-  Duration idle = 7200s;
-  Duration interval = 75s;
-  int probes = 9;
+  Duration idle;
+  Duration interval;
+  int probes;
 };
 
+/// What a program has set on its socket.
 struct StreamOptions {
+  /// The host's settings, but for those that an option overrides.
+  NetSettings host;
   bool no_delay = false;
   bool cork = false;
-  /// Room for data. Where unset, the buffer follows the connection's needs.
+  /// In Linux's measure, which counts bookkeeping too. Where unset, a buffer follows the connection's needs.
   std::optional<Bytes> send_buffer;
   std::optional<Bytes> receive_buffer;
+  std::optional<Bytes> window_clamp;
+  /// SO_RCVLOWAT.
+  Bytes least_to_read{1};
+  std::optional<BitRate> max_pacing_rate;
+  /// TCP_MAXSEG.
+  std::optional<std::uint32_t> largest_segment;
   std::optional<Keepalive> keepalive;
   /// How long data may stay unacknowledged; zero leaves it to the count of retries.
   Duration user_timeout{};
-  int syn_retries = 6;
-  TcpSettings tcp;
-};
-
-/// What TCP_INFO reports. Windows are in segments.
-struct StreamStatistics {
-  Duration round_trip{};
-  Duration round_trip_variation{};
-  Duration least_round_trip{};
-  Duration retransmission_timeout{};
-  std::uint32_t segment_size = 0;
-  std::uint32_t congestion_window = 0;
-  std::uint32_t slow_start_threshold = 0;
-  std::uint32_t segments_in_flight = 0;
-  std::uint32_t retransmissions = 0;
-  Bytes peer_window;
-  Bytes send_buffer;
-  Bytes unacknowledged;  ///< Sent or not.
-  Bytes unsent;
-  Bytes acknowledged;
-  Bytes received;
+  bool has_linear_timeouts = false;
+  /// SO_REUSEADDR or SO_REUSEPORT.
+  bool shares_port = false;
 };
 
 /// One end of a TCP connection. Destroying it closes it: what was sent is still delivered.
@@ -61,19 +51,26 @@ class Stream {
   /// `changed` is called whenever one of the answers below may be different.
   virtual void observe(std::function<void()> changed) = 0;
   virtual void configure(const StreamOptions& options) = 0;
+  /// TCP_QUICKACK, which TCP itself may change again.
+  virtual void set_quick_ack(bool is_on) = 0;
 
   virtual bool established() const = 0;
   /// The errno that ended the connection, or 0.
   virtual int error() const = 0;
   virtual StreamStatistics statistics() const = 0;
 
+  /// How much a write may add to the send buffer, before it must ask again.
   virtual std::size_t send_room() const = 0;
-  virtual void send(std::string_view bytes) = 0;
+  /// Whether poll would report POLLOUT, once `more` bytes had been added. That takes more room than a write.
+  virtual bool is_writable(std::size_t more) const = 0;
+  virtual void send(const ByteRope& bytes) = 0;
   virtual void finish_sending() = 0;
 
-  /// The start of what has arrived and not been consumed.
-  virtual std::string_view received() const = 0;
+  /// What has arrived and not been consumed.
+  virtual const ByteRope& received() const = 0;
+  /// Takes bytes off `received()`. They fill the receive buffer until `note_read` is called for them.
   virtual void consume(std::size_t size) = 0;
+  virtual void note_read(std::size_t size) = 0;
   /// Whether the peer has finished sending. Some of it may still be in `received()`.
   virtual bool peer_finished() const = 0;
 
@@ -108,10 +105,12 @@ class Transport {
   virtual bool reaches(Ipv4 destination) = 0;
   virtual Bytes path_mtu(Ipv4 destination) = 0;
   virtual bool in_use(const FourTuple& ends) const = 0;
+  /// Whether a connection that has outlived its socket, as in TIME_WAIT, has this port and `conflicts`.
+  using Conflict = std::function<bool(Ipv4 address, bool shares_port)>;
+  virtual bool holds_port(std::uint16_t port, const Conflict& conflicts) const = 0;
   virtual std::unique_ptr<Stream> connect(const FourTuple& ends, const StreamOptions& options) = 0;
-  virtual void send(const IpPacket& packet) = 0;
-  /// How long the host's own link needs for what it already holds for `destination`, beyond `allowance`.
-  virtual Duration backlog(Ipv4 destination, Bytes allowance) = 0;
+  /// Returns when the packet will have left the host.
+  virtual Instant send(const IpPacket& packet) = 0;
 };
 
 }  // namespace vgrid

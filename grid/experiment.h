@@ -11,7 +11,7 @@
 #include "core/call_costs.h"
 #include "core/cpu_mode.h"
 #include "core/ids.h"
-#include "core/tcp_settings.h"
+#include "core/net_settings.h"
 #include "core/units.h"
 #include "grid/link_spec.h"
 #include "grid/script.h"
@@ -32,7 +32,7 @@ struct HostSpec {
   std::optional<Bytes> memory;
   std::optional<DiskSpec> disk;
   std::string timezone = "UTC";
-  TcpSettings tcp;
+  NetSettings net;
   /// Unset: that of its LAN, or else Ethernet's.
   std::optional<Bytes> mtu;
   /// The folder of the machine that it sees as its file system.

@@ -44,6 +44,11 @@ struct LinkSpec {
     return std::max(bandwidth.carried_in(span), Bytes{64 * mtu.value_or(kEthernetMtu).count});
   }
 
+  /// RED drops every packet above this. It is what Linux's tc takes from the queue's size.
+  Bytes red_threshold() const {
+    return {std::max(queue_size().count / 4, 3 * mtu.value_or(kEthernetMtu).count)};
+  }
+
   /// Delays are spread evenly over this much either side of the latency.
   Duration spread() const { return scaled(jitter, std::numbers::sqrt3); }
   /// One packet's delay, for a random `fraction` from 0 to 1.

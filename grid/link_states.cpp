@@ -52,7 +52,10 @@ Bytes LinkStates::path_mtu(NodeId from, NodeId to) {
 }
 
 void LinkStates::reroute(LinkId id) {
-  if (!carries(id)) ++failures_[index(id)];
+  if (!carries(id)) {
+    ++failures_[index(id)];
+    has_had_failure_ = true;
+  }
   routes_.set_latency(id, carries(id) ? std::optional((*this)[id].latency) : std::nullopt);
 }
 

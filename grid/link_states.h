@@ -27,6 +27,7 @@ class LinkStates {
   bool carries(LinkId id) const;
   /// Grows when the link fails.
   std::uint32_t failures(LinkId id) const { return failures_[index(id)]; }
+  bool has_had_failure() const { return has_had_failure_; }
   BitRate capacity(Hop hop) const;
 
   /// Nothing where there is no route. A host's only link is its route even while it is down.
@@ -51,6 +52,7 @@ class LinkStates {
   std::vector<LinkSpec> specs_;
   std::vector<bool> node_down_;
   std::vector<std::uint32_t> failures_;
+  bool has_had_failure_ = false;
   /// In the order of the script.
   std::set<const Traffic*> traffic_;
   /// In bits per second.

@@ -5,7 +5,12 @@
 
 namespace vgrid {
 
-VGRID_FIELDS(TcpSettings, congestion, buffer_limit)
+template <class Archive>
+void serialize(Archive& archive, NetSettings& settings) {
+  static_assert(std::is_trivially_copyable_v<NetSettings>);
+  archive(cereal::binary_data(&settings, sizeof settings));
+}
+
 VGRID_FIELDS(LinkSpec, bandwidth, latency, jitter, loss, queue, qdisc, mtu, up)
 VGRID_FIELDS(Speed, factor, flop_rate)
 VGRID_FIELDS(Targets, links, hosts)
@@ -17,7 +22,7 @@ VGRID_FIELDS(Trace, targets, key, file, points, period)
 VGRID_FIELDS(Traffic, from, to, rate, at, until)
 VGRID_FIELDS(Script, events, traces, traffic)
 VGRID_FIELDS(DiskSpec, read, write, latency)
-VGRID_FIELDS(HostSpec, cores, speed, load, memory, disk, timezone, tcp, mtu, root, is_vm, vm)
+VGRID_FIELDS(HostSpec, cores, speed, load, memory, disk, timezone, net, mtu, root, is_vm, vm)
 VGRID_FIELDS(Node, kind, name, address, host)
 VGRID_FIELDS(Link, kind, name, a, b, spec)
 VGRID_FIELDS(Host, node, site, group)

@@ -115,10 +115,10 @@ class Writer {
     if (host.memory) field("memory", to_text(*host.memory));
     if (group.fixed_address) field("address", group.fixed_address->text());
     out_ << "tcp" << BeginMap;
-    field("congestion", std::string(kCongestionNames.at(index(host.tcp.congestion))));
-    field("buffer", to_text(host.tcp.buffer_limit));
+    field("congestion", std::string(kCongestionNames.at(index(host.net.tcp_congestion_control))));
     if (host.mtu) field("mtu", to_text(*host.mtu));
     out_ << EndMap;
+    write_sysctl(host.net);
     if (host.disk) {
       out_ << "disk" << BeginMap;
       if (host.disk->read) field("read", to_text(*host.disk->read));
@@ -127,6 +127,20 @@ class Writer {
       out_ << EndMap;
     }
     if (host.is_vm) write_vm(host.vm);
+    out_ << EndMap;
+  }
+
+  // Only what differs from stock Linux.
+  void write_sysctl(const NetSettings& settings) {
+    const NetSettings stock{.tcp_congestion_control = settings.tcp_congestion_control};
+    if (settings == stock) return;
+    out_ << "sysctl" << BeginMap;
+    for (const std::string& name : NetSettings::names()) {
+      std::string text = settings.get(name);
+      if (text == stock.get(name)) continue;
+      std::ranges::replace(text, '\t', ' ');
+      field(name.c_str(), text);
+    }
     out_ << EndMap;
   }
 

@@ -22,15 +22,29 @@ void LinkMeter::add_queued(double bytes) {
   queued_ += bytes;
 }
 
+void LinkMeter::add_sending(BitRate rate, Duration time) {
+  catch_up();
+  sending_rate_ = static_cast<double>(rate.per_second);
+  sending_until_ = later(std::max(sending_until_, events_.now()), time);
+}
+
 void LinkMeter::add_drops(double packets) {
   catch_up();
   series_.count(quantity::drops, packets);
 }
 
-Series::Levels LinkMeter::levels() const {
+void LinkMeter::catch_up() {
+  const Instant now = events_.now();
+  if (series_.position() == now) return;
+  if (series_.position() < sending_until_)
+    series_.extend(std::min(sending_until_, now), levels(rate_ + sending_rate_));
+  series_.extend(now, levels(rate_));
+}
+
+Series::Levels LinkMeter::levels(double rate) const {
   Series::Levels levels{};
-  levels[quantity::bits_per_second] = rate_ + background_;
-  levels[quantity::use] = (rate_ + background_) / bandwidth_;
+  levels[quantity::bits_per_second] = rate + background_;
+  levels[quantity::use] = (rate + background_) / bandwidth_;
   levels[quantity::queue_bytes] = std::min(queued_, queue_size_);
   return levels;
 }

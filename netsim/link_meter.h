@@ -16,13 +16,15 @@ class LinkMeter {
   /// These two go up and down. Bits count as on the wire.
   void add_rate(double bits_per_second);
   void add_queued(double bytes);
+  /// The link is busy for this much longer.
+  void add_sending(BitRate rate, Duration time);
   void add_drops(double packets);
 
   Spans spans() const;
 
  private:
-  Series::Levels levels() const;
-  void catch_up() { series_.extend(events_.now(), levels()); }
+  Series::Levels levels(double rate) const;
+  void catch_up();
 
   const EventQueue& events_;
   Series series_;
@@ -30,6 +32,8 @@ class LinkMeter {
   double background_ = 0;
   double queue_size_ = 0;
   double rate_ = 0;
+  double sending_rate_ = 0;
+  Instant sending_until_{};
   double queued_ = 0;
 };
 

@@ -4,28 +4,24 @@
 
 #include "netsim/flow/flow_network.h"
 #include "netsim/packet/fabric.h"
-#include "netsim/tcp/linux_rules.h"
 
 namespace vgrid {
 
 std::unique_ptr<Network> Network::make(const Experiment& experiment, EventQueue& events,
-                                       const Captures& captures, const Share& share, std::size_t detail) {
-  std::unique_ptr<Network> network;
-  if (experiment.network == NetworkModel::flow) {
-    network = std::make_unique<flow::FlowNetwork>(experiment, events, share);
-  } else {
-    network = std::make_unique<packet::Fabric>(experiment, events, captures, share);
-  }
-  network->detail_ = detail;
-  return network;
+                                       const Settings& settings) {
+  if (experiment.network == NetworkModel::flow)
+    return std::make_unique<flow::FlowNetwork>(experiment, events, settings);
+  return std::make_unique<packet::Fabric>(experiment, events, settings);
 }
 
-Network::Network(const Experiment& experiment, EventQueue& events, const Share& share)
+Network::Network(const Experiment& experiment, EventQueue& events, const Settings& settings)
     : seed_(experiment.seed),
       events_(events),
       directory_(experiment.grid),
       links_(experiment.grid),
-      outbox_(events, share) {
+      outbox_(events, settings.share),
+      detail_(settings.detail),
+      has_trains_(settings.has_trains) {
   for (const Site& site : experiment.grid.sites) {
     if (site.attachment) attached_.push_back(&site);
   }
@@ -72,8 +68,9 @@ void Network::flush(Recorder& recorder) const {
 }
 
 Bytes Network::path_mtu(NodeId from, Ipv4 destination) {
+  constexpr Bytes kLoopbackMtu{65535};
   const NodeId to = node_at(destination, from).value();
-  return to == from ? tcp::kLoopbackMtu : links_.path_mtu(from, to);
+  return to == from ? kLoopbackMtu : links_.path_mtu(from, to);
 }
 
 }  // namespace vgrid

@@ -19,11 +19,20 @@ using Captures = std::map<LinkId, std::filesystem::path>;
 
 class Network {
  public:
+  struct Settings {
+    Captures captures;
+    Share share;
+    /// The most spans of a link's series.
+    std::size_t detail = 0;
+    /// Without trains, each of TCP's segments travels and arrives alone. That is slow, and serves as a
+    /// reference.
+    bool has_trains = true;
+  };
+
   /// Of the model that the experiment names. ns-3 has global state, so a process can have one packet network
-  /// at a time. `detail` is the most spans of a link's series.
+  /// at a time.
   static std::unique_ptr<Network> make(const Experiment& experiment, EventQueue& events,
-                                       const Captures& captures = {}, const Share& share = {},
-                                       std::size_t detail = 0);
+                                       const Settings& settings);
   virtual ~Network() = default;
 
   virtual Transport& transport(HostId host) = 0;
@@ -35,6 +44,7 @@ class Network {
 
   const Grid& grid() const { return links_.grid(); }
   std::uint64_t seed() const { return seed_; }
+  bool has_trains() const { return has_trains_; }
   EventQueue& events() const { return events_; }
   LinkStates& links() { return links_; }
   Outbox& outbox() { return outbox_; }
@@ -51,7 +61,7 @@ class Network {
   Bytes path_mtu(NodeId from, Ipv4 destination);
 
  protected:
-  Network(const Experiment& experiment, EventQueue& events, const Share& share);
+  Network(const Experiment& experiment, EventQueue& events, const Settings& settings);
 
   virtual void follow(const std::set<LinkId>& changed) = 0;
   /// Ends a node's connections without a word to anyone.
@@ -65,7 +75,8 @@ class Network {
   Directory directory_;
   LinkStates links_;
   Outbox outbox_;
-  std::size_t detail_ = 0;
+  std::size_t detail_;
+  bool has_trains_;
   std::map<Hop, LinkMeter> meters_;
   /// The sites with an outside interface, the smallest subnet first.
   std::vector<const Site*> attached_;

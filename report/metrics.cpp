@@ -49,7 +49,8 @@ std::optional<double> search_log(const Metric& metric, const RE2& pattern, const
     for (const std::string_view line : split(text, '\r')) {
       std::array<re2::StringPiece, 2> found;
       for (std::size_t from = 0;
-           from < line.size() && pattern.Match(line, from, line.size(), RE2::UNANCHORED, found.data(), 2);
+           from < line.size() &&
+           pattern.Match({line.data(), line.size()}, from, line.size(), RE2::UNANCHORED, found.data(), 2);
            from = std::max<std::size_t>(found[0].end() - line.data(), from + 1)) {
         const std::string_view digits = trimmed({found[1].data(), found[1].size()});
         const auto number = to_number(digits);

@@ -30,6 +30,8 @@ target_link_options(hurried-static PRIVATE -static)
 guest(instructions guests/instructions.c)
 guest(interrupted guests/interrupted.c)
 guest(spin guests/spin.c)
+guest(slowest_share guests/slowest_share.c)
+target_compile_options(slowest_share PRIVATE -O2)
 guest(oddities guests/oddities.c)
 guest(polls guests/polls.c)
 

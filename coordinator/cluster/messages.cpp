@@ -18,7 +18,7 @@ VGRID_FIELDS(PreflightRequest, experiment, share, first_rank, leads, calibrates,
 VGRID_FIELDS(PreflightReply, problem, is_input_problem, sees_results, sees_input, sees_steps, scratch,
              flop_rate)
 VGRID_FIELDS(RunConfiguration, input, folders, captures, traces_calls, machine_speed, allows_fast_path,
-             skips_loops, detail)
+             skips_loops, has_trains, detail)
 VGRID_FIELDS(InstanceState, id, start, ready, end, exit, cpu_time, uncertain, for_jobs)
 VGRID_FIELDS(Progress, records, instances, now, jobs_ended)
 VGRID_FIELDS(FinalReport, status, machine_failed, reason, culprit, waiting, end, effort)

@@ -85,6 +85,7 @@ struct RunConfiguration {
   double machine_speed;
   bool allows_fast_path;
   bool skips_loops;
+  bool has_trains;
   std::size_t detail;
 };
 

@@ -116,6 +116,7 @@ class Staging {
         needs_calibration(worker) ? machine.flop_rate / own_flop_rate_.value() : 1,
         options_.allows_fast_path,
         options_.skips_loops,
+        options_.has_trains,
         options_.detail};
     for (auto& [name, folder] : configuration.folders.steps) {
       if (!machine.sees_steps) folder = machine.scratch / folder.filename();

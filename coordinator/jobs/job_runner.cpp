@@ -55,15 +55,13 @@ JobRunner::JobRunner(const Experiment& experiment, Worker& worker, HostPool& hos
   }
 }
 
-EventQueue::Key JobRunner::plan(Instant time, Owner owner, std::function<void()> action) {
-  const EventQueue::Key key = worker_.events.next_key(time, owner);
-  plan_at(key, owner, std::move(action));
-  return key;
+EventQueue::Handle JobRunner::plan(Instant time, Owner owner, std::function<void()> action) {
+  return plan_at(worker_.events.next_key(time, owner), owner, std::move(action));
 }
 
-void JobRunner::plan_at(const EventQueue::Key& key, Owner owner, std::function<void()> action) {
+EventQueue::Handle JobRunner::plan_at(const EventQueue::Key& key, Owner owner, std::function<void()> action) {
   ++pending_;
-  worker_.events.insert(key, owner, [this, action = std::move(action)] {
+  return worker_.events.insert(key, owner, [this, action = std::move(action)] {
     --pending_;
     if (worker_.is_stopping) return;
     last_change_ = worker_.events.now();

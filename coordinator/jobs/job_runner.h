@@ -54,7 +54,7 @@ class JobRunner {
     std::array<std::unique_ptr<OutputPipe>, 2> outputs;
     /// The end of each output, in case a ready text is split between two writes.
     std::array<std::string, 2> tails;
-    std::optional<EventQueue::Key> timeout;
+    std::optional<EventQueue::Handle> timeout;
     bool is_ready = false;
     /// Its processes end because the host does.
     bool crashed = false;
@@ -64,8 +64,8 @@ class JobRunner {
 
   Instance& operator[](InstanceId id) { return report_.instances[index(id)]; }
   Owner owner_of_host(HostId host) const { return owner_of(experiment_.grid[host].node); }
-  EventQueue::Key plan(Instant time, Owner owner, std::function<void()> action);
-  void plan_at(const EventQueue::Key& key, Owner owner, std::function<void()> action);
+  EventQueue::Handle plan(Instant time, Owner owner, std::function<void()> action);
+  EventQueue::Handle plan_at(const EventQueue::Key& key, Owner owner, std::function<void()> action);
 
   void plan_start(std::size_t task, Instant earliest);
   void expect_hosts(const Task& task);

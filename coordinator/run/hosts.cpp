@@ -25,7 +25,8 @@ Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions&
                        ? CallCosts::from(experiment.call_costs, 1 / options.machine_speed)
                        : CallCosts(),
                    Instant(experiment.time.limit)}),
-      network_(Network::make(experiment, events_, options.captures, options.share, options.detail)) {
+      network_(Network::make(experiment, events_,
+                             {options.captures, options.share, options.detail, options.has_trains})) {
   // An address that no node has, or a virtual machine's, is left to the worker that meets it.
   worker_.jobs.is_here = [this](Ipv4 address) {
     const auto node = directory_.at(address);

@@ -28,6 +28,7 @@ struct RunOptions {
   /// It serves `cpu: measured`, and is off while calls are traced.
   bool allows_fast_path = true;
   bool skips_loops = true;
+  bool has_trains = true;
   /// The most spans of each series. With none, nothing is measured.
   std::size_t detail = 0;
   /// Called now and then, once the Recorder has all that has been measured.

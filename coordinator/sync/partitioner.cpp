@@ -45,10 +45,7 @@ std::vector<Duration> least_delays(const Experiment& experiment) {
     note(trace.targets, latency, jitter);
   }
   std::vector<Duration> delays(extremes.size());
-  std::ranges::transform(extremes, delays.begin(), [&](const LinkSpec& link) {
-    // The flow model hurries an acknowledgement by up to a quarter of its way.
-    return experiment.network == NetworkModel::flow ? link.delay(0) / 4 * 3 : link.delay(0);
-  });
+  std::ranges::transform(extremes, delays.begin(), [](const LinkSpec& link) { return link.delay(0); });
   return delays;
 }
 

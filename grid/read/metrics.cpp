@@ -39,7 +39,8 @@ Metric read_metric(const Value& entry, const std::vector<Task>& tasks) {
   if (std::ranges::count(kColumnsOfRun, lower_case(entry.key())) > 0)
     entry.fail("every sweep has a column of this name; choose another");
   const Fields fields(entry, {"job", "pattern", "from", "take", "combine", "unit", "better"});
-  const Task& task = measured_task(fields.require("job"), tasks);
+  const Value job = fields.require("job");
+  const Task& task = measured_task(job, tasks);
   Metric metric{.name = entry.key(), .task = task.name, .unit = "s"};
   if (const auto better = fields.find("better"))
     metric.higher_is_better = better->choice({"lower", "higher"}) == 1;

@@ -27,11 +27,20 @@ Bytes read_mtu(const yaml::Value& value) {
 void read_tcp(const yaml::Value& value, HostSpec& host) {
   const yaml::Fields fields(value, {"congestion", "buffer", "mtu"});
   if (const auto name = fields.find("congestion"))
-    host.tcp.congestion = read_named<Congestion>(*name, kCongestionNames);
-  fields.read("buffer", host.tcp.buffer_limit, parse_size);
-  if (host.tcp.buffer_limit < Bytes{4096} || host.tcp.buffer_limit > Bytes{256 << 20})
-    fields.require("buffer").fail("must be from 4 KiB to 256 MiB");
+    host.net.tcp_congestion_control = read_named<Congestion>(*name, kCongestionNames);
+  if (const auto buffer = fields.find("buffer")) {
+    const Bytes size = buffer->parsed(parse_size);
+    if (size < Bytes{4096} || size > Bytes{256 << 20}) buffer->fail("must be from 4 KiB to 256 MiB");
+    host.net.limit_buffers(size);
+  }
   if (const auto mtu = fields.find("mtu")) host.mtu = read_mtu(*mtu);
+}
+
+// A setting of several numbers may be written as in sysctl.conf, or as a list.
+void read_sysctl(const yaml::Value& setting, NetSettings& settings) {
+  std::string text;
+  for (const yaml::Value& item : setting.items()) text += item.text() + " ";
+  setting.blame([&] { settings.set(lower_case(setting.key()), text); });
 }
 
 decltype(LinkSpec::queue) parse_queue(std::string_view text) {
@@ -102,8 +111,8 @@ std::filesystem::path read_folder(const yaml::Value& value) {
 }
 
 yaml::Fields host_fields(const yaml::Value& value, std::vector<std::string> extra) {
-  extra.insert(extra.end(),
-               {"cores", "speed", "load", "memory", "disk", "timezone", "root", "kind", "tcp", "vm"});
+  extra.insert(extra.end(), {"cores", "speed", "load", "memory", "disk", "timezone", "root", "kind", "tcp",
+                             "sysctl", "vm"});
   return {value, extra};
 }
 
@@ -114,6 +123,7 @@ HostSpec read_host_spec(const yaml::Fields& fields, HostSpec defaults) {
   fields.read("speed", host.speed, parse_speed);
   fields.read("load", host.load, parse_load);
   if (const auto tcp = fields.find("tcp")) read_tcp(*tcp, host);
+  for (const yaml::Value& setting : fields.entries("sysctl")) read_sysctl(setting, host.net);
   fields.read("memory", host.memory, parse_size);
   if (host.memory && *host.memory < Bytes{1 << 20}) fields.require("memory").fail("must be at least 1 MiB");
   if (const auto disk = fields.find("disk")) host.disk = read_disk(*disk, host.disk.value_or(DiskSpec{}));

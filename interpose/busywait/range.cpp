@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 namespace vgrid::busywait {
 namespace {
@@ -133,7 +134,7 @@ Range RangeArithmetic::divided(const Range& a, std::uint64_t divisor, bool gives
 }
 
 Range RangeArithmetic::masked(const Range& a, std::uint64_t mask) const {
-  if (std::bit_width(mask) <= steady_bits(a)) return Range::of(a.first & mask, a.size);
+  if (std::cmp_less_equal(std::bit_width(mask), steady_bits(a))) return Range::of(a.first & mask, a.size);
   // What a mask of low bits leaves of a progression is one too, until it wraps.
   if (std::has_single_bit(mask + 1) && std::bit_width(mask) <= a.exact_bits &&
       Wide{a.first & mask} + Wide{a.step & mask} * last_ <= mask)

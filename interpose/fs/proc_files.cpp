@@ -180,6 +180,8 @@ std::optional<std::string> fixed_text(std::string_view name) {
       {"pressure/memory", kNoPressure},
       {"sys/fs/file-nr", "0\t0\t9223372036854775807\n"},
       {"sys/kernel/random/entropy_avail", "256\n"},
+      {"sys/net/ipv4/tcp_allowed_congestion_control", "reno cubic bbr\n"},
+      {"sys/net/ipv4/tcp_available_congestion_control", "reno cubic bbr\n"},
       {"timer_list", ""},
       // These belong to the login from which vgrid was started.
       {"PID/loginuid", "4294967295"},

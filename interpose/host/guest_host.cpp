@@ -89,6 +89,7 @@ void GuestHost::check_init() const { parts_->lifecycle.check_init(); }
 
 void GuestHost::reboot() {
   parts_->context.clocks.reboot(parts_->context.now());
+  parts_->context.net_settings = parts_->context.facts().net;
   parts_->cpu_usage.reboot();
   parts_->files.ipc_times = {};
 }

@@ -4,12 +4,6 @@
 
 namespace vgrid {
 
-void AcceptQueue::set_backlog(int backlog) {
-  // Linux's somaxconn.
-  constexpr unsigned kLongestBacklog = 4096;
-  backlog_ = std::min(static_cast<unsigned>(backlog), kLongestBacklog);
-}
-
 void AcceptQueue::add(const FourTuple& ends, std::unique_ptr<Stream> stream, Duration deferral) {
   if (deferral == 0s || !stream->received().empty()) {
     ready_.push_back({ends, std::move(stream)});

@@ -20,8 +20,7 @@ class AcceptQueue {
   AcceptQueue(EventQueue& events, Owner owner, std::function<void()> grown)
       : events_(events), owner_(owner), grown_(std::move(grown)) {}
 
-  /// Takes the argument of `listen`.
-  void set_backlog(int backlog);
+  void set_backlog(std::size_t backlog) { backlog_ = backlog; }
   std::size_t backlog() const { return backlog_; }
   std::size_t size() const { return ready_.size(); }
   /// As on Linux, one more connection than the backlog fits.

@@ -17,6 +17,7 @@ namespace vgrid {
 namespace {
 
 constexpr OptionName kIcmpFilter{SOL_RAW, 1};
+constexpr OptionName kSendBuffer{SOL_SOCKET, SO_SNDBUF};
 constexpr OptionName kUdpCork{IPPROTO_UDP, UDP_CORK};
 
 // Linux charges a datagram the memory that holds it: a power of two for the data and its headers, and more.
@@ -27,7 +28,8 @@ std::size_t charge_for(const std::string& data) {
 
 }  // namespace
 
-DatagramSocket::DatagramSocket(HostSockets& sockets, const Kind& kind) : Socket(sockets, kind) {
+DatagramSocket::DatagramSocket(HostSockets& sockets, const Kind& kind)
+    : Socket(sockets, kind), room_(worker().events, host_.facts().owner) {
   if (kind.type == SOCK_RAW) sockets_.raw_sockets.push_back(this);
 }
 
@@ -38,6 +40,7 @@ void DatagramSocket::on_guest(unsigned events) {
   release_port();
   std::erase(sockets_.raw_sockets, this);
   datagrams_.clear();
+  room_.cancel();
   retire();
 }
 
@@ -121,10 +124,24 @@ Endpoint DatagramSocket::destination_of(const Call& call, const Transfer& transf
   return to;
 }
 
-Duration DatagramSocket::send_delay(const Call& call, const Transfer& transfer) const {
-  if (corked_) return {};
-  const Bytes allowance{static_cast<std::uint64_t>(options_[{SOL_SOCKET, SO_SNDBUF}] / 2)};
-  return sockets_.transport().backlog(destination_of(call, transfer).address, allowance);
+std::size_t DatagramSocket::unsent_charge() {
+  for (; !departures_.empty() && departures_.front().first <= host_.now(); departures_.pop_front())
+    unsent_charge_ -= departures_.front().second;
+  return unsent_charge_;
+}
+
+// As on Linux, a send fails only once the buffer is full, but poll wants half of it free.
+void DatagramSocket::show_room(const GuestFile& file) {
+  if (room_.pending() || 2 * unsent_charge() < static_cast<std::size_t>(options_[kSendBuffer])) return;
+  forbid_writing(file.fd(), true);
+  await_room();
+}
+
+void DatagramSocket::await_room() {
+  if (2 * unsent_charge() >= static_cast<std::size_t>(options_[kSendBuffer]))
+    return room_.set(departures_.front().first, [this] { await_room(); });
+  allow_writing();
+  host_.scheduler().activity();
 }
 
 IpPacket DatagramSocket::packet_for(const FourTuple& ends, std::string data) const {
@@ -184,12 +201,17 @@ void DatagramSocket::transmit(const Unsent& unsent) {
     IpPacket packet = packet_for(ends, data.substr(start, step));
     packet.time_to_live = settings.time_to_live;
     packet.type_of_service = settings.type_of_service;
-    sockets_.send(packet);
+    if (const Instant departure = sockets_.send(packet); departure > host_.now())
+      unsent_charge_ += departures_.emplace_back(departure, charge_for(packet.payload)).second;
   }
 }
 
 std::optional<long> DatagramSocket::send(Call& call, GuestFile& file, const Transfer& transfer) {
   if (transfer.flags & MSG_OOB) return -EOPNOTSUPP;
+  if (!error_ && unsent_charge() >= static_cast<std::size_t>(options_[kSendBuffer])) {
+    show_room(file);
+    return -EAGAIN;
+  }
   // After any failure, Linux drops what was held back.
   Unsent unsent = corked_ ? *std::exchange(corked_, std::nullopt) : begin_datagram(call, transfer);
   const std::size_t held = unsent.data.size();
@@ -202,6 +224,7 @@ std::optional<long> DatagramSocket::send(Call& call, GuestFile& file, const Tran
     corked_ = std::move(unsent);
   } else {
     transmit(unsent);
+    show_room(file);
   }
   return transfer.size;
 }

@@ -19,8 +19,6 @@ class DatagramSocket : public Socket {
   void take_fault(const IcmpFault& fault);
   /// Whether ICMP_FILTER lets this type reach a raw socket.
   bool lets_through(int type) const { return type >= 32 || (filtered_types_ >> type & 1) == 0; }
-  /// How long a blocking send must wait for the host's own link to take what was sent before.
-  Duration send_delay(const Call& call, const Transfer& transfer) const;
 
   /// The date at which the datagram that was received last had arrived.
   std::optional<Duration> last_arrival() const { return last_arrival_; }
@@ -52,6 +50,10 @@ class DatagramSocket : public Socket {
   bool wants_errors(const FourTuple& ends) const;
   void check_size(const Unsent& unsent, std::size_t size);
   void transmit(const Unsent& unsent);
+  /// What its datagrams that have yet to leave the host take of the send buffer.
+  std::size_t unsent_charge();
+  void show_room(const GuestFile& file);
+  void await_room();
 
   std::deque<Datagram> datagrams_;
   std::deque<Datagram> faults_;
@@ -61,6 +63,11 @@ class DatagramSocket : public Socket {
   std::optional<Duration> last_arrival_;
   /// What MSG_MORE or UDP_CORK holds back.
   std::optional<Unsent> corked_;
+  /// When each of those will have left, and its charge.
+  std::deque<std::pair<Instant, std::size_t>> departures_;
+  std::size_t unsent_charge_ = 0;
+  /// Pending while the guest's end is not writable.
+  Timer room_;
   std::uint32_t filtered_types_ = 0;
   bool shut_for_reading_ = false;
   bool shut_for_writing_ = false;

@@ -84,13 +84,12 @@ void HostSockets::accept(const FourTuple& ends, std::unique_ptr<Stream> stream) 
   }
 }
 
-void HostSockets::send(const IpPacket& packet) {
-  if (packet.protocol != IPPROTO_UDP || udp_ends(packet).local != Endpoint{kNameServer, kNamePort}) {
-    transport_.send(packet);
-  } else if (const auto answer =
-                 answer_name_query(host_.model.names(), packet.payload.substr(sizeof(udphdr)))) {
+Instant HostSockets::send(const IpPacket& packet) {
+  if (packet.protocol != IPPROTO_UDP || udp_ends(packet).local != Endpoint{kNameServer, kNamePort})
+    return transport_.send(packet);
+  if (const auto answer = answer_name_query(host_.model.names(), packet.payload.substr(sizeof(udphdr))))
     deliver(udp_packet(udp_ends(packet), *answer));
-  }
+  return host_.now();
 }
 
 bool HostSockets::deliver(const IpPacket& packet) {

@@ -32,8 +32,8 @@ class HostSockets : public TransportUser {
     return protocol == IPPROTO_TCP ? tcp_ : protocol == IPPROTO_UDP ? udp_ : icmp_;
   }
   int mtu_towards(Ipv4 destination) const;
-  /// Sends a packet, or answers it if it is for the name server.
-  void send(const IpPacket& packet);
+  /// Sends a packet, or answers it if it is for the name server. Returns when it will have left the host.
+  Instant send(const IpPacket& packet);
 
   /// Whether a TCP socket listens on the port, or a UDP socket has it.
   bool serves(std::uint16_t port) const;

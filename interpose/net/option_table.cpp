@@ -43,16 +43,17 @@ const std::vector<OptionSpec>& option_table() {
       OPTION(SOL_SOCKET, SO_ERROR, works, kReadOnly),
       OPTION(SOL_SOCKET, SO_KEEPALIVE, works, kFlag),
       OPTION(SOL_SOCKET, SO_LINGER, works, bytes(sizeof(linger))),
+      OPTION(SOL_SOCKET, SO_MAX_PACING_RATE, works, bytes(sizeof(int))),
       OPTION(SOL_SOCKET, SO_PEERCRED, works, kReadOnly),
       OPTION(SOL_SOCKET, SO_PROTOCOL, works, kReadOnly),
-      OPTION(SOL_SOCKET, SO_RCVBUF, works, any(131072)),
+      OPTION(SOL_SOCKET, SO_RCVBUF, works, any(0)),
       OPTION(SOL_SOCKET, SO_RCVBUFFORCE, works, any(0)),
       OPTION(SOL_SOCKET, SO_RCVLOWAT, works, any(1)),
       OPTION(SOL_SOCKET, SO_RCVTIMEO, works, bytes(sizeof(timeval))),
       OPTION(SOL_SOCKET, SO_REUSEADDR, works, kFlag),
       OPTION(SOL_SOCKET, SO_REUSEPORT, works, kFlag),
       OPTION(SOL_SOCKET, SO_RXQ_OVFL, works, kFlag),
-      OPTION(SOL_SOCKET, SO_SNDBUF, works, any(16384)),
+      OPTION(SOL_SOCKET, SO_SNDBUF, works, any(0)),
       OPTION(SOL_SOCKET, SO_SNDBUFFORCE, works, any(0)),
       OPTION(SOL_SOCKET, SO_SNDLOWAT, works, {Kind::read_only, 1}),
       OPTION(SOL_SOCKET, SO_SNDTIMEO, works, bytes(sizeof(timeval))),
@@ -72,7 +73,6 @@ const std::vector<OptionSpec>& option_table() {
       OPTION(SOL_SOCKET, SO_PASSCRED, harmless, kFlag),
       OPTION(SOL_SOCKET, SO_PASSSEC, harmless, kFlag),
       OPTION(SOL_SOCKET, SO_PRIORITY, harmless, any(0)),
-      OPTION(SOL_SOCKET, SO_MAX_PACING_RATE, untimed, any(-1)),
       OPTION(SOL_SOCKET, SO_ATTACH_BPF, refused, kFlag),
       OPTION(SOL_SOCKET, SO_ATTACH_FILTER, refused, kFlag),
       OPTION(SOL_SOCKET, SO_ATTACH_REUSEPORT_CBPF, refused, kFlag),
@@ -165,21 +165,21 @@ const std::vector<OptionSpec>& option_table() {
       OPTION(IPPROTO_TCP, TCP_CORK, works, kFlag),
       OPTION(IPPROTO_TCP, TCP_DEFER_ACCEPT, works, any(0)),
       OPTION(IPPROTO_TCP, TCP_INFO, works, kReadOnly),
-      OPTION(IPPROTO_TCP, TCP_KEEPCNT, works, number(9, 1, 127)),
-      OPTION(IPPROTO_TCP, TCP_KEEPIDLE, works, number(7200, 1, 32767)),
-      OPTION(IPPROTO_TCP, TCP_KEEPINTVL, works, number(75, 1, 32767)),
+      OPTION(IPPROTO_TCP, TCP_KEEPCNT, works, number(0, 1, 127)),
+      OPTION(IPPROTO_TCP, TCP_KEEPIDLE, works, number(0, 1, 32767)),
+      OPTION(IPPROTO_TCP, TCP_KEEPINTVL, works, number(0, 1, 32767)),
+      OPTION(IPPROTO_TCP, TCP_LINGER2, works, any(0)),
+      OPTION(IPPROTO_TCP, TCP_MAXSEG, works, number(0, 0, 32767)),
       OPTION(IPPROTO_TCP, TCP_NODELAY, works, kFlag),
-      OPTION(IPPROTO_TCP, TCP_SYNCNT, works, number(6, 1, 127)),
+      OPTION(IPPROTO_TCP, TCP_NOTSENT_LOWAT, works, any(0)),
+      OPTION(IPPROTO_TCP, TCP_QUICKACK, works, kFlagOn),
+      OPTION(IPPROTO_TCP, TCP_SYNCNT, works, number(0, 1, 127)),
+      OPTION(IPPROTO_TCP, TCP_THIN_LINEAR_TIMEOUTS, works, number(0, 0, 1)),
       OPTION(IPPROTO_TCP, TCP_USER_TIMEOUT, works, number(0, 0, INT_MAX)),
       OPTION(IPPROTO_TCP, TCP_WINDOW_CLAMP, works, any(0)),
       // By default, a Linux server gives out no cookies for Fast Open.
       OPTION(IPPROTO_TCP, TCP_FASTOPEN, harmless, number(0, 0, INT_MAX)),
       OPTION(IPPROTO_TCP, TCP_FASTOPEN_CONNECT, harmless, number(0, 0, 1)),
-      OPTION(IPPROTO_TCP, TCP_LINGER2, untimed, any(60)),
-      OPTION(IPPROTO_TCP, TCP_MAXSEG, untimed, number(0, 0, 32767)),
-      OPTION(IPPROTO_TCP, TCP_NOTSENT_LOWAT, untimed, any(0)),
-      OPTION(IPPROTO_TCP, TCP_QUICKACK, untimed, kFlagOn),
-      OPTION(IPPROTO_TCP, TCP_THIN_LINEAR_TIMEOUTS, untimed, number(0, 0, 1)),
       OPTION(IPPROTO_TCP, TCP_INQ, refused, kFlag),
       OPTION(IPPROTO_TCP, TCP_MD5SIG, refused, kFlag),
       OPTION(IPPROTO_TCP, TCP_REPAIR, refused, kFlag),
@@ -215,7 +215,7 @@ std::string option_text(OptionName option) {
 }
 
 std::string options_page() {
-  constexpr std::array kSupport{"works", "harmless", "untimed", "refused"};
+  constexpr std::array kSupport{"works", "harmless", "refused"};
   const std::map<int, const char*> levels{{SOL_SOCKET, "socket"},
                                           {IPPROTO_IP, "IP"},
                                           {IPPROTO_IPV6, "IPv6"},
@@ -227,8 +227,6 @@ std::string options_page() {
       "- **works**: the option does what it does on Linux.\n"
       "- **harmless**: it is accepted, and can change neither a result nor a time. No queue on the grid has "
       "classes, and no host can send multicast.\n"
-      "- **untimed**: it is accepted, but has no effect where it could change a time on Linux. The run warns "
-      "of it.\n"
       "- **refused**: it fails as on a kernel without it, as does any that is not listed. The run warns of "
       "it.\n\n"
       "| Level | Support | Options |\n|---|---|---|";

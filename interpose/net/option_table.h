@@ -19,8 +19,6 @@ struct OptionSpec {
     works,
     /// It is kept, and nothing on the grid would behave differently for it.
     harmless,
-    /// It is kept, but could change a time on Linux, so the run warns of it.
-    untimed,
     /// It fails as on a kernel without it, and the run warns of it.
     refused,
   };

@@ -5,13 +5,6 @@
 #include "interpose/net/socket.h"
 
 namespace vgrid {
-namespace {
-
-// Linux's ip_local_port_range.
-constexpr int kFirstEphemeral = 32768;
-constexpr int kEphemeralCount = 61000 - kFirstEphemeral;
-
-}  // namespace
 
 void Ports::add(Socket& socket) { holders_[socket.local().port].push_back(&socket); }
 
@@ -43,9 +36,11 @@ bool Ports::is_free_for(const Socket& socket) const {
          (accepted == accepted_.end() || std::ranges::all_of(accepted->second, allows));
 }
 
-std::uint16_t Ports::next_ephemeral(const std::function<bool(std::uint16_t)>& suits) {
-  for (int tried = 0; tried < kEphemeralCount; ++tried) {
-    const auto port = static_cast<std::uint16_t>(kFirstEphemeral + next_++ % kEphemeralCount);
+std::uint16_t Ports::next_ephemeral(const NetSettings& settings,
+                                    const std::function<bool(std::uint16_t)>& suits) {
+  const auto [first, last] = settings.ip_local_port_range;
+  for (auto tried = first; tried <= last; ++tried) {
+    const auto port = static_cast<std::uint16_t>(first + next_++ % (last + 1 - first));
     if (!holders_.contains(port) && !accepted_.contains(port) && suits(port)) return port;
   }
   throw CallError{EADDRNOTAVAIL};

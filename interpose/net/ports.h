@@ -7,6 +7,8 @@
 #include <set>
 #include <vector>
 
+#include "core/net_settings.h"
+
 namespace vgrid {
 
 class Socket;
@@ -25,7 +27,7 @@ class Ports {
   /// Whether no other socket stands in the way of this one's address.
   bool is_free_for(const Socket& socket) const;
   /// A port that nobody holds and that `suits`. Throws CallError if there is none.
-  std::uint16_t next_ephemeral(const std::function<bool(std::uint16_t)>& suits);
+  std::uint16_t next_ephemeral(const NetSettings& settings, const std::function<bool(std::uint16_t)>& suits);
 
  private:
   std::map<std::uint16_t, std::vector<Socket*>> holders_;

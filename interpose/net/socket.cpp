@@ -22,7 +22,7 @@ Socket::Socket(HostSockets& sockets, const Kind& kind)
       sockets_(sockets),
       host_(sockets.host()),
       kind_(kind),
-      options_(kind.family, kind.protocol, host_.facts().tcp),
+      options_(kind.family, kind.protocol, host_.net_settings),
       ipv4_only_(kind.family == AF_INET) {}
 
 Socket::~Socket() {
@@ -49,6 +49,13 @@ bool Socket::can_share_port_with(const Socket& other) const {
   return true;
 }
 
+bool Socket::meets_closed_connection(std::uint16_t port) const {
+  return kind_.protocol == IPPROTO_TCP &&
+         sockets_.transport().holds_port(port, [&](Ipv4 address, bool shares_port) {
+           return covers(address) && !(shares_port && options_.shares_port());
+         });
+}
+
 void Socket::bind(const SocketAddress& address, const std::function<bool()>& is_privileged) {
   if (address.family != kind_.family) throw CallError{kind_.family == AF_INET6 ? EINVAL : EAFNOSUPPORT};
   if (holds_port_ || peer_ || (address.is_ipv4 && options_[kOnlyIpv6])) throw CallError{EINVAL};
@@ -65,7 +72,8 @@ void Socket::bind(const SocketAddress& address, const std::function<bool()>& is_
     throw CallError{EACCES};
   local_ = address.endpoint;
   ipv4_only_ = address.is_ipv4;
-  if (local_.port != 0 && !sockets_.ports(kind_.protocol).is_free_for(*this)) {
+  if (local_.port != 0 &&
+      (!sockets_.ports(kind_.protocol).is_free_for(*this) || meets_closed_connection(local_.port))) {
     local_ = {};
     throw CallError{EADDRINUSE};
   }
@@ -78,9 +86,9 @@ void Socket::ensure_port(const std::optional<FourTuple>& connection) {
   if (holds_port_) return;
   Ports& ports = sockets_.ports(kind_.protocol);
   if (asked_.port == 0) {
-    local_.port = ports.next_ephemeral([&](std::uint16_t port) {
-      return !connection ||
-             !sockets_.transport().in_use({{connection->local.address, port}, connection->remote});
+    local_.port = ports.next_ephemeral(host_.net_settings, [&](std::uint16_t port) {
+      if (!connection) return !meets_closed_connection(port);
+      return !sockets_.transport().in_use({{connection->local.address, port}, connection->remote});
     });
   }
   ports.add(*this);
@@ -131,8 +139,6 @@ void Socket::refuse(const std::string& what, int error) const {
 void Socket::set_option(OptionName option, std::string_view value) {
   if (option == kOnlyIpv6 && holds_port_) throw CallError{EINVAL};
   if (!options_.set(option, value)) refuse(option_text(option), ENOPROTOOPT);
-  if (find_option(option)->support == OptionSpec::Support::untimed)
-    host_.warn(*last_user(), option_text(option) + " is accepted but not modelled, so it changes no time");
 }
 
 std::string Socket::get_option(OptionName option, GuestFile& file) {

@@ -68,6 +68,9 @@ class Socket : public StandIn {
   int error_ = 0;
 
  private:
+  /// Whether the port is still taken by a connection whose socket is gone, as in TIME_WAIT.
+  bool meets_closed_connection(std::uint16_t port) const;
+
   /// Bound to 0.0.0.0, plain or mapped.
   bool ipv4_only_;
   bool holds_port_ = false;

@@ -20,7 +20,8 @@ constexpr OptionName kLinger{SOL_SOCKET, SO_LINGER};
 constexpr OptionName kDevice{SOL_SOCKET, SO_BINDTODEVICE};
 constexpr OptionName kCongestion{IPPROTO_TCP, TCP_CONGESTION};
 constexpr OptionName kIpOptions{IPPROTO_IP, IP_OPTIONS};
-constexpr int kDatagramBuffer = 212992;
+constexpr OptionName kPacingRate{SOL_SOCKET, SO_MAX_PACING_RATE};
+constexpr OptionName kFinTimeout{IPPROTO_TCP, TCP_LINGER2};
 
 constexpr OptionName kInterface{SOL_SOCKET, SO_BINDTOIFINDEX};
 /// By their indexes.
@@ -42,6 +43,9 @@ std::string_view up_to_nul(std::string_view text) { return text.substr(0, text.f
 
 }  // namespace
 
+SocketOptions::SocketOptions(int family, int protocol, const NetSettings& host)
+    : family_(family), protocol_(protocol), host_(&host), congestion_(host.tcp_congestion_control) {}
+
 bool SocketOptions::applies(int level) const {
   if (level == IPPROTO_TCP || level == IPPROTO_UDP) return level == protocol_;
   return level != IPPROTO_IPV6 || family_ == AF_INET6;
@@ -50,8 +54,6 @@ bool SocketOptions::applies(int level) const {
 bool SocketOptions::set(OptionName option, std::string_view value) {
   using Kind = OptionSpec::Values::Kind;
   if (!applies(option.level)) throw CallError{ENOPROTOOPT};
-  if (option == OptionName{SOL_SOCKET, SO_SNDBUFFORCE}) option = kSendBuffer;
-  if (option == OptionName{SOL_SOCKET, SO_RCVBUFFORCE}) option = kReceiveBuffer;
   if (option == kIpOptions) return value.empty();
   const OptionSpec* spec = find_option(option);
   if (!spec || spec->support == OptionSpec::Support::refused) return false;
@@ -74,7 +76,12 @@ void SocketOptions::set_bytes(OptionName option, std::string_view value) {
   } else if (option == kCongestion) {
     const auto* known = std::ranges::find(kCongestionNames, up_to_nul(value));
     if (known == kCongestionNames.end()) throw CallError{ENOENT};
-    tcp_.congestion = static_cast<Congestion>(known - kCongestionNames.begin());
+    congestion_ = static_cast<Congestion>(known - kCongestionNames.begin());
+  } else if (option == kPacingRate) {
+    const auto narrow = header_at<std::uint32_t>(value, 0);
+    max_pacing_rate_ = value.size() >= sizeof max_pacing_rate_ ? header_at<std::uint64_t>(value, 0)
+                       : narrow == UINT32_MAX                  ? UINT64_MAX
+                                                               : narrow;
   } else {
     bytes_[option] = value;
   }
@@ -83,17 +90,28 @@ void SocketOptions::set_bytes(OptionName option, std::string_view value) {
 void SocketOptions::set_number(const OptionSpec& spec, int number) {
   using Kind = OptionSpec::Values::Kind;
   const auto& [kind, initial, least, most] = spec.values;
-  const OptionName option = spec.option;
+  OptionName option = spec.option;
   if (kind == Kind::number_or_default && number == -1) number = initial;
   if (kind == Kind::flag) {
     number = number != 0;
   } else if (number < least || number > most) {
     throw CallError{EINVAL};
   }
+  const bool is_forced =
+      option == OptionName{SOL_SOCKET, SO_SNDBUFFORCE} || option == OptionName{SOL_SOCKET, SO_RCVBUFFORCE};
+  if (is_forced) option = option.name == SO_SNDBUFFORCE ? kSendBuffer : kReceiveBuffer;
   if (option == kSendBuffer || option == kReceiveBuffer) {
+    const std::int64_t limit = option == kSendBuffer ? host_->wmem_max : host_->rmem_max;
+    const std::int64_t asked =
+        is_forced ? std::max(number, 0) : std::min<std::int64_t>(static_cast<unsigned>(number), limit);
     // Linux doubles a buffer's size, to leave room for its bookkeeping.
-    const auto asked = std::min<std::uint64_t>(static_cast<unsigned>(number), tcp_.buffer_limit.count);
-    number = std::max(2 * static_cast<int>(asked), option == kSendBuffer ? 4608 : 2304);
+    number = std::max(2 * static_cast<int>(std::min<std::int64_t>(asked, INT_MAX / 2)),
+                      option == kSendBuffer ? 4608 : 2304);
+  } else if (option == kFinTimeout) {
+    number = std::clamp(number, -1, 120);
+    if (number == 0) number = static_cast<int>(host_->tcp_fin_timeout);
+  } else if (option == OptionName{IPPROTO_TCP, TCP_MAXSEG} && number > 0 && number < 88) {
+    throw CallError{EINVAL};
   } else if (option == OptionName{SOL_SOCKET, SO_RCVLOWAT}) {
     number = number < 0 ? INT_MAX : std::max(number, 1);
   } else if (option == OptionName{IPPROTO_IP, IP_TOS}) {
@@ -116,10 +134,11 @@ std::optional<std::string> SocketOptions::get(OptionName option) const {
     return interface() == 0 ? "" : std::string(kInterfaces.at(interface())) + '\0';
   }
   if (option == kCongestion) {
-    std::string name(kCongestionNames.at(index(tcp_.congestion)));
+    std::string name(kCongestionNames.at(index(congestion_)));
     return name.append(16 - name.size(), '\0');
   }
   if (option == kIpOptions) return "";
+  if (option == kPacingRate) return std::string(bytes_of(max_pacing_rate_));
   if (option == OptionName{IPPROTO_IP, IP_MULTICAST_IF}) {
     // It is set as an address, or as a request that has the address after the group's.
     const std::string value =
@@ -135,8 +154,19 @@ std::optional<std::string> SocketOptions::get(OptionName option) const {
 
 int SocketOptions::operator[](OptionName option) const {
   if (const auto set = numbers_.find(option); set != numbers_.end()) return set->second;
-  if (protocol_ != IPPROTO_TCP && (option == kSendBuffer || option == kReceiveBuffer)) return kDatagramBuffer;
-  return find_option(option)->values.initial;
+  return static_cast<int>(host_default(option).value_or(find_option(option)->values.initial));
+}
+
+std::optional<std::int64_t> SocketOptions::host_default(OptionName option) const {
+  if (option == kSendBuffer) return protocol_ == IPPROTO_TCP ? host_->tcp_wmem[1] : host_->wmem_default;
+  if (option == kReceiveBuffer) return protocol_ == IPPROTO_TCP ? host_->tcp_rmem[1] : host_->rmem_default;
+  if (option.level != IPPROTO_TCP) return std::nullopt;
+  if (option.name == TCP_KEEPCNT) return host_->tcp_keepalive_probes;
+  if (option.name == TCP_KEEPIDLE) return host_->tcp_keepalive_time;
+  if (option.name == TCP_KEEPINTVL) return host_->tcp_keepalive_intvl;
+  if (option.name == TCP_LINGER2) return host_->tcp_fin_timeout;
+  if (option.name == TCP_SYNCNT) return host_->tcp_syn_retries;
+  return std::nullopt;
 }
 
 linger SocketOptions::lingering() const {
@@ -148,19 +178,31 @@ linger SocketOptions::lingering() const {
 
 StreamOptions SocketOptions::for_stream() const {
   const auto tcp = [this](int name) { return (*this)[{IPPROTO_TCP, name}]; };
-  const auto room = [this](OptionName buffer) -> std::optional<Bytes> {
-    if (!numbers_.contains(buffer)) return std::nullopt;
-    return Bytes{static_cast<std::uint64_t>(numbers_.at(buffer) / 2)};
+  const auto size_if_set = [this](OptionName option) -> std::optional<Bytes> {
+    const auto set = numbers_.find(option);
+    if (set == numbers_.end() || set->second == 0) return std::nullopt;
+    return Bytes{static_cast<unsigned>(set->second)};
   };
-  StreamOptions options{tcp(TCP_NODELAY) != 0, tcp(TCP_CORK) != 0, room(kSendBuffer), room(kReceiveBuffer)};
-  if ((*this)[{SOL_SOCKET, SO_KEEPALIVE}]) {
+  StreamOptions options{.host = *host_,
+                        .no_delay = tcp(TCP_NODELAY) != 0,
+                        .cork = tcp(TCP_CORK) != 0,
+                        .send_buffer = size_if_set(kSendBuffer),
+                        .receive_buffer = size_if_set(kReceiveBuffer),
+                        .window_clamp = size_if_set({IPPROTO_TCP, TCP_WINDOW_CLAMP}),
+                        .least_to_read = size_if_set({SOL_SOCKET, SO_RCVLOWAT}).value_or(Bytes{1}),
+                        .user_timeout = tcp(TCP_USER_TIMEOUT) * 1ms,
+                        .has_linear_timeouts = tcp(TCP_THIN_LINEAR_TIMEOUTS) != 0,
+                        .shares_port = shares_port()};
+  if (max_pacing_rate_ > 0 && max_pacing_rate_ < UINT64_MAX / 8)
+    options.max_pacing_rate = BitRate{8 * max_pacing_rate_};
+  if (tcp(TCP_MAXSEG) != 0) options.largest_segment = tcp(TCP_MAXSEG);
+  if ((*this)[{SOL_SOCKET, SO_KEEPALIVE}])
     options.keepalive = {tcp(TCP_KEEPIDLE) * 1s, tcp(TCP_KEEPINTVL) * 1s, tcp(TCP_KEEPCNT)};
-  }
-  if (const Bytes clamp{static_cast<std::uint64_t>(tcp(TCP_WINDOW_CLAMP))}; clamp.count > 0)
-    options.receive_buffer = std::min(clamp, options.receive_buffer.value_or(tcp_.buffer_limit));
-  options.user_timeout = tcp(TCP_USER_TIMEOUT) * 1ms;
-  options.syn_retries = tcp(TCP_SYNCNT);
-  options.tcp = tcp_;
+  options.host.tcp_congestion_control = congestion_;
+  options.host.tcp_syn_retries = tcp(TCP_SYNCNT);
+  options.host.tcp_fin_timeout = std::max(tcp(TCP_LINGER2), 0);
+  if (const auto mark = size_if_set({IPPROTO_TCP, TCP_NOTSENT_LOWAT}))
+    options.host.tcp_notsent_lowat = static_cast<std::int64_t>(mark->count);
   return options;
 }
 

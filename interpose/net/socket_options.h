@@ -17,8 +17,8 @@ constexpr int kEthernetIndex = 2;
 
 class SocketOptions {
  public:
-  SocketOptions(int family, int protocol, TcpSettings tcp)
-      : family_(family), protocol_(protocol), tcp_(tcp) {}
+  /// `host` must outlive it.
+  SocketOptions(int family, int protocol, const NetSettings& host);
 
   /// Return false or nothing for an option that vgrid refuses. `set` throws CallError for a bad value.
   bool set(OptionName option, std::string_view value);
@@ -29,16 +29,24 @@ class SocketOptions {
   linger lingering() const;
   /// The index of the interface that it is bound to, or 0.
   int interface() const { return (*this)[{SOL_SOCKET, SO_BINDTOIFINDEX}]; }
+  bool shares_port() const {
+    return (*this)[{SOL_SOCKET, SO_REUSEADDR}] || (*this)[{SOL_SOCKET, SO_REUSEPORT}];
+  }
   StreamOptions for_stream() const;
 
  private:
   bool applies(int level) const;
   void set_bytes(OptionName option, std::string_view value);
   void set_number(const OptionSpec& spec, int number);
+  /// The value of an option that is not set, if the host has a setting for it.
+  std::optional<std::int64_t> host_default(OptionName option) const;
 
   int family_;
   int protocol_;
-  TcpSettings tcp_;
+  const NetSettings* host_;
+  Congestion congestion_;
+  /// In bytes a second.
+  std::uint64_t max_pacing_rate_ = UINT64_MAX;
   std::map<OptionName, int> numbers_;
   std::map<OptionName, std::string> bytes_;
 };

@@ -1,9 +1,32 @@
 #include "interpose/net/stream_pump.h"
 
+#include <linux/sockios.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "core/errors.h"
+#include "interpose/task/stand_in.h"
+
 namespace vgrid {
+namespace {
+
+std::array<char, 65536>& block() {
+  static std::array<char, 65536> bytes;
+  return bytes;
+}
+
+/// As much as the socket takes.
+ssize_t send_rope(int socket, const ByteRope& bytes) {
+  std::array<iovec, 64> parts;
+  msghdr message{.msg_iov = parts.data(), .msg_iovlen = std::min(parts.size(), bytes.pieces().size())};
+  for (std::size_t i = 0; i < message.msg_iovlen; ++i) {
+    const std::string_view piece = bytes.pieces()[i].bytes;
+    parts[i] = {const_cast<char*>(piece.data()), piece.size()};
+  }
+  return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+}  // namespace
 
 void StreamPump::attach(std::unique_ptr<Stream> stream, int worker_end, const ConnectionRecord& record) {
   stream_ = std::move(stream);
@@ -17,6 +40,7 @@ void StreamPump::detach() {
   flush_record();
   stream_.reset();
   worker_end_ = -1;
+  unread_ = padding_ = 0;
 }
 
 void StreamPump::reset() {
@@ -34,12 +58,13 @@ void StreamPump::flush_record() const {
 }
 
 bool StreamPump::to_guest(std::size_t least) {
-  for (std::string_view bytes; !(bytes = stream_->received()).empty();) {
+  for (const ByteRope& bytes = stream_->received(); !bytes.empty();) {
     const bool is_too_little = bytes.size() < least && !stream_->peer_finished() && !stream_->error();
     if ((is_too_little || guest.shut_for_reading) && !guest.hung_up) return true;
-    const ssize_t size = ::send(worker_end_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    const ssize_t size = send_rope(worker_end_, bytes);
     if (size < 0) return errno == EAGAIN;
     note_received(size);
+    unread_ += size;
   }
   if (stream_->peer_finished() && !std::exchange(has_passed_on_end_, true)) {
     shutdown(worker_end_, SHUT_WR);
@@ -55,15 +80,30 @@ void StreamPump::note_received(std::size_t size) {
   stream_->consume(size);
 }
 
+void StreamPump::note_copied_to_guest(std::size_t size) {
+  note_received(size);
+  stream_->note_read(size);
+}
+
+void StreamPump::note_read(std::size_t left) {
+  if (left < unread_) stream_->note_read(std::exchange(unread_, left) - left);
+}
+
+void StreamPump::check_for_reads() {
+  int memory = 0;
+  if (unread_ > 0 && ioctl(worker_end_, SIOCOUTQ, &memory) == 0 && memory == 0) note_read(0);
+}
+
 void StreamPump::from_guest() {
-  static std::array<char, 65536> block;
+  if (padding_ > 0 && !guest.has_finished && !stream_->is_writable(0)) return;
+  drop_padding();
   while (guest.has_written && !has_sent_end_) {
-    const std::size_t due = holds_.empty() ? block.size() : *holds_.begin() - record_.sent.count;
+    const std::size_t due = holds_.empty() ? block().size() : *holds_.begin() - record_.sent.count;
     if (due == 0) return;
     // If the stream has no room, a peek still finds the guest's end of file, which needs none.
-    const std::size_t room = std::min({stream_->send_room(), block.size(), due});
-    const ssize_t size =
-        recv(worker_end_, block.data(), std::max<std::size_t>(room, 1), MSG_DONTWAIT | (room ? 0 : MSG_PEEK));
+    const std::size_t room = std::min({stream_->send_room(), block().size(), due});
+    const ssize_t size = recv(worker_end_, block().data(), std::max<std::size_t>(room, 1),
+                              MSG_DONTWAIT | (room ? 0 : MSG_PEEK));
     if (size < 0) {
       guest.has_written = false;
     } else if (size == 0) {
@@ -73,20 +113,37 @@ void StreamPump::from_guest() {
       return;
     } else {
       host_.worker.watcher.touch();
-      record_.sent.count += size;
-      stream_->send({block.data(), static_cast<std::size_t>(size)});
-      if (corked_through_ && record_.sent.count > *corked_through_) {
-        corked_through_.reset();
-        configure(options_);
-      }
+      send(ByteRope({block().data(), static_cast<std::size_t>(size)}));
     }
+  }
+}
+
+void StreamPump::send(const ByteRope& bytes) {
+  record_.sent.count += bytes.size();
+  stream_->send(bytes);
+  if (corked_through_ && record_.sent.count > *corked_through_) {
+    corked_through_.reset();
+    configure(options_);
+  }
+}
+
+void StreamPump::follow_send_buffer(int guest_end) {
+  if (padding_ == 0 && !has_backlog() && !stream_->is_writable(0))
+    padding_ = forbid_writing(guest_end, false);
+}
+
+void StreamPump::drop_padding() {
+  while (padding_ > 0) {
+    padding_ -= checked(recv(worker_end_, block().data(), std::min(padding_, block().size()), MSG_DONTWAIT),
+                        "empty a socket's stand-in");
+    host_.worker.watcher.touch();
   }
 }
 
 std::size_t StreamPump::unpumped() const {
   int size = 0;
   ioctl(worker_end_, FIONREAD, &size);
-  return size;
+  return size - padding_;
 }
 
 void StreamPump::configure(const StreamOptions& options) {

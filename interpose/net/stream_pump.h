@@ -1,5 +1,8 @@
 // Moves the bytes of one TCP connection between the network's Stream and the worker's end of a stand-in's
-// socket pair, only as fast as each side takes them. It also keeps the connection's record.
+// socket pair. It also keeps the connection's record.
+//
+// The pair adds no room to TCP's buffers. What waits in it for the guest still counts as unread, and while
+// the send buffer is full, the pair is filled with padding so that poll shows the same.
 #pragma once
 
 #include <set>
@@ -15,6 +18,8 @@ class StreamPump {
   /// What the guest has done with its end of the pair.
   struct GuestState {
     bool has_written = false;
+    /// Its end of file is in the pair.
+    bool has_finished = false;
     bool shut_for_reading = false;
     bool shut_for_writing = false;
     /// It has closed its end, or both directions have been shut.
@@ -39,8 +44,21 @@ class StreamPump {
   /// guest has closed its end.
   bool to_guest(std::size_t least);
   /// Counts bytes that have gone to the guest by another way than the pair.
-  void note_received(std::size_t size);
+  void note_copied_to_guest(std::size_t size);
+  /// The guest has read what is in the pair, but for `left` bytes, or is about to.
+  void note_read(std::size_t left);
+  bool has_unread() const { return unread_ > 0; }
+  /// Finds out by itself whether the guest has read all.
+  void check_for_reads();
+
   void from_guest();
+  /// Whether bytes may be waiting in the pair, which later ones must not overtake.
+  bool has_backlog() const { return (guest.has_written && padding_ == 0) || !holds_.empty(); }
+  void send(const ByteRope& bytes);
+  /// Pads the pair if the stream is not writable. `from_guest` takes that back when it is.
+  void follow_send_buffer(int guest_end);
+  void drop_padding();
+  bool is_padded() const { return padding_ > 0; }
   /// The bytes that the guest has written, and the stream has not taken yet.
   std::size_t unpumped() const;
   /// Whether the guest's end of file has gone into the stream, and the peer's into the pair.
@@ -64,6 +82,8 @@ class StreamPump {
   GuestState guest;
 
  private:
+  void note_received(std::size_t size);
+
   HostContext& host_;
   std::unique_ptr<Stream> stream_;
   int worker_end_ = -1;
@@ -72,6 +92,8 @@ class StreamPump {
   ConnectionRecord record_{};
   bool has_sent_end_ = false;
   bool has_passed_on_end_ = false;
+  std::size_t unread_ = 0;
+  std::size_t padding_ = 0;
   // Offsets in the stream.
   std::optional<std::uint64_t> corked_through_;
   std::multiset<std::uint64_t> holds_;

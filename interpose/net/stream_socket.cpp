@@ -18,6 +18,10 @@
 namespace vgrid {
 namespace {
 
+/// The most that goes through the pair in one write. The fast path has the same limit.
+constexpr std::size_t kSmallWrite = 16384;
+constexpr OptionName kQuickAck{IPPROTO_TCP, TCP_QUICKACK};
+
 void copy_timeouts(int from, int to) {
   for (const int name : {SO_RCVTIMEO, SO_SNDTIMEO}) {
     timeval value{};
@@ -41,7 +45,7 @@ void StreamSocket::listen(Call& call, GuestFile& file, int backlog) {
   // A listener that was shut down can listen again.
   if (phase_ == Phase::ended && !peer_) return listen(call, renew(call, file), backlog);
   if (phase_ != Phase::fresh && phase_ != Phase::listening) throw CallError{EINVAL};
-  arrivals_.set_backlog(backlog);
+  arrivals_.set_backlog(std::min<std::size_t>(static_cast<unsigned>(backlog), host_.net_settings.somaxconn));
   if (phase_ == Phase::listening) return;
   ensure_port();
   if (!sockets_.ports(IPPROTO_TCP).is_free_for(*this)) throw CallError{EADDRINUSE};
@@ -158,6 +162,10 @@ std::optional<long> StreamSocket::receive(Call& call, GuestFile& file, const Tra
       pump_.stream() && !pump_.stream()->received().empty() && transfer.size > file.unread();
   const bool is_unlike_pair = (transfer.flags & MSG_TRUNC) || low_water_mark() > 1;
   if (has_more || (is_unlike_pair && transfer.size > 0)) return copy_to_guest(call, file, transfer);
+  if (pump_.has_unread() && (transfer.flags & MSG_PEEK) == 0) {
+    const std::size_t unread = file.unread();
+    pump_.note_read(unread - std::min(unread, transfer.size - std::min(call.progress, transfer.size)));
+  }
   return std::nullopt;
 }
 
@@ -173,6 +181,41 @@ std::optional<long> StreamSocket::send(Call& call, GuestFile& file, const Transf
     pump_.cork_for(0, options_.for_stream());
   }
   return std::nullopt;
+}
+
+// After a write that is passed to the kernel, the same turn may make one more on the fast path.
+bool StreamSocket::takes_fast_writes() const {
+  return phase_ == Phase::connected && !error_ && !is_error_noted_ && !pump_.is_corked() &&
+         !pump_.is_padded() && pump_.stream()->is_writable(2 * kSmallWrite);
+}
+
+bool StreamSocket::needs_copy(std::size_t size) const {
+  return !pump_.has_backlog() && !pump_.guest.shut_for_writing &&
+         (size > kSmallWrite || pump_.is_padded() || !pump_.stream()->is_writable(size + kSmallWrite));
+}
+
+void StreamSocket::copy_from_guest(Call& call, const GuestFile& file, const Transfer& transfer) {
+  for (std::size_t size = 0;
+       (size = std::min(transfer.size - call.progress, pump_.stream()->send_room())) > 0;
+       call.progress += size) {
+    ByteRope bytes;
+    call.memory().gather(transfer.parts, call.progress, bytes.extend(size));
+    pump_.send(bytes);
+  }
+  pump_.follow_send_buffer(file.fd());
+}
+
+std::size_t StreamSocket::room(const GuestFile& file) {
+  if (pump_.has_backlog() || pump_.guest.shut_for_writing) return SIZE_MAX;
+  pump_.follow_send_buffer(file.fd());
+  return pump_.stream()->send_room();
+}
+
+void StreamSocket::note_written(const GuestFile& file) {
+  pump_.drop_padding();
+  pump_.guest.has_written = true;
+  pump_.from_guest();
+  pump_.follow_send_buffer(file.fd());
 }
 
 int StreamSocket::take_error(GuestFile& file) {
@@ -192,25 +235,35 @@ void StreamSocket::set_option(OptionName option, std::string_view value) {
   // Both of these push out what MSG_MORE has held back.
   if (option == OptionName{IPPROTO_TCP, TCP_NODELAY} || option == OptionName{IPPROTO_TCP, TCP_CORK})
     pump_.uncork();
+  if (option == kQuickAck) return pump_.stream()->set_quick_ack(options_[kQuickAck] != 0);
   pump_.configure(options_.for_stream());
   pump();
 }
 
+// A listener shows its queue in place of the segments in flight.
+StreamStatistics StreamSocket::statistics() const {
+  if (phase_ == Phase::listening) {
+    return {.state = TcpState::listening,
+            .outstanding = static_cast<std::uint32_t>(arrivals_.size()),
+            .sacked = static_cast<std::uint32_t>(arrivals_.backlog())};
+  }
+  StreamStatistics statistics = pump_.statistics();
+  if (!pump_.stream()) statistics.state = TcpState::closed;
+  return statistics;
+}
+
 std::string StreamSocket::get_option(OptionName option, GuestFile& file) {
-  const StreamStatistics statistics = pump_.statistics();
-  if (option == kTcpInfo) {
-    return encode_tcp_info(
-        {phase_ == Phase::listening, phase_ == Phase::connecting, phase_ == Phase::connected,
-         pump_.has_sent_end(), pump_.stream() && pump_.stream()->peer_finished(), arrivals_.size(),
-         arrivals_.backlog()},
-        statistics);
+  if (option == kTcpInfo) return encode_tcp_info(statistics(), options_.for_stream());
+  std::optional<std::uint64_t> number;
+  if (option == kTcpSegmentSize) number = options_[option] != 0 ? options_[option] : 536;
+  if (pump_.stream() && pump_.stream()->established()) {
+    const StreamStatistics now = statistics();
+    if (option == kTcpSegmentSize) number = now.segment_size;
+    if (option == kQuickAck) number = now.acks_quickly;
+    if (option == OptionName{SOL_SOCKET, SO_SNDBUF}) number = now.send_buffer.count;
+    if (option == OptionName{SOL_SOCKET, SO_RCVBUF}) number = now.receive_buffer.count;
   }
-  if (option == kTcpSegmentSize)
-    return std::string(bytes_of(statistics.segment_size ? statistics.segment_size : 536));
-  if (option == OptionName{SOL_SOCKET, SO_SNDBUF} && pump_.stream() && !options_.for_stream().send_buffer) {
-    return std::string(bytes_of(static_cast<int>(statistics.send_buffer.count)));
-  }
-  return Socket::get_option(option, file);
+  return number ? std::string(bytes_of(static_cast<int>(*number))) : Socket::get_option(option, file);
 }
 
 int StreamSocket::queued(unsigned long request, const GuestFile& file) const {
@@ -258,6 +311,7 @@ void StreamSocket::on_guest(unsigned events) {
     return;
   }
   if (events & EPOLLIN) pump_.guest.has_written = true;
+  if (events & EPOLLRDHUP) pump_.guest.has_finished = true;
   // The pair also hangs up when both directions have been shut, and the guest may then still read.
   if (events & EPOLLHUP) pump_.guest.hung_up = true;
   const linger& setting = options_.lingering();
@@ -268,6 +322,7 @@ void StreamSocket::on_guest(unsigned events) {
     finish(Phase::ended);
     return;
   }
+  pump_.check_for_reads();
   pump();
 }
 
@@ -299,6 +354,7 @@ void StreamSocket::pump() {
   }
   if (is_error_noted_) {
     // A writer that waits must wake to learn of the error.
+    pump_.drop_padding();
     allow_writing();
     if (pump_.stream()->received().empty()) finish(Phase::ended);
     return;
@@ -327,8 +383,8 @@ long StreamSocket::copy_to_guest(Call& call, GuestFile& file, const Transfer& tr
                         !call.expired() && !call.signalled();
   const std::size_t room = transfer.size - call.progress;
   std::string from_pair(std::min(room, file.unread()), '\0');
-  const std::string_view from_stream =
-      pump_.stream() ? pump_.stream()->received().substr(0, room - from_pair.size()) : "";
+  const ByteRope from_stream =
+      pump_.stream() ? pump_.stream()->received().part(0, room - from_pair.size()) : ByteRope();
   const std::size_t size = from_pair.size() + from_stream.size();
   const std::size_t wanted = transfer.flags & MSG_WAITALL ? room : std::min(room, low_water_mark());
   if (size == 0) return is_last ? 0 : -EAGAIN;
@@ -338,13 +394,16 @@ long StreamSocket::copy_to_guest(Call& call, GuestFile& file, const Transfer& tr
     recv(file.fd(), from_pair.data(), from_pair.size(), MSG_DONTWAIT | (transfer.flags & MSG_PEEK));
   if ((transfer.flags & MSG_TRUNC) == 0) {
     call.memory().scatter(transfer.parts, call.progress, from_pair);
-    call.memory().scatter(transfer.parts, call.progress + from_pair.size(), from_stream);
+    for (const ByteRope::Piece& piece : from_stream.pieces())
+      call.memory().scatter(transfer.parts, call.progress + from_pair.size() + piece.end - piece.bytes.size(),
+                            piece.bytes);
   }
   transfer.report(call, "");
   call.socket_bytes = call.progress + size;
   if (peeks) return static_cast<long>(size);
   call.progress += size;
-  if (!from_stream.empty()) pump_.note_received(from_stream.size());
+  pump_.note_read(file.unread());
+  if (!from_stream.empty()) pump_.note_copied_to_guest(from_stream.size());
   if (pump_.stream()) pump();
   return size < wanted && may_wait ? -EAGAIN : static_cast<long>(size);
 }

@@ -1,5 +1,6 @@
 // The stand-in for a TCP socket. The guest reads and writes its end of the pair natively, and the worker
-// pumps the other end to and from a Stream, only as fast as each side takes it.
+// pumps the other end to and from a Stream. A write that is large, or may fill the send buffer, is copied
+// from the guest's memory instead.
 #pragma once
 
 #include "interpose/net/accept_queue.h"
@@ -24,10 +25,14 @@ class StreamSocket : public Socket {
   /// Whether the guest has closed the socket, and the peer has yet to acknowledge some of it.
   bool is_lingering() const;
 
+  /// Whether a write that `send` has allowed must go by `copy_from_guest`, which takes as much as fits.
+  bool needs_copy(std::size_t size) const;
+  void copy_from_guest(Call& call, const GuestFile& file, const Transfer& transfer);
+  std::size_t room(const GuestFile& file) override;
+  void note_written(const GuestFile& file) override;
+
   bool is_stream_socket() const override { return true; }
-  bool takes_fast_writes() const override {
-    return phase_ == Phase::connected && !error_ && !is_error_noted_ && !pump_.is_corked();
-  }
+  bool takes_fast_writes() const override;
   std::shared_ptr<void> hold_back(std::size_t size) override;
   bool is_listening() const override { return phase_ == Phase::listening; }
   Outcome connect(Call& call, GuestFile& file, const SocketAddress& address) override;
@@ -58,6 +63,7 @@ class StreamSocket : public Socket {
   /// Returns the file that takes the place of `file`.
   GuestFile& renew(Call& call, GuestFile& file);
   std::size_t low_water_mark() const;
+  StreamStatistics statistics() const;
   long copy_to_guest(Call& call, GuestFile& file, const Transfer& transfer);
   void attach(std::unique_ptr<Stream> connected, const ConnectionRecord& record);
   void pump();

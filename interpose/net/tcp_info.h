@@ -8,17 +8,6 @@ namespace vgrid {
 constexpr OptionName kTcpSegmentSize{6, 2};
 constexpr OptionName kTcpInfo{6, 11};
 
-struct TcpProgress {
-  bool listening;
-  bool connecting;
-  bool connected;
-  bool sent_end;
-  bool received_end;
-  /// Of a listener.
-  std::size_t waiting;
-  std::size_t backlog;
-};
-
-std::string encode_tcp_info(const TcpProgress& progress, const StreamStatistics& statistics);
+std::string encode_tcp_info(const StreamStatistics& statistics, const StreamOptions& options);
 
 }  // namespace vgrid

@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 
 #include <algorithm>
+#include <array>
 
 #include "interpose/task/host_context.h"
 #include "interpose/task/thread.h"
@@ -12,15 +13,16 @@ namespace vgrid {
 
 Futexes::Key Futexes::key_of(const Thread& thread, GuestPtr<std::uint32_t> word, bool is_private) {
   if (word.address % sizeof(std::uint32_t) != 0) throw CallError{EINVAL};
-  const Key in_process{thread.process->pid, 0, 0, word.address};
+  const Key in_process{thread.process->sync_points.get(), 0, 0, word.address};
   if (is_private) return in_process;
   // Linux needs the page of a shared word, even to wake its waiters.
   thread.tracee.memory().read(word);
   const Mappings mappings(thread.tracee.tid());
   const Mapping* place = mappings.find(word.address);
   if (!place) throw CallError{EFAULT};
-  return place->is_shared ? Key{0, place->device, place->inode, place->offset + word.address - place->start}
-                          : in_process;
+  return place->is_shared
+             ? Key{nullptr, place->device, place->inode, place->offset + word.address - place->start}
+             : in_process;
 }
 
 void Futexes::Waiter::join(const Key& key, GuestPtr<std::uint32_t> word, std::uint32_t value,
@@ -73,9 +75,9 @@ int Futexes::requeue(const Key& from, const Key& to, int most) {
 
 void Futexes::wake_changed(const Process& process) {
   std::vector<Waiter*> changed;
-  for (const pid_t owner : {0, process.pid}) {
-    for (auto queue = queues_.lower_bound({owner}); queue != queues_.end() && queue->first.process == owner;
-         ++queue) {
+  for (const void* owner : std::array<const void*, 2>{nullptr, process.sync_points.get()}) {
+    for (auto queue = queues_.lower_bound({owner});
+         queue != queues_.end() && queue->first.address_space == owner; ++queue) {
       for (Waiter* waiter : queue->second) {
         std::uint32_t value = waiter->value_;
         waiter->thread_.tracee.memory().read_some({waiter->word_.address},
@@ -85,7 +87,7 @@ void Futexes::wake_changed(const Process& process) {
       }
     }
   }
-  // Keys are ordered by real pids and inodes, which differ from run to run.
+  // Keys are ordered by addresses and inodes, which differ from run to run.
   std::ranges::sort(changed, {}, [](const Waiter* waiter) { return waiter->thread_.guest_tid; });
   for (Waiter* waiter : changed) wake(*waiter);
 }

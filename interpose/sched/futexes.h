@@ -15,9 +15,10 @@ struct Thread;
 
 class Futexes {
  public:
-  /// A word of memory: in one process, or in a file or shared mapping.
+  /// A word of memory: in one address space, or in a file or shared mapping.
   struct Key {
-    pid_t process = 0;
+    /// Processes that were cloned with CLONE_VM have the same.
+    const void* address_space = nullptr;
     dev_t device = 0;
     ino_t inode = 0;
     std::uint64_t offset = 0;

@@ -6,7 +6,10 @@
 
 #include <algorithm>
 
+#include "core/errors.h"
 #include "interpose/fs/host_files.h"
+#include "interpose/fs/net_settings_files.h"
+#include "interpose/fs/permissions.h"
 #include "interpose/fs/proc_files.h"
 #include "interpose/syscalls/data_calls.h"
 #include "interpose/syscalls/handlers.h"
@@ -41,7 +44,8 @@ std::optional<Outcome> read_proc(Call& call, ProcFs& proc, GuestFile& file, cons
   auto& snapshots = call.process().proc_snapshots;
   const auto start = static_cast<std::size_t>(position(file, transfer));
   if (start == 0 || !snapshots.contains(file.number())) {
-    auto text = virtual_proc_text(proc, file);
+    const auto setting = net_setting_of(file);
+    auto text = setting ? call.host().net_settings.get(*setting) + "\n" : virtual_proc_text(proc, file);
     snapshots.erase(file.number());
     if (!text) return std::nullopt;
     snapshots[file.number()] = std::move(*text);
@@ -51,6 +55,23 @@ std::optional<Outcome> read_proc(Call& call, ProcFs& proc, GuestFile& file, cons
   call.memory().scatter(transfer.parts, 0, part);
   if (!transfer.offset) lseek(file.fd(), static_cast<off_t>(start + part.size()), SEEK_SET);
   return Outcome::answer(std::ssize(part));
+}
+
+Outcome write_net_setting(Call& call, const std::string& name, const Transfer& transfer) {
+  constexpr std::size_t kLongestText = 4096;
+  // What lies in /proc/sys/net depends on who looks, so the worker could not check this when the file was
+  // opened.
+  if (is_restricted(call)) return Outcome::fail(EPERM);
+  if (transfer.size > kLongestText) return Outcome::fail(EINVAL);
+  std::string text(transfer.size, '\0');
+  call.memory().gather(transfer.parts, 0, text);
+  try {
+    // Some programs write the line's end by itself.
+    if (text != "\n") call.host().net_settings.set(name, text.substr(0, text.find('\0')));
+  } catch (const InputError&) {
+    return Outcome::fail(EINVAL);
+  }
+  return Outcome::answer(std::ssize(text));
 }
 
 }  // namespace
@@ -67,7 +88,8 @@ void DiskWait::add(Call& call, const GuestFile& file, DiskAccess access, std::si
 }
 
 Outcome read_stored(Call& call, ProcFs& proc, GuestFile& file, const Transfer& transfer) {
-  if (file.status().st_dev == call.host().proc_device && S_ISREG(file.status().st_mode)) {
+  if ((file.status().st_dev == call.host().proc_device && S_ISREG(file.status().st_mode)) ||
+      net_setting_of(file)) {
     return read_proc(call, proc, file, transfer).value_or(Outcome::pass());
   }
   if (call.host().worker.settings.cpu == CpuMode::fixed && file.status().st_size == 0 &&
@@ -84,6 +106,7 @@ Outcome read_stored(Call& call, ProcFs& proc, GuestFile& file, const Transfer& t
 
 Outcome write_stored(Call& call, HostFiles& files, GuestFile& file, const Transfer& transfer) {
   if (transfer.size == 0 || (file.flags() & O_ACCMODE) == O_RDONLY) return Outcome::pass();
+  if (const auto setting = net_setting_of(file)) return write_net_setting(call, *setting, transfer);
   if (awaits_disk(call, file, DiskAccess::write, transfer.size)) return DiskWait::wait();
   files.inodes.modified(InodeKey::of(file.status()), call.host().date());
   return Outcome::pass();

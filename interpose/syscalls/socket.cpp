@@ -188,6 +188,9 @@ Outcome setsockopt(Call& call) {
         "a guest asked for timestamps on a Unix socket, which are real");
   if (!socket || is_timeout(option)) return Outcome::pass();
   if (call.integer(4) < 0) return Outcome::fail(EINVAL);
+  const bool is_forced =
+      option.level == SOL_SOCKET && (option.name == SO_SNDBUFFORCE || option.name == SO_RCVBUFFORCE);
+  if (is_forced && Identity::of(call, call.thread()).user.effective != 0) return Outcome::fail(EPERM);
   std::string value(std::min(call.integer(4), 256), '\0');
   call.memory().read_bytes(call.pointer<char>(3), value);
   socket->set_option(option, value);

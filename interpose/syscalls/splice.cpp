@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "interpose/fs/host_files.h"
+#include "interpose/fs/net_settings_files.h"
 #include "interpose/syscalls/data_calls.h"
 #include "interpose/syscalls/handlers.h"
 #include "interpose/task/blocking.h"
@@ -38,7 +39,9 @@ Move decode_move(Call& call) {
 
 /// A count, or minus an errno.
 long move_once(Call& call, const Move& move) {
-  const std::size_t size = move.size - call.progress;
+  const std::size_t size =
+      std::min(move.size - call.progress, move.to.stand_in ? move.to.stand_in->room(move.to) : SIZE_MAX);
+  if (size == 0 && move.to.stand_in) return -EAGAIN;
   off_t from_at = move.from_offset ? call.memory().read(move.from_offset) : 0;
   off_t to_at = move.to_offset ? call.memory().read(move.to_offset) : 0;
   off_t* from_offset = move.from_offset ? &from_at : nullptr;
@@ -78,7 +81,7 @@ bool is_made_up(const Call& call, const GuestFile& file) {
   constexpr unsigned kRandom = 8;
   if (file.stand_in) return file.stand_in->is_datagram_socket() || !file.stand_in->is_on_network();
   return (file.is_memory_device() && minor(file.status().st_rdev) >= kRandom) ||
-         file.status().st_dev == call.host().proc_device;
+         file.status().st_dev == call.host().proc_device || net_setting_of(file);
 }
 
 Outcome move_all(Call& call, HostFiles& files, Signals& signals, const Move& move, DiskWait& disk) {
@@ -87,7 +90,8 @@ Outcome move_all(Call& call, HostFiles& files, Signals& signals, const Move& mov
   if (!takes_sockets && (move.from.is_socket() || move.to.is_socket())) return Outcome::fail(EINVAL);
   if (takes_sockets && move.size == 0) return Outcome::answer(0);
   if (takes_sockets) check_files(call, move);
-  if (is_made_up(call, move.from) || (move.to.stand_in && is_made_up(call, move.to)))
+  if (is_made_up(call, move.from) ||
+      (move.to.stand_in ? is_made_up(call, move.to) : net_setting_of(move.to).has_value()))
     return Outcome::fail(EINVAL);
   if (const auto refusal =
           move.from.stand_in ? move.from.stand_in->receive(call, move.from, {}) : std::nullopt) {
@@ -97,6 +101,7 @@ Outcome move_all(Call& call, HostFiles& files, Signals& signals, const Move& mov
   // sendfile to a socket blocks until all is sent. The others return what one step could move.
   while (moved >= 0 && (moved = move_once(call, move)) > 0) {
     call.progress += moved;
+    if (move.to.stand_in) move.to.stand_in->note_written(move.to);
     disk.add(call, move.from, HostModel::DiskAccess::read, moved);
     disk.add(call, move.to, HostModel::DiskAccess::write, moved);
     if (move.to.is_stored()) files.inodes.modified(InodeKey::of(move.to.status()), call.host().date());

@@ -9,7 +9,7 @@
 
 #include "interpose/fs/host_files.h"
 #include "interpose/fs/terminals.h"
-#include "interpose/net/datagram_socket.h"
+#include "interpose/net/stream_socket.h"
 #include "interpose/syscalls/data_calls.h"
 #include "interpose/syscalls/handlers.h"
 #include "interpose/task/blocking.h"
@@ -47,18 +47,16 @@ Outcome send_with_ancillary_data(Call& call, Signals& signals, GuestFile& file, 
   });
 }
 
-/// Nothing if the host's own link can take a datagram now.
-std::optional<Outcome> await_own_link(Call& call, GuestFile& file, const Transfer& transfer) {
-  const auto* socket = dynamic_cast<DatagramSocket*>(file.stand_in.get());
-  const Duration delay = socket ? socket->send_delay(call, transfer) : Duration();
-  if (delay == 0s || (transfer.flags & MSG_DONTWAIT) || !file.blocks()) return std::nullopt;
-  return call.block({.again_at = later(call.now(), delay)}, Restart::if_handler_asks);
+Outcome write_to_send_buffer(Call& call, StreamSocket& socket, GuestFile& file, const Transfer& transfer) {
+  socket.copy_from_guest(call, file, transfer);
+  call.socket_bytes = call.progress;
+  if (call.progress < transfer.size) return wait_for_file(call, file, POLLOUT, transfer.flags);
+  return Outcome::answer(static_cast<long>(call.progress));
 }
 
 Outcome write_socket(Call& call, Signals& signals, GuestFile& file, const Transfer& transfer) {
   if (file.stand_in) {
     call.socket_bytes = transfer.size;
-    if (auto wait = await_own_link(call, file, transfer)) return std::move(*wait);
     const auto result = file.stand_in->send(call, file, transfer);
     if (result == -EAGAIN) return wait_for_file(call, file, POLLOUT, transfer.flags);
     // Only a stream raises SIGPIPE.
@@ -66,6 +64,9 @@ Outcome write_socket(Call& call, Signals& signals, GuestFile& file, const Transf
     if (result)
       return *result < 0 ? fail_write(call, signals, static_cast<int>(-*result), transfer.flags)
                          : Outcome::answer(*result);
+    if (auto* stream = dynamic_cast<StreamSocket*>(file.stand_in.get());
+        stream && stream->needs_copy(call.progress > 0 ? SIZE_MAX : transfer.size))
+      return write_to_send_buffer(call, *stream, file, transfer);
     // TCP ignores an address and ancillary data, and the pair would not.
     if (transfer.address.start || transfer.control.size > 0)
       return write_in_pieces(call, signals, file, transfer);

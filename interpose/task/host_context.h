@@ -45,6 +45,8 @@ class HostContext {
   Worker& worker;
   HostModel& model;
   Clocks clocks;
+  /// They start as in `facts()`, and root may change them until the next boot.
+  NetSettings net_settings = facts().net;
   /// The source of all random bytes that guests get.
   RandomStream random;
   /// The device number of the host's /proc.

@@ -9,7 +9,7 @@
 
 #include "core/address.h"
 #include "core/event_queue.h"
-#include "core/tcp_settings.h"
+#include "core/net_settings.h"
 #include "interpose/cpu/core_shares.h"
 #include "interpose/cpu/share_counter.h"
 #include "interpose/task/name_source.h"
@@ -22,7 +22,7 @@ struct HostFacts {
   std::string name;
   Ipv4 address;
   BitRate link_rate;
-  TcpSettings tcp;
+  NetSettings net;
   int cores;
   /// A multiple of the machine's core.
   double speed;

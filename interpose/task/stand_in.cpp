@@ -80,12 +80,14 @@ void StandIn::show_waiting(std::size_t waiting, const GuestFile* guest_end) {
   worker_.watcher.touch();
 }
 
-void StandIn::forbid_writing(int guest_end, bool for_good) {
-  if (for_good) set_send_buffer(guest_end, 0);
-  const std::size_t size = for_good ? 2048 : scratch().size();
-  while (poll_now(guest_end, POLLOUT) == POLLOUT) {
-    if (::send(guest_end, scratch().data(), size, MSG_DONTWAIT | MSG_NOSIGNAL) < 0) return;
-  }
+std::size_t forbid_writing(int guest_end, bool is_never_written) {
+  if (is_never_written) set_send_buffer(guest_end, 0);
+  const std::size_t size = is_never_written ? 2048 : scratch().size();
+  std::size_t filled = 0;
+  for (ssize_t sent = 0; sent >= 0 && poll_now(guest_end, POLLOUT) == POLLOUT;
+       filled += std::max<ssize_t>(sent, 0))
+    sent = ::send(guest_end, scratch().data(), size, MSG_DONTWAIT | MSG_NOSIGNAL);
+  return filled;
 }
 
 void StandIn::allow_writing() {

@@ -53,6 +53,10 @@ class StandIn : public std::enable_shared_from_this<StandIn> {
   /// Keeps the last bytes that the guest has written from the network, for as long as the result lives.
   virtual std::shared_ptr<void> hold_back(std::size_t /*size*/) { return nullptr; }
 
+  // For bytes that the worker moves into the pair.
+  virtual std::size_t room(const GuestFile&) { return SIZE_MAX; }
+  virtual void note_written(const GuestFile&) {}
+
   /// One try that does not block: a count or minus an errno. Nothing means that the bytes go through the
   /// pair.
   virtual std::optional<long> receive(Call& call, GuestFile& file, const Transfer& transfer) = 0;
@@ -72,8 +76,7 @@ class StandIn : public std::enable_shared_from_this<StandIn> {
 
   /// Keeps the guest's end readable while `waiting` things are queued in the model.
   void show_waiting(std::size_t waiting, const GuestFile* guest_end = nullptr);
-  /// Makes the guest's end unwritable until `allow_writing`.
-  static void forbid_writing(int guest_end, bool for_good);
+  /// Undoes `forbid_writing`, and drops all else that the guest has written.
   void allow_writing();
 
  private:
@@ -85,6 +88,10 @@ class StandIn : public std::enable_shared_from_this<StandIn> {
   std::weak_ptr<Process> last_user_;
   int last_number_ = -1;
 };
+
+/// Makes the guest's end of a pair unwritable, by filling it. Returns how many bytes that took. With
+/// `is_never_written`, the end's buffer is first made too small for any data.
+std::size_t forbid_writing(int guest_end, bool is_never_written);
 
 class StandIns {
  public:

@@ -2,6 +2,7 @@
 // and stand-ins. Only a guest's turn or vgrid itself can make one ready, so it never has to wait.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 

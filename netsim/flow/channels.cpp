@@ -29,15 +29,25 @@ Channel::Channel(Network& network, Hop direction)
       random(network.seed(), (hop.from_a ? "loss from a " : "loss from b ") + network.grid()[hop.link].name),
       meter(network.events(), Owner::coordinator) {}
 
+double Channel::queued() const {
+  double bytes = queued_here;
+  for (const auto& [worker, more] : queued_elsewhere) bytes += more;
+  return bytes;
+}
+
+double Channel::still_to_come(Instant when) const {
+  double bytes = 0;
+  for (auto each = coming.upper_bound(when); each != coming.end(); ++each) bytes += each->second;
+  return std::min(bytes, queued_here);
+}
+
 std::vector<Hop> Path::hops() const {
   std::vector<Hop> hops(channels.size());
   std::ranges::transform(channels, hops.begin(), &Channel::hop);
   return hops;
 }
 
-bool Path::is_open() const {
-  return channels.empty() ? is_loopback : std::ranges::all_of(channels, &Channel::carries);
-}
+bool Path::is_open() const { return !channels.empty() && std::ranges::all_of(channels, &Channel::carries); }
 
 double Path::loss() const {
   double survives = 1;
@@ -56,6 +66,12 @@ Duration Path::slowest_sending(Bytes size) const {
   Duration longest{};
   for (const Channel* channel : channels) longest = std::max(longest, sending_time(*channel, size));
   return longest;
+}
+
+Duration Path::queueing() const {
+  Instant end{};
+  for (const Channel* channel : channels) end = later(end, channel->queueing());
+  return end.time_since_epoch();
 }
 
 Duration Path::draw_jitter(RandomStream& random) const {
@@ -79,9 +95,7 @@ Channel& Channels::operator[](Hop hop) { return channels_.try_emplace(hop, netwo
 std::shared_ptr<const Path> Channels::path(NodeId from, NodeId to) {
   std::shared_ptr<const Path>& known = paths_[{from, to}];
   if (known) return known;
-  Path path = path_over(network_.links().path(from, to));
-  path.is_loopback = from == to;
-  return known = std::make_shared<const Path>(std::move(path));
+  return known = std::make_shared<const Path>(path_over(network_.links().path(from, to)));
 }
 
 Path Channels::path_over(const std::vector<Hop>& hops) {
@@ -134,6 +148,12 @@ void Channels::resize(Channel& channel) {
   if (channel.used() > 0) settle_soon();
 }
 
+void Channels::add_queued(Channel& channel, double bytes) {
+  channel.queued_here += bytes;
+  channel.record.add_queued(bytes);
+  if (observer) observer->queued(channel);
+}
+
 void Channels::charge(Channel& channel, Duration sending) {
   channel.unmetered += sending;
   if (!channel.meter.pending())
@@ -169,12 +189,16 @@ void Channels::follow(const std::set<LinkId>& changed) {
         continue;
       }
       Channel& channel = found->second;
+      const Instant now = network_.events().now();
+      const double slowdown = static_cast<double>(channel.rate.per_second) /
+                              static_cast<double>(links.capacity(channel.hop).per_second);
+      channel.host_sends_until = later(now, scaled(std::max(channel.host_sends_until - now, 0ns), slowdown));
       channel.rate = links.capacity(channel.hop);
       resize(channel);
       if (std::exchange(channel.carries, links.carries(link)) == links.carries(link) || channel.carries)
         continue;
       paths_differ = true;
-      channel.failed_at = channel.free_at = network_.events().now();
+      channel.failed_at = channel.free_at = channel.host_sends_until = channel.last_datagram_clears = now;
       channel.waiting.clear();
       channel.waiting_size = {};
       channel.unmetered = {};

@@ -16,6 +16,15 @@ namespace vgrid::flow {
 struct Channel : Sharing::Resource {
   Channel(Network& network, Hop direction);
 
+  /// What the flows that it limits have waiting for it, in bytes on the wire.
+  double queued() const;
+  /// The part of that which has not left its senders' hosts by this time, and so takes no room yet.
+  double still_to_come(Instant when) const;
+  /// The time that TCP's share of it takes for so many bytes.
+  Duration time_for(double bytes) const { return scaled(1s, 8 * bytes / capacity()); }
+  /// How long a newcomer waits behind those flows. Fair queueing lets it pass.
+  Duration queueing() const { return spec.qdisc == Qdisc::fq_codel ? 0s : time_for(queued()); }
+
   Hop hop;
   const LinkSpec& spec;
   /// What background traffic leaves.
@@ -23,6 +32,14 @@ struct Channel : Sharing::Resource {
   bool carries;
   Instant failed_at = Instant::min();
   LinkMeter& record;
+
+  double queued_here = 0;
+  /// The latest additions to that, by when they leave their hosts.
+  std::multimap<Instant, double> coming;
+  /// By worker.
+  std::map<std::size_t, double> queued_elsewhere;
+  /// If it leads out of a host, until when that host's TCP keeps it busy.
+  Instant host_sends_until{};
 
   // Datagrams queue, as in the packet model.
   struct Waiting {
@@ -33,6 +50,7 @@ struct Channel : Sharing::Resource {
   std::deque<Waiting> waiting;
   Bytes waiting_size;
   Instant free_at{};
+  Instant last_datagram_clears{};
   /// The time that they have needed since the meter last looked, and their share of the time before.
   Duration unmetered{};
   double datagram_share = 0;
@@ -42,10 +60,9 @@ struct Channel : Sharing::Resource {
 };
 
 struct Path {
-  /// Empty for loopback, and where there is no route.
+  /// Empty where there is no route.
   std::vector<Channel*> channels;
   std::vector<Sharing::Resource*> resources;
-  bool is_loopback = false;
 
   std::vector<Hop> hops() const;
   bool is_open() const;
@@ -54,6 +71,7 @@ struct Path {
   Duration delay(Bytes size) const;
   /// The part of that which the slowest link takes to send it.
   Duration slowest_sending(Bytes size) const;
+  Duration queueing() const;
   Duration draw_jitter(RandomStream& random) const;
   /// Whether a link failed before what was sent at this time had crossed it.
   bool was_cut(Instant sent) const;
@@ -70,6 +88,7 @@ class Channels {
     virtual void began(const Sharing::Flow& flow, const Path& path) = 0;
     virtual void ended(const Sharing::Flow& flow) = 0;
     virtual void metered(const Channel& channel) = 0;
+    virtual void queued(const Channel& channel) = 0;
   };
 
   explicit Channels(Network& network)
@@ -87,6 +106,7 @@ class Channels {
   // The same for another worker's flow.
   void join(Sharing::Flow& flow, const Path& path);
   void leave(Sharing::Flow& flow);
+  void add_queued(Channel& channel, double bytes);
   /// A datagram takes this long to send, and TCP goes without that time.
   void charge(Channel& channel, Duration sending);
   void set_datagram_share(Channel& channel, double share);

@@ -8,32 +8,30 @@
 
 namespace vgrid::flow {
 
-void Datagrams::send(const IpPacket& packet, NodeId from) {
+Instant Datagrams::send(const IpPacket& packet, NodeId from) {
   const auto to = network_.node_at(packet.destination, from);
-  if (!to) return;
-  if (*to == from) {
-    EventQueue& events = network_.events();
-    events.schedule(events.now(), owner_of(from),
-                    [this, packet, from] { network_.node(from).receive(packet); });
-    return;
-  }
+  if (!to) return network_.events().now();
   const std::uint64_t room = (network_.path_mtu(from, packet.destination).count - sizeof(iphdr)) / 8 * 8;
-  forward({packet, *to, std::max<std::uint64_t>((packet.payload.size() + room - 1) / room, 1)}, from);
+  return forward({packet, *to, std::max<std::uint64_t>((packet.payload.size() + room - 1) / room, 1)}, from,
+                 true);
 }
 
-void Datagrams::forward(Datagram datagram, NodeId at) {
-  const auto hop = network_.links().next_hop(at, datagram.to);
-  if (!hop) return;
-  Channel& channel = network_.channels()[*hop];
+// A node's own sockets wait for its link, so their packets always fit.
+Instant Datagrams::forward(Datagram datagram, NodeId at, bool is_own) {
   const Instant now = network_.events().now();
+  const auto hop = network_.links().next_hop(at, datagram.to);
+  if (!hop) return now;
+  Channel& channel = network_.channels()[*hop];
+  const LinkSpec& link = channel.spec;
   for (; !channel.waiting.empty() && channel.waiting.front().leaves <= now; channel.waiting.pop_front())
     channel.waiting_size.count -= channel.waiting.front().size.count;
   const Bytes size{datagram.packet.payload.size() + datagram.fragments * sizeof(iphdr)};
+  const Bytes limit = link.qdisc == Qdisc::red ? link.red_threshold() : link.queue_size();
   const bool fits =
-      channel.waiting.empty() || channel.waiting_size.count + size.count <= channel.spec.queue_size().count;
+      is_own || channel.waiting.empty() || channel.waiting_size.count + size.count <= limit.count;
   if (!channel.carries || !fits) {
     channel.record.add_drops(1);
-    return;
+    return now;
   }
 
   const Duration sending = channel.rate.time_for({size.count + datagram.fragments * kFrameOverhead.count});
@@ -41,20 +39,22 @@ void Datagrams::forward(Datagram datagram, NodeId at) {
   channel.waiting_size.count += size.count;
   channel.free_at = later(channel.waiting.back().leaves, sending);
   network_.channels().charge(channel, sending);
-  const LinkSpec& link = channel.spec;
+  const Instant departure = channel.last_datagram_clears =
+      std::max(later(channel.free_at, channel.queueing()), channel.last_datagram_clears);
   if (link.loss > 0 && channel.random.fraction() >= std::pow(1 - link.loss, datagram.fragments)) {
     channel.record.add_drops(1);
-    return;
+    return departure;
   }
   const Duration delay = link.jitter > 0s ? link.delay(channel.random.fraction()) : link.latency;
   const NodeId next = network_.links().end_of(*hop);
-  const Instant arrival = later(channel.free_at, delay);
+  const Instant arrival = later(departure, delay);
   DatagramMail mail{std::move(datagram), *hop, now};
   if (network_.is_here(next)) {
     network_.pass(at, next, arrival, [this, mail = std::move(mail)]() mutable { land(std::move(mail)); });
   } else {
     network_.outbox().post(at, next, arrival, pack_mail(std::move(mail)));
   }
+  return departure;
 }
 
 void Datagrams::land(DatagramMail mail) {
@@ -69,17 +69,8 @@ void Datagrams::arrive(Datagram datagram, NodeId at) {
     network_.node(at).complain(datagram.packet, ICMP_TIME_EXCEEDED, ICMP_EXC_TTL);
   } else {
     --datagram.packet.time_to_live;
-    forward(std::move(datagram), at);
+    forward(std::move(datagram), at, false);
   }
-}
-
-Duration Datagrams::backlog(NodeId from, Ipv4 destination, Bytes allowance) {
-  const auto to = network_.node_at(destination, from);
-  const auto hop = to ? network_.links().next_hop(from, *to) : std::nullopt;
-  if (!hop) return {};
-  const Channel& channel = network_.channels()[*hop];
-  allowance = std::min(allowance, Bytes{channel.spec.queue_size().count / 2});
-  return std::max(channel.free_at - network_.events().now() - channel.rate.time_for(allowance), 0ns);
 }
 
 }  // namespace vgrid::flow

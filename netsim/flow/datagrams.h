@@ -1,4 +1,5 @@
-// UDP and ICMP in the flow model. Datagrams go hop by hop, and queue only behind each other.
+// UDP and ICMP in the flow model. Datagrams go hop by hop. They wait behind each other and behind TCP, but
+// only other datagrams can leave them no room.
 #pragma once
 
 #include "netsim/flow/channels.h"
@@ -12,14 +13,13 @@ class Datagrams {
  public:
   explicit Datagrams(FlowNetwork& network) : network_(network) {}
 
-  void send(const IpPacket& packet, NodeId from);
-  /// As in Transport.
-  Duration backlog(NodeId from, Ipv4 destination, Bytes allowance);
+  /// Returns when the packet will have left that node.
+  Instant send(const IpPacket& packet, NodeId from);
   /// The datagram has crossed the hop, unless that failed meanwhile.
   void land(DatagramMail mail);
 
  private:
-  void forward(Datagram datagram, NodeId at);
+  Instant forward(Datagram datagram, NodeId at, bool is_own);
   void arrive(Datagram datagram, NodeId at);
 
   FlowNetwork& network_;

@@ -10,7 +10,7 @@ class FlowNode;
 
 class FlowNetwork : public Network {
  public:
-  FlowNetwork(const Experiment& experiment, EventQueue& events, const Share& share);
+  FlowNetwork(const Experiment& experiment, EventQueue& events, const Settings& settings);
   ~FlowNetwork() override;
 
   Transport& transport(HostId host) override;
@@ -19,8 +19,8 @@ class FlowNetwork : public Network {
   Channels& channels() { return channels_; }
   Datagrams& datagrams() { return datagrams_; }
 
-  /// Hands a segment to its node at `arrival`, unless the path fails under it.
-  void carry(Segment segment, std::shared_ptr<const Path> path, NodeId from, NodeId to, Instant arrival);
+  /// Hands a chunk to its node at `arrival`, unless the path fails under it.
+  void carry(Chunk chunk, std::shared_ptr<const Path> path, NodeId from, NodeId to, Instant arrival);
 
  private:
   void follow(const std::set<LinkId>& changed) override { channels_.follow(changed); }

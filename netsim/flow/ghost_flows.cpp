@@ -24,6 +24,21 @@ void GhostFlows::metered(const Channel& channel) {
     network_.outbox().post_to_all(pack_mail(MeterMail{channel.hop, channel.datagram_share}));
 }
 
+void GhostFlows::queued(const Channel& channel) {
+  constexpr Duration kReportPeriod = 1ms;
+  if (!public_hops_.contains(channel.hop)) return;
+  unreported_.insert(channel.hop);
+  if (reporting_.pending()) return;
+  reporting_.set(network_.events().now() + kReportPeriod, [this] {
+    Outbox& outbox = network_.outbox();
+    for (const Hop hop : std::exchange(unreported_, {})) {
+      const Channel& own = channels_[hop];
+      const double bytes = own.queued_here - own.still_to_come(network_.events().now());
+      outbox.post_to_all(pack_mail(QueueMail{hop, outbox.share().worker, bytes}));
+    }
+  });
+}
+
 void GhostFlows::take(const FlowMail& mail) {
   Sharing::Flow& flow = foreign_flows_.try_emplace(mail.worker_and_number, [] {}).first->second;
   if (mail.hops.empty()) {

@@ -15,11 +15,13 @@ namespace vgrid::flow {
 
 class GhostFlows : public Channels::Observer {
  public:
-  GhostFlows(Network& network, Channels& channels) : network_(network), channels_(channels) {}
+  GhostFlows(Network& network, Channels& channels)
+      : network_(network), channels_(channels), reporting_(network.events(), Owner::coordinator) {}
 
   void began(const Sharing::Flow& flow, const Path& path) override;
   void ended(const Sharing::Flow& flow) override;
   void metered(const Channel& channel) override;
+  void queued(const Channel& channel) override;
 
   void take(const FlowMail& mail);
 
@@ -36,6 +38,9 @@ class GhostFlows : public Channels::Observer {
   std::map<std::uint64_t, const Path*> private_flows_;
   std::set<Hop> public_hops_;
   std::map<std::pair<std::size_t, std::uint64_t>, Sharing::Flow> foreign_flows_;
+  /// The public hops whose queues have changed since the others were told.
+  std::set<Hop> unreported_;
+  Timer reporting_;
 };
 
 }  // namespace vgrid::flow

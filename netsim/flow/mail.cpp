@@ -1,6 +1,6 @@
 #include "netsim/flow/mail.h"
 
-#include "core/packing.h"
+#include "netsim/tcp/packed_segment.h"
 
 namespace vgrid {
 
@@ -9,13 +9,13 @@ VGRID_FIELDS(IpPacket, source, destination, protocol, time_to_live, payload, typ
 
 namespace flow {
 
-VGRID_FIELDS(Segment, kind, ends, incarnation, number, offset, bytes, fin, head_start, senders_round_trip,
-             in_order, beyond, latest_number, window_end, lead)
-VGRID_FIELDS(SegmentMail, segment, hops, sent)
+VGRID_FIELDS(Chunk, ends, segments)
+VGRID_FIELDS(ChunkMail, chunk, hops, sent)
 VGRID_FIELDS(Datagram, packet, to, fragments)
 VGRID_FIELDS(DatagramMail, datagram, hop, sent)
 VGRID_FIELDS(FlowMail, worker_and_number, hops)
 VGRID_FIELDS(MeterMail, hop, datagram_share)
+VGRID_FIELDS(QueueMail, hop, worker, bytes)
 
 std::string pack_mail(const Mail& mail) { return pack(mail); }
 Mail unpack_mail(std::string bytes) { return unpack<Mail>(std::move(bytes)); }

@@ -5,12 +5,19 @@
 
 #include "core/ip_packet.h"
 #include "grid/link_states.h"
-#include "netsim/flow/segment.h"
+#include "netsim/tcp/segment.h"
 
 namespace vgrid::flow {
 
-struct SegmentMail {
-  Segment segment;
+/// A run of TCP's segments.
+struct Chunk {
+  /// As the receiver sees them.
+  FourTuple ends;
+  tcp::Segment segments;
+};
+
+struct ChunkMail {
+  Chunk chunk;
   /// Never empty.
   std::vector<Hop> hops;
   Instant sent;
@@ -40,7 +47,14 @@ struct MeterMail {
   double datagram_share;
 };
 
-using Mail = std::variant<SegmentMail, DatagramMail, FlowMail, MeterMail>;
+/// What one worker's flows have waiting for a hop.
+struct QueueMail {
+  Hop hop;
+  std::size_t worker;
+  double bytes;
+};
+
+using Mail = std::variant<ChunkMail, DatagramMail, FlowMail, MeterMail, QueueMail>;
 
 std::string pack_mail(const Mail& mail);
 Mail unpack_mail(std::string bytes);

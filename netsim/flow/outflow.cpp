@@ -2,59 +2,106 @@
 
 #include <cmath>
 
-#include "netsim/tcp/linux_rules.h"
+#include "netsim/flow/flow_node.h"
 
 namespace vgrid::flow {
 namespace {
 
-constexpr std::uint64_t kLargestChunk = 1 << 20;
-/// A reader sees a steady stream in steps of at most this.
-constexpr Duration kLongestChunk = 20ms;
-constexpr Duration kCodelTarget = 5ms;
-constexpr Duration kCodelInterval = 100ms;
+constexpr std::size_t kLargestChunk = 1 << 20;
+
+/// What the first `count` of the segments take on a link.
+std::uint64_t on_wire(const tcp::Segment& segments, std::size_t count) {
+  return std::min(segments.payload.size(), count * segments.segment_size) +
+         count * (segments.header.size() + kFrameOverhead.count);
+}
 
 }  // namespace
 
-Outflow::Outflow(Channels& channels, EventQueue& events, NodeId from, NodeId to, std::uint32_t segment,
-                 RandomStream& random, Sink sink)
-    : channels_(channels),
-      events_(events),
-      from_(from),
-      to_(to),
-      segment_(segment),
-      random_(random),
-      sink_(std::move(sink)),
+Outflow::Outflow(FlowNode& node, const FourTuple& ends)
+    : node_(node),
+      channels_(node.network().channels()),
+      events_(node.network().events()),
+      ends_(ends),
+      peer_(node.network().node_at(ends.remote.address, node.id()).value()),
       flow_([this] {
         catch_up();
         set_rate(flow_.rate());
         plan();
       }),
-      departure_(events, owner_of(from)) {}
+      departure_(events_, owner_of(node.id())) {}
 
-void Outflow::add(const Span& span) {
-  waiting_.push_back(span);
-  backlog_ += span.size;
+Instant Outflow::send(tcp::Segment segments) {
+  const Instant now = events_.now();
+  auto path = path_ ? path_ : channels_.path(node_.id(), peer_);
+  if (!path->is_open()) return now;
+  // A FIN or a reset must not overtake the data.
+  if (segments.payload.empty() && !segments.header.has(tcp::kFin | tcp::kRst)) {
+    send_bare(std::move(segments), std::move(path));
+    return now;
+  }
+  Channel& own = *path->channels.front();
+  const Instant departure = own.host_sends_until =
+      later(std::max(own.host_sends_until, now),
+            own.time_for(static_cast<double>(on_wire(segments, segments.count()))));
+  if (!fit_into_queue(segments, *path, departure)) return departure;
+  // The queue still counts all of the chunk that is on its way out.
+  catch_up();
+  const Instant clear_at =
+      later(now, path->queueing()) - (rate_ > 0 ? bottleneck(*path).time_for(drained_bits_ / 8) : 0s);
+  backlog_ += on_wire(segments, segments.count());
+  waiting_.push_back({std::move(segments), clear_at});
+  if (!path_) {
+    drained_bits_ = 0;
+    node_.keep(shared_from_this());
+    join();
+  }
   record_backlog();
-  if (path_) return;
-  drained_bits_ = 0;
-  began_ = events_.now();
-  join();
+  return departure;
 }
 
-void Outflow::clear() {
-  waiting_.clear();
-  backlog_ = 0;
-  leave();
+// It takes no capacity.
+void Outflow::send_bare(tcp::Segment segment, std::shared_ptr<const Path> path) {
+  if (const double loss = path->loss(); loss > 0 && node_.random().fraction() < loss) return;
+  const Duration delay =
+      path->delay(segment.packet_size(0)) + path->queueing() + path->draw_jitter(node_.random());
+  last_bare_arrives_ = std::max(later(events_.now(), delay), last_bare_arrives_);
+  node_.network().carry({{ends_.remote, ends_.local}, std::move(segment)}, std::move(path), node_.id(), peer_,
+                        last_bare_arrives_);
+}
+
+// The queue goes on draining until the segments have come to it. On average, half of a chunk has drained
+// already.
+bool Outflow::fit_into_queue(tcp::Segment& segments, const Path& path, Instant departure) const {
+  Channel& channel = bottleneck(path);
+  if (&channel == path.channels.front()) return true;
+  const auto packet = static_cast<double>(segments.packet_size(0).count);
+  const double queued = channel.queued() - (channel.capacity() * to_seconds(departure - events_.now()) +
+                                            rate_ * to_seconds(segments.may_wait) / 2) /
+                                               8;
+  // One more is on the link.
+  double room = std::max(static_cast<double>(channel.spec.queue_size().count) / packet, 1.0) + 1 -
+                queued / (packet + kFrameOverhead.count);
+  if (room < static_cast<double>(segments.count()))
+    room += channel.still_to_come(departure) / (packet + kFrameOverhead.count);
+  if (room < static_cast<double>(segments.count())) {
+    const auto fitting = static_cast<std::size_t>(std::max(room, 0.0));
+    channel.record.add_drops(static_cast<double>(segments.count() - fitting));
+    if (fitting == 0) return false;
+    segments = segments.slice(0, fitting);
+  }
+  channel.coming.erase(channel.coming.begin(), channel.coming.upper_bound(events_.now()));
+  channel.coming.emplace(departure, on_wire(segments, segments.count()));
+  return true;
 }
 
 void Outflow::join() {
-  path_ = channels_.path(from_, to_);
+  path_ = channels_.path(node_.id(), peer_);
   listener_ = channels_.listeners.emplace(channels_.listeners.end(), [this] {
     catch_up();
     leave();
     join();
   });
-  if (path_->is_open() && !path_->is_loopback) {
+  if (path_->is_open()) {
     channels_.add(flow_, *path_);
   } else {
     plan();
@@ -74,101 +121,112 @@ void Outflow::catch_up() {
   drained_bits_ += rate_ * to_seconds(events_.now() - std::exchange(counted_, events_.now()));
 }
 
-double Outflow::bits_on_wire(std::uint64_t size) const {
-  return 8 * static_cast<double>(size + segments_in(size) * (kTcpHeaders.count + kFrameOverhead.count));
-}
-
-// What meets no link, or a dead one, leaves at once.
+// What meets a dead link leaves at once, and is lost.
 void Outflow::plan() {
-  if (!flow_.is_active()) {
-    departure_.set(events_.now(), [this] { Sink{sink_}(cut(chunk_size())); });
-    return;
-  }
-  const std::uint64_t size = chunk_size();
-  const Duration rest = scaled(1s, std::max(bits_on_wire(size) - drained_bits_, 0.0) / rate_);
-  // The sink may destroy this.
-  departure_.set(later(events_.now(), rest), [this, size] { Sink{sink_}(cut(size)); });
-}
-
-// The acknowledgement of a chunk can be brought forward by an eighth of a round trip, so up to that size
-// TCP's clock ticks as it would for single segments. A larger chunk does no harm if the rest of the flight
-// keeps the bottleneck busy until it is acknowledged.
-std::uint64_t Outflow::chunk_size() {
-  std::uint64_t most = kLargestChunk;
-  if (flow_.is_active()) {
-    const double in_round_trip = rate_ / 8 * 2 * to_seconds(path_->delay(kTcpHeaders));
-    const double harmless =
-        std::max({2.0 * segment_, in_round_trip / 8, (static_cast<double>(flight_) - in_round_trip) / 2});
-    double segments =
-        std::min({harmless, rate_ / 8 * to_seconds(kLongestChunk), static_cast<double>(most)}) / segment_;
-    if (const double loss = path_->loss(); std::exchange(drawn_for_, loss) != loss)
-      good_segments_ = loss > 0 ? std::floor(std::log1p(-random_.fraction()) / std::log1p(-loss)) : HUGE_VAL;
-    segments = std::min(segments, good_segments_);
-    most = std::max<std::uint64_t>(static_cast<std::uint64_t>(segments), 1) * segment_;
-  }
+  const std::size_t most = chunk_limit();
+  std::size_t count = 0;
   std::uint64_t size = 0;
-  for (const Span& span : waiting_) {
-    if (size >= most || span.offset != waiting_[0].offset + size || span.repeated != waiting_[0].repeated)
-      break;
-    size += span.size;
+  for (auto each = waiting_.begin(); each != waiting_.end() && count < most; ++each) {
+    if (count > 0 && !std::prev(each)->segments.is_continued_by(each->segments)) break;
+    const std::size_t taken = std::min(each->segments.count(), most - count);
+    count += taken;
+    size += on_wire(each->segments, taken);
   }
-  return std::min(size, most);
+  const double bits = std::max(8 * static_cast<double>(size) - drained_bits_, 0.0);
+  const Duration rest = flow_.is_active() ? scaled(1s, bits / rate_) : 0s;
+  departure_.set(later(events_.now(), rest), [this, count] { shared_from_this()->depart(count); });
 }
 
-Chunk Outflow::cut(std::uint64_t size) {
-  const Instant now = events_.now();
-  Chunk chunk{{waiting_[0].offset, size, std::min(waiting_[0].first_at, began_), {}, waiting_[0].repeated},
-              now - began_,
-              !path_->is_open()};
-  for (std::uint64_t left = size; left > 0;) {
-    Span& span = waiting_.front();
-    const std::uint64_t part = std::min(left, span.size);
-    span.first_at +=
-        scaled(span.last_at - span.first_at, static_cast<double>(part) / static_cast<double>(span.size));
-    chunk.last_at = std::min(span.first_at, now);
-    span.offset += part;
-    span.size -= part;
-    left -= part;
-    if (span.size == 0) waiting_.pop_front();
+// A segment that is lost makes a chunk of its own.
+std::size_t Outflow::chunk_limit() {
+  const tcp::Segment& first = waiting_.front().segments;
+  if (const double loss = path_->loss(); std::exchange(drawn_for_, loss) != loss)
+    good_segments_ =
+        loss > 0 ? std::floor(std::log1p(-node_.random().fraction()) / std::log1p(-loss)) : HUGE_VAL;
+  const double bytes = std::min<double>(rate_ / 8 * to_seconds(first.may_wait), kLargestChunk);
+  return static_cast<std::size_t>(
+      std::max(std::min(1 + bytes / static_cast<double>(on_wire(first, 1)), good_segments_), 1.0));
+}
+
+Outflow::Waiting Outflow::take(std::size_t count) {
+  std::optional<Waiting> chunk;
+  while (count > 0) {
+    auto& [segments, clear_at] = waiting_.front();
+    const std::size_t all = segments.count();
+    const std::size_t taken = std::min(all, count);
+    tcp::Segment part = segments.slice(0, taken);
+    if (chunk) {
+      chunk->segments.append(part);
+      chunk->clear_at = clear_at;
+    } else {
+      chunk = {std::move(part), clear_at};
+    }
+    if (taken == all) {
+      waiting_.pop_front();
+    } else {
+      segments = segments.slice(taken, all - taken);
+    }
+    count -= taken;
   }
+  return std::move(chunk).value();
+}
+
+void Outflow::depart(std::size_t count) {
+  auto [chunk, clear_at] = take(count);
+  const std::uint64_t size = on_wire(chunk, count);
   backlog_ -= size;
-  if (flow_.is_active()) {
-    catch_up();
-    drained_bits_ -= bits_on_wire(size);
-    chunk.lost = good_segments_ < 1;
-    good_segments_ -= static_cast<double>(segments_in(size));
-    if (chunk.lost) drawn_for_ = -1;
-    judge_wait(chunk);
-    record_backlog();
-    record_drops(chunk);
+  catch_up();
+  drained_bits_ = flow_.is_active() ? drained_bits_ - 8 * static_cast<double>(size) : 0;
+  if (flow_.is_active() && survives(chunk)) {
+    // The time on the slowest link has passed already.
+    const Bytes packet = chunk.packet_size(0);
+    const Duration slowest = path_->slowest_sending(packet);
+    const Duration delay = path_->delay(packet) - slowest + path_->draw_jitter(node_.random());
+    last_chunk_arrives_ =
+        std::max(later(std::max(events_.now(), later(clear_at, slowest)), delay), last_chunk_arrives_);
+    node_.network().carry({{ends_.remote, ends_.local}, std::move(chunk)}, path_, node_.id(), peer_,
+                          last_chunk_arrives_);
   }
-  began_ = now;
-  if (backlog_ == 0) {
+  if (waiting_.empty()) {
     leave();
+    node_.release(*this);
   } else {
+    record_backlog();
     plan();
   }
-  return chunk;
 }
 
-// Each flow has a queue of its own here. Its wait stands for the wait in the queue that all would share.
-void Outflow::judge_wait(Chunk& chunk) {
-  const Duration wait = began_ - chunk.first_at;
-  const Channel& own = *path_->channels.front();
-  if (own.used() > 0.999 * own.capacity()) {
-    chunk.held_back = wait > tcp::kOwnQueue;
-    return;
+bool Outflow::survives(tcp::Segment& chunk) {
+  const std::size_t count = chunk.count();
+  if (std::exchange(good_segments_, good_segments_ - static_cast<double>(count)) < 1) {
+    drawn_for_ = -1;
+    // The model draws a loss for the whole path, so its links share the blame.
+    double sum = 0;
+    for (const Channel* channel : path_->channels) sum += channel->spec.loss;
+    for (Channel* channel : path_->channels) {
+      if (channel->spec.loss > 0) channel->record.add_drops(channel->spec.loss / sum);
+    }
+    return false;
   }
-  const Channel& channel = bottleneck();
-  const Duration room = channel.rate.time_for(channel.spec.queue_size());
-  const bool watches_delay = channel.spec.qdisc == Qdisc::codel || channel.spec.qdisc == Qdisc::fq_codel;
-  if (wait <= kCodelTarget) queue_was_short_ = events_.now();
-  chunk.overflowed = wait > (channel.spec.qdisc == Qdisc::red ? room / 6 : room) ||
-                     (watches_delay && events_.now() - queue_was_short_ > kCodelInterval);
-  if (chunk.overflowed) queue_was_short_ = events_.now();
+  Channel& channel = bottleneck(*path_);
+  const Duration own_wait = scaled(1s, 8 * static_cast<double>(backlog_) / rate_);
+  if (!early_drops_.strikes(channel, own_wait, count, events_.now(), node_.random())) return true;
+  if (chunk.ecn == tcp::Ecn::capable) {
+    chunk.ecn = tcp::Ecn::congested;
+    return true;
+  }
+  channel.record.add_drops(1);
+  chunk = chunk.slice(1, count - 1);
+  return count > 1;
 }
 
-Channel& Outflow::bottleneck() const { return static_cast<Channel&>(*flow_.bottleneck()); }
+// A flow that has no rate yet is taken to wait for the link with the least capacity to spare.
+Channel& Outflow::bottleneck(const Path& path) const {
+  if (flow_.bottleneck()) return static_cast<Channel&>(*flow_.bottleneck());
+  return **std::ranges::min_element(path.channels, {}, [](const Channel* channel) {
+    return channel->capacity() / static_cast<double>(channel->flows() + 1);
+  });
+}
 
 void Outflow::set_rate(double rate) {
   for (Channel* channel : path_->channels) channel->record.add_rate(rate - rate_);
@@ -177,21 +235,10 @@ void Outflow::set_rate(double rate) {
 }
 
 void Outflow::record_backlog() {
-  auto& [meter, bytes] = recorded_backlog_;
-  if (meter) meter->add_queued(-bytes);
-  recorded_backlog_ = {flow_.bottleneck() ? &bottleneck().record : nullptr, static_cast<double>(backlog_)};
-  if (meter) meter->add_queued(bytes);
-}
-
-// The model draws a loss for the whole path, so its links share the blame.
-void Outflow::record_drops(const Chunk& chunk) const {
-  if (chunk.overflowed) bottleneck().record.add_drops(1);
-  if (!chunk.lost) return;
-  double sum = 0;
-  for (const Channel* channel : path_->channels) sum += channel->spec.loss;
-  for (Channel* channel : path_->channels) {
-    if (channel->spec.loss > 0) channel->record.add_drops(channel->spec.loss / sum);
-  }
+  auto& [channel, bytes] = recorded_backlog_;
+  if (channel) channels_.add_queued(*channel, -bytes);
+  recorded_backlog_ = {flow_.is_active() ? &bottleneck(*path_) : nullptr, static_cast<double>(backlog_)};
+  if (channel) channels_.add_queued(*channel, bytes);
 }
 
 }  // namespace vgrid::flow

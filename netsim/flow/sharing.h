@@ -22,6 +22,7 @@ class Sharing {
     Resource(double capacity, std::uint64_t rank) : capacity_(capacity), rank_(rank) {}
     double capacity() const { return capacity_; }
     double used() const { return used_; }
+    std::size_t flows() const { return users_.size(); }
 
    private:
     friend Sharing;

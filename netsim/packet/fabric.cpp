@@ -2,16 +2,15 @@
 
 #include "core/bytes.h"
 #include "netsim/packet/ip_node.h"
-#include "netsim/packet/packet_bytes.h"
 
 namespace vgrid::packet {
 
-Fabric::Fabric(const Experiment& experiment, EventQueue& events, const Captures& captures, const Share& share)
-    : Network(experiment, events, share),
+Fabric::Fabric(const Experiment& experiment, EventQueue& events, const Settings& settings)
+    : Network(experiment, events, settings),
       simulator_(events),
       wires_(grid().links.size()),
       nodes_(grid().nodes.size()) {
-  for (const auto& [link, file] : captures) {
+  for (const auto& [link, file] : settings.captures) {
     if (is_here(grid()[link].a)) taps_.try_emplace(link, file, experiment.time.start);
   }
 }
@@ -35,18 +34,18 @@ Wire* Fabric::wire_towards(NodeId from, Ipv4 destination) {
 }
 
 Wire& Fabric::wire(LinkId id) {
-  ns3::Ptr<Wire>& wire = wires_[index(id)];
+  std::unique_ptr<Wire>& wire = wires_[index(id)];
   if (!wire) {
     const auto tap = taps_.find(id);
-    wire = ns3::CreateObject<Wire>(*this, id, tap == taps_.end() ? nullptr : &tap->second);
-    for (const NodeId end : {grid()[id].a, grid()[id].b}) node(end).plug_in(wire);
+    wire = std::make_unique<Wire>(*this, id, tap == taps_.end() ? nullptr : &tap->second);
+    for (const NodeId end : {grid()[id].a, grid()[id].b}) node(end).plug_in(*wire);
   }
   return *wire;
 }
 
 void Fabric::receive(std::string bytes) {
   const auto passage = header_at<Wire::Passage>(bytes, 0);
-  wire(passage.link).arrive(passage, packet_with(std::string_view(bytes).substr(sizeof passage)));
+  wire(passage.link).arrive(passage, Train::unpacked(std::move(bytes.erase(0, sizeof passage))));
 }
 
 void Fabric::follow(const std::set<LinkId>& changed) {
@@ -56,7 +55,7 @@ void Fabric::follow(const std::set<LinkId>& changed) {
 }
 
 void Fabric::silence(NodeId id) {
-  if (nodes_[index(id)]) nodes_[index(id)]->drop_connections();
+  if (nodes_[index(id)]) nodes_[index(id)]->silence();
 }
 
 }  // namespace vgrid::packet

@@ -15,7 +15,7 @@ class IpNode;
 
 class Fabric : public Network {
  public:
-  Fabric(const Experiment& experiment, EventQueue& events, const Captures& captures, const Share& share);
+  Fabric(const Experiment& experiment, EventQueue& events, const Settings& settings);
   ~Fabric() override;
 
   Transport& transport(HostId host) override;
@@ -32,7 +32,7 @@ class Fabric : public Network {
 
   SimulatorBinding simulator_;
   std::map<LinkId, Tap> taps_;
-  std::vector<ns3::Ptr<Wire>> wires_;
+  std::vector<std::unique_ptr<Wire>> wires_;
   std::vector<std::unique_ptr<IpNode>> nodes_;
 };
 

@@ -1,192 +1,63 @@
 #include "netsim/packet/ip_node.h"
 
-#include <netinet/ip_icmp.h>
-#include <ns3/arp-l3-protocol.h>
-#include <ns3/icmpv4-l4-protocol.h>
-#include <ns3/ipv4-interface.h>
-#include <ns3/ipv4-routing-protocol.h>
-#include <ns3/traffic-control-layer.h>
-#include <ns3/udp-l4-protocol.h>
+#include <netinet/in.h>
+#include <ns3/socket.h>
 
+#include "netsim/packet/ip_hooks.h"
 #include "netsim/packet/packet_bytes.h"
-#include "netsim/packet/tcp_stack.h"
 
 namespace vgrid::packet {
-namespace {
-
-using ns3::Ipv4Header;
-using ns3::Packet;
-using ns3::Ptr;
-
-/// Forwards by the grid's own routes. ns-3's routing protocols need seconds of set-up on a large grid.
-class GridRouting : public ns3::Ipv4RoutingProtocol {
- public:
-  explicit GridRouting(IpNode& node) : node_(node) {}
-
-  Ptr<ns3::Ipv4Route> RouteOutput(Ptr<Packet>, const Ipv4Header& header, Ptr<ns3::NetDevice>,
-                                  ns3::Socket::SocketErrno& error) override {
-    const auto& route = node_.egress(from_ns3(header.GetDestination())).route;
-    error = route ? ns3::Socket::ERROR_NOTERROR : ns3::Socket::ERROR_NOROUTETOHOST;
-    return route;
-  }
-
-  bool RouteInput(Ptr<const Packet> packet, const Ipv4Header& header, Ptr<const ns3::NetDevice> device,
-                  UnicastForwardCallback forward, MulticastForwardCallback, LocalDeliverCallback deliver,
-                  ErrorCallback) override {
-    const Ipv4 destination = from_ns3(header.GetDestination());
-    if (node_.is_own(destination)) {
-      deliver(packet, header, device->GetIfIndex());
-      return true;
-    }
-    const auto& route = node_.egress(destination).route;
-    if (route) forward(route, packet, header);
-    return route != nullptr;
-  }
-
-  void NotifyInterfaceUp(std::uint32_t) override {}
-  void NotifyInterfaceDown(std::uint32_t) override {}
-  void NotifyAddAddress(std::uint32_t, ns3::Ipv4InterfaceAddress) override {}
-  void NotifyRemoveAddress(std::uint32_t, ns3::Ipv4InterfaceAddress) override {}
-  void SetIpv4(Ptr<ns3::Ipv4>) override {}
-  void PrintRoutingTable(Ptr<ns3::OutputStreamWrapper>, ns3::Time::Unit) const override {}
-
- private:
-  IpNode& node_;
-};
-
-/// The host's sockets own UDP's ports. ns-3 sends "port unreachable" for what they leave.
-class Udp : public ns3::UdpL4Protocol {
- public:
-  explicit Udp(IpNode& node) : node_(node) {}
-  using UdpL4Protocol::Receive;
-  RxStatus Receive(Ptr<Packet> packet, const Ipv4Header& header, Ptr<ns3::Ipv4Interface>) override {
-    return node_.hand_up(*packet, header) ? RX_OK : RX_ENDPOINT_UNREACH;
-  }
-
- private:
-  IpNode& node_;
-};
-
-/// The host's sockets see every ICMP message. ns-3's own echo has no checksum, and one that is cut into
-/// fragments could not get it later.
-class Icmp : public ns3::Icmpv4L4Protocol {
- public:
-  explicit Icmp(IpNode& node) : node_(node) {}
-  using Icmpv4L4Protocol::Receive;
-  RxStatus Receive(Ptr<Packet> packet, const Ipv4Header& header, Ptr<ns3::Ipv4Interface>) override {
-    node_.hand_up(*packet, header);
-    IpPacket echo{.source = from_ns3(header.GetDestination()),
-                  .destination = from_ns3(header.GetSource()),
-                  .protocol = IPPROTO_ICMP,
-                  .payload = content_of(*packet)};
-    if (echo.payload.size() < sizeof(icmphdr) || echo.payload[0] != ICMP_ECHO) return RX_OK;
-    echo.payload[0] = ICMP_ECHOREPLY;
-    set_icmp_checksum(echo.payload);
-    node_.send(echo);
-    return RX_OK;
-  }
-
- private:
-  IpNode& node_;
-};
-
-}  // namespace
 
 IpNode::IpNode(Fabric& fabric, NodeId id)
-    : fabric_(fabric),
-      id_(id),
-      address_(fabric.grid()[id].address),
+    : NodeTransport(fabric, id),
+      fabric_(fabric),
       node_(ns3::CreateObject<ns3::Node>()),
-      ip_(ns3::CreateObject<ns3::Ipv4L3Protocol>()),
-      tcp_(ns3::CreateObject<TcpStack>(*this)) {
-  node_->AggregateObject(ns3::CreateObject<ns3::TrafficControlLayer>());
-  node_->AggregateObject(ns3::CreateObject<ns3::ArpL3Protocol>());
-  node_->AggregateObject(ip_);
-  node_->AggregateObject(ns3::CreateObject<Icmp>(*this));
-  node_->AggregateObject(tcp_);
-  ip_->Insert(ns3::CreateObject<Udp>(*this));
-  ip_->SetRoutingProtocol(ns3::CreateObject<GridRouting>(*this));
-}
+      ip_(install_ip(*node_, *this)) {}
 
-IpNode::~IpNode() { drop_connections(); }
-
-void IpNode::drop_connections() { tcp_->drop_all(); }
-
-void IpNode::plug_in(const Ptr<Wire>& wire) {
-  const auto device = wire->device_at(id_);
-  device->Attach(wire);
+void IpNode::plug_in(const Wire& wire) {
+  const ns3::Ptr<Device> device = wire.device_at(id());
   node_->AddDevice(device);
-  const std::uint32_t port = ip_->AddInterface(device);
-  ip_->SetUp(port);
-  // The node would search all its ports' handlers for each packet, and a switch has thousands.
-  device->SetReceiveCallback(ns3::MakeCallback(&IpNode::receive, this));
+  ip_->SetUp(ip_->AddInterface(device));
+  device->on_arrival = [this, &wire](const Train::Ptr& train) { arrive(wire.device_at(id()), train); };
+  device->on_send = [this, &wire](const ns3::Packet& packet) {
+    const Train::Ptr train = Train::of_packet(packet, fabric_.events().now());
+    const Instant departure = wire.egress_at(id()).enqueue(train, own_departure_.has_value());
+    if (own_departure_) own_departure_ = departure;
+  };
 }
 
-bool IpNode::receive(Ptr<ns3::NetDevice> device, Ptr<const Packet> packet, std::uint16_t protocol,
-                     const ns3::Address& from) {
-  // ns-3's IP layer costs more for each hop than the rest of the path, so plain forwarding goes round it.
-  Ipv4Header header;
-  packet->PeekHeader(header);
-  if (is_diverted(from_ns3(header.GetDestination()))) {
-    sink_(content_of(*packet));
-    return true;
-  }
-  const Egress& next = egress(from_ns3(header.GetDestination()));
-  if (!next.wire || header.GetTtl() <= 1 || packet->GetSize() > next.wire->mtu().count) {
-    ip_->Receive(device, packet, protocol, from, from, ns3::NetDevice::PACKET_HOST);
-    return true;
-  }
-  const Ptr<Packet> onward = ns3::ConstCast<Packet>(packet);
-  onward->RemoveAtStart(header.GetSerializedSize());
-  header.SetTtl(header.GetTtl() - 1);
-  onward->AddHeader(header);
-  return next.route->GetOutputDevice()->Send(onward, from, protocol);
-}
-
-bool IpNode::is_diverted(Ipv4 destination) const {
-  if (!sink_ || fabric_.node_at(destination, id_) != id_) return false;
-  return fabric_.grid()[id_].host || destination != address_;
-}
-
-void IpNode::inject(std::string_view bytes) {
-  const Ptr<Packet> packet = packet_with(bytes);
-  Ipv4Header header;
-  packet->RemoveHeader(header);
-  const auto& route = egress(from_ns3(header.GetDestination())).route;
-  if (route) ip_->SendWithHeader(packet, header, route);
-}
-
-const IpNode::Egress& IpNode::egress(Ipv4 destination) {
+const IpNode::NextHop& IpNode::next_hop(Ipv4 destination) {
   const std::uint64_t version = fabric_.links().route_version();
-  if (std::exchange(route_version_, version) != version) egresses_.clear();
-  if (const auto known = egresses_.find(destination.bits); known != egresses_.end()) return known->second;
-  static const Egress none;
-  const Wire* wire = fabric_.wire_towards(id_, destination);
-  if (!wire && !is_own(destination)) return none;
+  if (std::exchange(route_version_, version) != version) next_hops_.clear();
+  if (const auto known = next_hops_.find(destination.bits); known != next_hops_.end()) return known->second;
+  static const NextHop none;
+  const Wire* wire = fabric_.wire_towards(id(), destination);
+  if (!wire) return none;
   const auto route = ns3::Create<ns3::Ipv4Route>();
   route->SetDestination(to_ns3(destination));
-  route->SetSource(to_ns3(wire ? address_ : destination));
+  route->SetSource(to_ns3(fabric_.grid()[id()].address));
   route->SetGateway(ns3::Ipv4Address::GetAny());
-  route->SetOutputDevice(wire ? Ptr<ns3::NetDevice>(wire->device_at(id_)) : ip_->GetNetDevice(0));
-  return egresses_[destination.bits] = {route, wire};
+  route->SetOutputDevice(wire->device_at(id()));
+  return next_hops_[destination.bits] = {route, wire};
 }
 
-bool IpNode::hand_up(const Packet& payload, const Ipv4Header& header) {
-  if (!user_) return false;
-  return user_->deliver({from_ns3(header.GetSource()), from_ns3(header.GetDestination()),
-                         header.GetProtocol(), header.GetTtl(), content_of(payload), header.GetTos()});
+tcp::Connection::Output IpNode::carrier_for(const FourTuple& ends) {
+  return [this, ends](tcp::Segment segments) {
+    const Wire* wire = next_hop(ends.remote.address).wire;
+    Instant departure = fabric_.events().now();
+    if (!wire) return departure;
+    const Train::Ptr train = Train::of_burst(ends, std::move(segments), departure);
+    if (fabric_.has_trains()) return wire->egress_at(id()).enqueue(train, true);
+    for (const Train::Part& part : train->parts())
+      departure = wire->egress_at(id()).enqueue(train->with({part}), true);
+    return departure;
+  };
 }
 
-bool IpNode::in_use(const FourTuple& ends) const { return tcp_->has(ends); }
-
-std::unique_ptr<Stream> IpNode::connect(const FourTuple& ends, const StreamOptions& options) {
-  return tcp_->connect(ends, options);
-}
-
-void IpNode::send(const IpPacket& packet) {
-  const auto& route = egress(packet.destination).route;
-  if (!route) return;
-  const Ptr<Packet> payload = packet_with(packet.payload);
+Instant IpNode::carry(const IpPacket& packet) {
+  const auto& route = next_hop(packet.destination).route;
+  if (!route) return fabric_.events().now();
+  const ns3::Ptr<ns3::Packet> payload = packet_with(packet.payload);
   ns3::SocketIpTtlTag hops;
   hops.SetTtl(packet.time_to_live);
   payload->AddPacketTag(hops);
@@ -195,15 +66,83 @@ void IpNode::send(const IpPacket& packet) {
     service.SetTos(packet.type_of_service);
     payload->AddPacketTag(service);
   }
+  own_departure_ = fabric_.events().now();
   ip_->Send(payload, to_ns3(packet.source), to_ns3(packet.destination), packet.protocol, route);
+  return *std::exchange(own_departure_, std::nullopt);
 }
 
-Duration IpNode::backlog(Ipv4 destination, Bytes allowance) {
-  const Wire* wire = egress(destination).wire;
-  if (!wire) return {};
-  const Bytes queued = wire->queued_at(id_);
-  allowance = std::min(allowance, Bytes{wire->spec().queue_size().count / 2});
-  return queued > allowance ? wire->rate_from(id_).time_for({queued.count - allowance.count}) : Duration();
+void IpNode::arrive(const ns3::Ptr<Device>& device, const Train::Ptr& train) {
+  const ns3::Ipv4Header& header = train->GetHeader();
+  const Ipv4 destination = from_ns3(header.GetDestination());
+  if (is_diverted(destination)) {
+    return at_each_part(train, fabric_.events(), [this](const Train::Ptr& single) {
+      sink_(content_of(*single->packet_of(single->parts().front())));
+    });
+  }
+  if (train->burst() && is_own(destination)) return deliver(train);
+  // ns-3's IP layer costs more for each hop than the rest of the path, so plain forwarding goes round it.
+  const Wire* next = is_own(destination) ? nullptr : next_hop(destination).wire;
+  if (next && header.GetTtl() > 1 && train->parts().front().size <= next->mtu()) {
+    next->egress_at(id()).enqueue(train->forwarded(), false);
+    return;
+  }
+  at_each_part(train, fabric_.events(), [this, device](const Train::Ptr& single) {
+    ip_->Receive(device, single->packet_of(single->parts().front()), single->GetProtocol(), {}, {},
+                 ns3::NetDevice::PACKET_HOST);
+  });
+}
+
+// As with GRO, segments that follow each other go to TCP together, once the last of them is there.
+void IpNode::deliver(const Train::Ptr& train) {
+  const Train::Parts& parts = train->parts();
+  const tcp::Segment& burst = train->burst()->segments;
+  const Duration may_wait = burst.is_in_slow_start ? 0s : burst.may_wait;
+  EventQueue& events = fabric_.events();
+  for (std::size_t first = 0, end = 1; first < parts.size(); first = end++) {
+    const Instant latest = later(parts[first].at, may_wait);
+    while (end < parts.size() && parts[end].index == parts[end - 1].index + 1 && parts[end].at <= latest)
+      ++end;
+    const auto hand_over = [this, train, index = parts[first].index, count = end - first] {
+      const auto& [ports, segments] = *train->burst();
+      const ns3::Ipv4Header& ip = train->GetHeader();
+      tcp::Segment run = segments.slice(index, count);
+      run.ecn = static_cast<tcp::Ecn>(ip.GetEcn());
+      receive({{from_ns3(ip.GetDestination()), ports.destination}, {from_ns3(ip.GetSource()), ports.source}},
+              run);
+    };
+    if (parts[end - 1].at <= events.now()) {
+      hand_over();
+    } else {
+      events.schedule(parts[end - 1].at, owner_of(id()), hand_over);
+    }
+  }
+}
+
+void IpNode::hand_up(const ns3::Packet& payload, const ns3::Ipv4Header& header) {
+  const IpPacket packet{from_ns3(header.GetSource()), from_ns3(header.GetDestination()),
+                        header.GetProtocol(),         header.GetTtl(),
+                        content_of(payload),          header.GetTos()};
+  if (packet.protocol != IPPROTO_TCP) return receive(packet);
+  auto decoded = tcp::decode(packet.payload);
+  if (!decoded) return;
+  auto& [ports, segment] = *decoded;
+  segment.ecn = static_cast<tcp::Ecn>(header.GetEcn());
+  receive({{packet.destination, ports.destination}, {packet.source, ports.source}}, segment);
+}
+
+bool IpNode::is_diverted(Ipv4 destination) const {
+  if (!sink_ || fabric_.node_at(destination, id()) != id()) return false;
+  return fabric_.grid()[id()].host || !is_own(destination);
+}
+
+void IpNode::inject(std::string_view bytes) {
+  const ns3::Ptr<ns3::Packet> packet = packet_with(bytes);
+  ns3::Ipv4Header header;
+  packet->RemoveHeader(header);
+  // From outside, to the switch itself.
+  if (is_own(from_ns3(header.GetDestination()))) return hand_up(*packet, header);
+  const auto& route = next_hop(from_ns3(header.GetDestination())).route;
+  if (route) ip_->SendWithHeader(packet, header, route);
 }
 
 }  // namespace vgrid::packet

@@ -12,6 +12,9 @@ using ns3::EventImpl;
 using ns3::Ptr;
 using ns3::Time;
 
+/// What `Stop` with a delay returns differs between versions of ns-3.
+using StopResult = decltype(std::declval<ns3::SimulatorImpl>().Stop(Time()));
+
 class QueueSimulator : public ns3::SimulatorImpl {
  public:
   explicit QueueSimulator(EventQueue& events) : events_(events) {}
@@ -59,7 +62,7 @@ class QueueSimulator : public ns3::SimulatorImpl {
   // The worker's loop runs the queue and decides when to stop.
   void Run() override {}
   void Stop() override {}
-  void Stop(const Time&) override {}
+  StopResult Stop(const Time&) override { return StopResult(); }
   void SetScheduler(ns3::ObjectFactory) override {}
   bool IsFinished() const override { return events_.next_time() == kNever; }
   std::uint32_t GetSystemId() const override { return 0; }

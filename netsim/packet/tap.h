@@ -15,8 +15,7 @@ class Tap {
   /// Packets are stamped with the virtual date, which is `start` at time 0.
   Tap(std::filesystem::path path, Date start);
 
-  /// `frame` has the header of ns-3's device.
-  void write(Instant at, const ns3::Packet& frame);
+  void write(Instant at, const ns3::Packet& ip_packet);
 
  private:
   void check() const;

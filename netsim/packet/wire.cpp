@@ -1,10 +1,10 @@
 #include "netsim/packet/wire.h"
 
-#include <netinet/ip.h>
+#include <netinet/in.h>
 
 #include "core/bytes.h"
-#include "netsim/packet/packet_bytes.h"
-#include "netsim/packet/simulator.h"
+#include "netsim/packet/discipline_egress.h"
+#include "netsim/packet/fifo_egress.h"
 
 namespace vgrid::packet {
 
@@ -19,71 +19,72 @@ Wire::Wire(Network& network, LinkId id, Tap* tap)
   for (const End& end : ends_) {
     if (const auto host = grid[end.node].host) mtu_ = std::min(mtu_, grid.mtu_of(*host));
   }
-  for (End& end : ends_) {
-    const std::uint64_t stream = stable_hash(grid[id].name + " from " + grid[end.node].name, network.seed());
-    end.queue =
-        ns3::CreateObject<EgressQueue>(grid[id].spec, stream, network.meter({id, &end == ends_.data()}));
-    end.device = ns3::CreateObject<ns3::PointToPointNetDevice>();
-    end.device->SetQueue(end.queue);
+  for (const std::uint32_t from : {0, 1}) {
+    End& end = ends_[from];
+    Egress::Parts parts{
+        network.events(), owner_of(end.node), network.meter({id, from == 0}),
+        [this, from](const Train& train, Train::Parts leaving) { depart(from, train, std::move(leaving)); }};
+    if (grid[id].spec.qdisc == Qdisc::fifo) {
+      end.egress = std::make_unique<FifoEgress>(std::move(parts));
+    } else {
+      const std::uint64_t stream =
+          stable_hash(grid[id].name + " from " + grid[end.node].name, network.seed());
+      end.egress = std::make_unique<DisciplineEgress>(std::move(parts), grid[id].spec, stream);
+    }
+    end.device = ns3::CreateObject<Device>();
     end.device->SetMtu(mtu_.count);
   }
   refresh();
 }
 
 void Wire::refresh() {
-  const bool carries = network_.links().carries(id_);
-  for (End& end : ends_) {
-    end.rate = network_.links().capacity({id_, &end == ends_.data()});
-    end.gap = end.rate.time_for({kFrameOverhead.count - kPppHeader});
-    end.device->SetDataRate(end.rate.per_second);
-    end.device->SetInterframeGap(to_ns3(end.gap));
-    end.queue->set_rate(end.rate);
-    end.queue->set_limit(carries ? std::optional(spec().queue_size()) : std::nullopt);
-  }
+  const auto limit = network_.links().carries(id_) ? std::optional(spec().queue_size()) : std::nullopt;
+  for (End& end : ends_) end.egress->configure(network_.links().capacity({id_, &end == ends_.data()}), limit);
 }
 
-// Jitter does not reorder TCP's segments. Linux learns to live with that, and this TCP would take it for
-// loss.
-Instant Wire::arrival_of(const ns3::Packet& frame, End& from, Instant sent) const {
+// Jitter does not reorder TCP's segments, just as a real path's queues do not.
+Instant Wire::arrival_of(const Train& train, End& from, Instant sent) const {
   if (spec().jitter == 0s) return later(sent, spec().latency);
   const Instant arrival = later(sent, spec().delay(from.random.fraction()));
-  std::array<char, kPppHeader + offsetof(iphdr, protocol) + 1> start{};
-  copy_start(frame, start);
-  if (start.back() != IPPROTO_TCP) return arrival;
+  if (train.GetHeader().GetProtocol() != IPPROTO_TCP) return arrival;
   return from.last_segment_arrives = std::max(arrival, from.last_segment_arrives);
 }
 
-bool Wire::TransmitStart(ns3::Ptr<const ns3::Packet> packet, ns3::Ptr<ns3::PointToPointNetDevice> source,
-                         ns3::Time sending) {
-  const std::uint32_t from = source == ends_[0].device ? 0 : 1;
-  const Instant now = network_.events().now();
-  if (tap_ && from == 0) tap_->write(now, *packet);
-  if (spec().loss > 0 && ends_[from].random.fraction() < spec().loss) {
-    network_.meter({id_, from == 0}).add_drops(1);
-    return true;
+void Wire::depart(std::uint32_t from, const Train& train, Train::Parts parts) {
+  End& end = ends_[from];
+  if (tap_ && from == 0) {
+    Train::Parts beginning = parts;
+    const BitRate rate = network_.links().capacity({id_, true});
+    for (Train::Part& part : beginning) part.at -= sending_time(rate, part.size);
+    capture(train.with(std::move(beginning)));
   }
-  const Instant arrival = arrival_of(*packet, ends_[from], later(now, from_ns3(sending) + ends_[from].gap));
+  if (const double loss = spec().loss; loss > 0) {
+    const auto lost = std::erase_if(parts, [&](const Train::Part&) { return end.random.fraction() < loss; });
+    if (lost > 0) network_.meter({id_, from == 0}).add_drops(static_cast<double>(lost));
+    if (parts.empty()) return;
+  }
+  for (Train::Part& part : parts) part.at = arrival_of(train, end, part.at);
+  const Instant arrival = parts.front().at;
+  const Train::Ptr onward = train.with(std::move(parts));
   const Passage passage{id_, 1 - from, network_.links().failures(id_)};
   const NodeId to = ends_[passage.to_end].node;
   if (network_.is_here(to)) {
-    network_.pass(ends_[from].node, to, arrival,
-                  [this, passage, copy = packet->Copy()] { arrive(passage, copy); });
+    network_.pass(end.node, to, arrival, [this, passage, onward] { arrive(passage, onward); });
   } else {
-    network_.outbox().post(ends_[from].node, to, arrival,
-                           std::string(bytes_of(passage)) + content_of(*packet));
+    network_.outbox().post(end.node, to, arrival, std::string(bytes_of(passage)) + onward->packed());
   }
-  return true;
 }
 
-void Wire::arrive(const Passage& passage, const ns3::Ptr<ns3::Packet>& frame) {
+void Wire::arrive(const Passage& passage, const Train::Ptr& train) {
   if (passage.failures != network_.links().failures(id_)) return;
-  if (tap_ && passage.to_end == 0) tap_->write(network_.events().now(), *frame);
-  ends_[passage.to_end].device->Receive(frame);
+  if (tap_ && passage.to_end == 0) capture(train);
+  ends_[passage.to_end].device->on_arrival(train);
 }
 
-void Wire::DoDispose() {
-  for (End& end : ends_) end.device = nullptr;
-  PointToPointChannel::DoDispose();
+void Wire::capture(const Train::Ptr& train) const {
+  at_each_part(train, network_.events(), [this](const Train::Ptr& single) {
+    tap_->write(network_.events().now(), *single->packet_of(single->parts().front()));
+  });
 }
 
 }  // namespace vgrid::packet

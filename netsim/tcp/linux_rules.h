@@ -1,45 +1,28 @@
-// The constants of Linux's TCP that both network models follow.
+// Constants of Linux's TCP that several of its parts need.
 #pragma once
 
-#include <algorithm>
-
-#include "core/transport.h"
-#include "grid/link_spec.h"
+#include "core/units.h"
 
 namespace vgrid::tcp {
 
-constexpr Bytes kLoopbackMtu{65535};
 constexpr std::uint32_t kInitialWindow = 10;
 constexpr Duration kFirstTimeout = 1s;
 /// A timeout is the round trip plus at least this.
 constexpr Duration kTimeoutMargin = 200ms;
 constexpr Duration kLongestTimeout = 120s;
-constexpr int kRetries = 15;
-constexpr Duration kAckDelay = 40ms;
-constexpr Duration kCorkLimit = 200ms;
-/// How long a closed socket waits for the peer's FIN.
-constexpr Duration kFinTimeout = 60s;
-/// Segments that are acknowledged one by one at the start and after a pause, to speed slow start up.
-constexpr int kQuickAcks = 16;
-/// How much a connection may have in its own host's queue. So it waits for that link, and loses nothing
-/// there.
-constexpr Duration kOwnQueue = 1ms;
+/// What a host takes for granted of a peer that names no segment size.
+constexpr std::uint32_t kDefaultSegment = 536;
+/// The most data that TSO sends at once.
+constexpr std::uint32_t kLargestBurst = 65215;
+/// What each block of data in the send buffer (an `sk_buff`) takes on top of its bytes.
+constexpr std::size_t kBlockOverhead = 1280;
 
-/// Loopback leaves room for the longest SACK option, as it cannot fragment.
-constexpr std::uint32_t segment_size(Bytes mtu) {
-  return mtu.count - kTcpHeaders.count - (mtu == kLoopbackMtu ? 28 : 0);
-}
+/// The clock of the timestamp option, which counts milliseconds. Linux takes an echo of zero for none.
+constexpr std::uint32_t timestamp_at(Instant time) { return time.time_since_epoch() / 1ms + 1000; }
 
-/// How long a sender waits for an acknowledgement before it repeats its last segment, so that the loss of a
-/// burst's end shows (RFC 8985). A single segment's acknowledgement may be delayed.
-constexpr Duration tail_probe_delay(Duration round_trip, bool single_segment) {
-  return 2 * round_trip + (single_segment ? kTimeoutMargin : 2ms);
-}
-
-/// `widest` is the largest congestion window so far, in bytes.
-inline std::size_t send_capacity(const StreamOptions& options, std::size_t widest) {
-  if (options.send_buffer) return options.send_buffer->count;
-  return std::min(std::max<std::size_t>(3 * widest, 85 << 10), options.tcp.buffer_limit.count);
+/// `first`, doubled `times` times, up to the longest timeout.
+constexpr Duration backed_off(Duration first, int times) {
+  return times >= 10 ? kLongestTimeout : std::min(first * (1 << times), kLongestTimeout);
 }
 
 }  // namespace vgrid::tcp

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import subprocess
+import sys
 
 import pytest
 from conftest import PATIENCE, ROOT, two_sites
@@ -90,6 +92,17 @@ def test_every_example_is_valid(desk, example):
 def test_the_htcondor_example_names_what_its_root_lacks(desk):
     process = desk.vgrid("check", ROOT / "configs/htcondor.yaml", "--set", f"root={desk.folder}")
     assert process.returncode == 2 and "condor" in process.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("limit", "finding", "advice"),
+    [("listener", "no other seccomp listener", "supervisor"), ("no-mounts", "user namespaces", "apparmor")],
+)
+def test_doctor_names_what_confines_it(desk, limit, finding, advice):
+    command = [sys.executable, ROOT / "tests/guests/confined.py", limit, desk.program, "doctor"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 3
+    assert re.search(f"FAIL  {finding}.*\n.*{advice}", result.stdout)
 
 
 def test_doctor(grid):

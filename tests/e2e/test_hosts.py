@@ -260,3 +260,12 @@ def test_threads_timers_and_subprocesses(grid, languages, command, cpu):
     if command.startswith("java"):
         # The JVM takes a quarter of the memory for its heap.
         assert int(re.findall(r"\d+", result.out(kind="err"))[-1]) == approx(2**29, rel=0.05)
+
+
+@pytest.mark.parametrize("parent", ["/etc", "/usr/local", "/var/lib"])
+def test_a_guest_can_rename_a_folder_that_it_made(grid, parent):
+    rename = "import os; os.mkdir('one'); os.rename('one', 'other')"
+    assert (
+        grid.on_one_host(f'cd {parent} && python3 -c "{rename}" && ls -d other', job={"user": "root"}).out()
+        == "other\n"
+    )

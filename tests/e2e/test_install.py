@@ -17,7 +17,8 @@ RUN = {"hosts": "a", "run": "true"}
 WHOLE = {
     "vgrid": 1, "time": {}, "models": {}, "calibration": {"calls": {}}, "defaults": {},
     "sites": {
-        "s": {"lan": {}, "hosts": {"a": {"disk": {}, "tcp": {}}, "v": {"kind": "vm", "vm": {}}}},
+        "s": {"lan": {}, "hosts": {"a": {"disk": {}, "tcp": {}, "sysctl": {}},
+                                   "v": {"kind": "vm", "vm": {}}}},
         "t": {"attach": {"interface": "tap0"}},
     },
     "links": {"l": {"between": ["s", "t"], "bandwidth": "1 Gbit/s", "latency": "1 ms"}},
@@ -37,6 +38,7 @@ PLACES = {
     "calls": ["calibration.calls"],
     "site": ["sites.s"], "lan": ["sites.s.lan"], "attach": ["sites.t.attach"], "host": ["sites.s.hosts.a"],
     "disk": ["sites.s.hosts.a.disk"], "tcp": ["sites.s.hosts.a.tcp"], "vm": ["sites.s.hosts.v.vm"],
+    "sysctl": ["sites.s.hosts.a.sysctl"],
     "link": ["links.l"], "use": ["use.u"], "step": ["setup.p"], "service": ["services.d"],
     "ready": ["services.d.ready"], "job": ["jobs.j"], "description": ["jobs.j.files.f"],
     "change": ["events.0.set", "events.1.set"], "trace": ["traces.0"], "traffic": ["traffic.0"],
@@ -51,7 +53,7 @@ def choices(desk, place, key, value):
         part = part[int(step) if step.isdigit() else step]
     part[key] = value
     words = desk.vgrid("check", desk.write(whole)).stderr
-    return set(re.findall(r"[\w-]+", words.partition("the choices are")[2])) - {"and", "or"}
+    return set(re.findall(r"[\w-]+(?:\.\w+)*", words.partition("the choices are")[2])) - {"and", "or"}
 
 
 def test_the_schema_has_the_keys_and_choices_of_the_parser(desk):

@@ -81,6 +81,7 @@ def test_tcp_fills_a_queue_as_far_as_its_discipline_allows(desk):
     assert statistics.mean(round_trip_under_load(desk, queue="200 ms", qdisc="codel")[0]) < 2 * 5
 
 
+@both_networks
 def test_only_fair_queueing_lets_a_ping_pass_a_transfer(desk):
     assert min(round_trip_under_load(desk, queue="200 ms")[1]) > 100
     # It waits for one packet of 0.6 ms at most.

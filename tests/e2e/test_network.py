@@ -20,8 +20,9 @@ def test_iperf3_fills_the_link(desk, cpu):
 
 
 def test_two_flows_share_the_link(desk):
-    result = desk.run(two_sites({name: iperf_job(name, "-t 6") for name in ("a1", "a2")}, IPERF))
-    rates = [steady_rate(result, name, 2) for name in ("a1", "a2")]
+    result = desk.run(two_sites({name: iperf_job(name, "-t 30") for name in ("a1", "a2")}, IPERF))
+    # CUBIC evens out the lead that one has from slow start only over many losses, which are seconds apart here.
+    rates = [steady_rate(result, name, 20) for name in ("a1", "a2")]
     assert sum(rates) == approx(GOODPUT, rel=0.03)
     assert min(rates) > GOODPUT / 5
 
@@ -56,7 +57,7 @@ def burst(grid, count, **link):
         "main": {"hosts": "b1", "run": "python3 /grid/input/udp_burst.py"},
         "send": {"hosts": "a1", "at": "1 s", "run": f"python3 /grid/input/udp_burst.py b1 {count}"},
     }
-    return int(grid.run(two_sites(jobs, **link)).out())
+    return int(grid.run(two_sites(jobs, host={"sysctl": {"net.core.rmem_max": 1 << 22}}, **link)).out())
 
 
 def test_a_queue_holds_what_it_is_set_to(grid):

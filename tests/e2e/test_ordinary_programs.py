@@ -23,9 +23,8 @@ def python(grid, code, **keys):
 
 
 def test_a_warning_names_the_option_the_program_and_the_host(desk):
-    code = "s = socket(); s.setsockopt(6, TCP_MAXSEG, 1000); s.setsockopt(1, 60, 1)"
+    code = "s = socket(); s.setsockopt(1, 60, 1)"
     assert python(desk, code, job={"expect": 1}).summary["warnings"] == [
-        "python3 on solo.lab: TCP_MAXSEG is accepted but not modelled, so it changes no time",
         "python3 on solo.lab: SO_ZEROCOPY is not supported; it fails as on a kernel without it",
     ]
 

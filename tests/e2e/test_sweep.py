@@ -173,11 +173,11 @@ def test_streams_make_up_for_loss(desk):
         "--set",
         "loss=1%",
         "--set",
-        "megabytes=10",
+        "megabytes=40",
         "--cpu",
         "fixed",
     )
-    # Mathis's formula for each stream, in kbit/s. About 70 losses decide a run.
+    # Mathis's formula for each stream, in kbit/s. About 280 losses decide a run.
     each = 8 * 1448 / 0.05 * math.sqrt(1.5 / 0.01) / 1000
     assert (one, four) == approx((each, 4 * each), rel=0.3)
 

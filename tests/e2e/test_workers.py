@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from conftest import PATIENCE, Result, two_sites
-from measuring import GOODPUT, IPERF, iperf_job
+from measuring import GOODPUT, IPERF, iperf_job, rates
 from pytest import approx
 
 KEPT = ("status", "reason", "virtual_seconds", "fingerprint", "repeatable", "jobs", "services")
@@ -121,11 +121,10 @@ def test_a_local_flow_gives_way_to_another_workers_flow_and_datagrams(desk):
     experiment["sites"]["east"]["lan"] = {"bandwidth": "20 Mbit/s"}
     result = desk.run(experiment, "--workers", 2, "--network", "flow")
     left = (20e6 - 4e6 * 1514 / 1448) * 1448 / 1538
-    for job in ("local", "remote"):
-        seconds = [
-            interval["sum"]["bits_per_second"] for interval in json.loads(result.out(job))["intervals"]
-        ]
-        assert seconds[1:3] == approx([left / 2] * 2, rel=0.03)
+    local, remote = (rates(result, job)[1:3] for job in ("local", "remote"))
+    assert sum(local + remote) / 2 == approx(left, rel=0.05)
+    # Both wait in the one queue, so each has a share that follows its window.
+    assert min(*local, *remote) > left / 4
 
 
 def test_a_lock_in_grid_shared_passes_between_workers(desk):

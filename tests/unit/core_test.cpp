@@ -8,6 +8,7 @@
 #include "core/cycle_counter.h"
 #include "core/errors.h"
 #include "core/event_queue.h"
+#include "core/kernel_version.h"
 #include "core/random.h"
 
 namespace vgrid {
@@ -51,6 +52,17 @@ TEST(Quantity, TextParsesBackExactly) {
   EXPECT_EQ(to_text(BitRate{2'500'000'000}), "2500 Mbit/s");
 }
 
+TEST(KernelVersion, TheTruePatchLevelIsFoundInADistributionsDetails) {
+  const auto loses = [](const char* release, const char* details) {
+    return KernelVersion::of(release, details).can_lose_replies();
+  };
+  EXPECT_TRUE(loses("6.1.0-40-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.153-1 (2025-09-20)"));
+  EXPECT_FALSE(loses("6.1.0-41-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.158-1 (2025-11-09)"));
+  EXPECT_TRUE(loses("6.8.0-45-generic", "Ubuntu 6.8.0-45.45-generic 6.8.12"));
+  EXPECT_FALSE(loses("6.12.57+deb13-amd64", ""));
+  EXPECT_FALSE(loses("7.0", ""));
+}
+
 TEST(EventQueue, TiesGoByMakerAndThenByItsOwnCount) {
   EventQueue events;
   std::string order;
@@ -65,6 +77,24 @@ TEST(EventQueue, TiesGoByMakerAndThenByItsOwnCount) {
   make(Instant(4ms), Owner{1}, 'b');
   while (events.next_time() != kNever) events.run_next();
   EXPECT_EQ(order, "abcd");
+}
+
+TEST(EventQueue, WhatIsNotCancelledRunsInOrder) {
+  EventQueue events;
+  RandomStream random(1, "times");
+  std::vector<std::pair<Instant, EventQueue::Handle>> planned;
+  std::vector<Instant> expected;
+  std::vector<Instant> seen;
+  for (int i = 0; i < 1000; ++i) {
+    const Instant time(Duration(random.next() % 500));
+    planned.emplace_back(time,
+                         events.schedule(time, Owner::coordinator, [&] { seen.push_back(events.now()); }));
+  }
+  for (const auto& [time, handle] : planned)
+    random.next() % 2 ? events.cancel(handle) : expected.push_back(time);
+  while (events.next_time() != kNever) events.run_next();
+  std::ranges::sort(expected);
+  EXPECT_EQ(seen, expected);
 }
 
 TEST(EventQueue, ATimerTakesItsEventWithIt) {

@@ -11,8 +11,8 @@ namespace vgrid {
 namespace {
 
 struct FutexesTest : testing::Test, FakeHost {
-  static constexpr Futexes::Key kWord{0, 0, 0, 4};
-  static constexpr Futexes::Key kOtherWord{0, 0, 0, 8};
+  static constexpr Futexes::Key kWord{nullptr, 0, 0, 4};
+  static constexpr Futexes::Key kOtherWord{nullptr, 0, 0, 8};
 
   /// Its thread's id is its place among all waiters, from 1. Its memory is this process's.
   Futexes::Waiter& wait_on(const Futexes::Key& key, std::uint32_t bits = ~0U,

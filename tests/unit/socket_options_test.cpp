@@ -12,6 +12,8 @@
 namespace vgrid {
 namespace {
 
+constexpr NetSettings kStock;
+
 /// What an option reads as once it has been set to `value`, or minus the errno of setting it.
 int on_linux(int protocol, OptionName option, int value) {
   const Fd real(socket(AF_INET, protocol == IPPROTO_TCP ? SOCK_STREAM : SOCK_DGRAM, 0));
@@ -22,7 +24,7 @@ int on_linux(int protocol, OptionName option, int value) {
 }
 
 int in_vgrid(int protocol, OptionName option, int value) {
-  SocketOptions options(AF_INET, protocol, {});
+  SocketOptions options(AF_INET, protocol, kStock);
   try {
     if (!options.set(option, bytes_of(value))) return -ENOPROTOOPT;
   } catch (const CallError& error) {
@@ -50,23 +52,24 @@ TEST(SocketOptions, ValuesAreCheckedAndRoundedAsOnLinux) {
 }
 
 TEST(SocketOptions, ABufferIsLimitedByTheHostAndNotByTheMachine) {
-  SocketOptions options(AF_INET, IPPROTO_TCP, {.buffer_limit = {1 << 20}});
+  const NetSettings host{.rmem_max = 1 << 20};
+  SocketOptions options(AF_INET, IPPROTO_TCP, host);
   options.set({SOL_SOCKET, SO_RCVBUF}, bytes_of(1 << 30));
   EXPECT_EQ((options[{SOL_SOCKET, SO_RCVBUF}]), 2 << 20);
 }
 
 TEST(SocketOptions, TheStreamGetsWhatChangesItsTiming) {
-  SocketOptions options(AF_INET, IPPROTO_TCP, {});
+  SocketOptions options(AF_INET, IPPROTO_TCP, kStock);
   EXPECT_FALSE(options.for_stream().no_delay);
   EXPECT_FALSE(options.for_stream().send_buffer);
   options.set({IPPROTO_TCP, TCP_NODELAY}, bytes_of(1));
   options.set({SOL_SOCKET, SO_SNDBUF}, bytes_of(50'000));
   EXPECT_TRUE(options.for_stream().no_delay);
-  EXPECT_EQ(options.for_stream().send_buffer, Bytes{50'000});
+  EXPECT_EQ(options.for_stream().send_buffer, Bytes{100'000});
 }
 
 TEST(SocketOptions, AnUnknownNameOrTooShortAValueFails) {
-  SocketOptions options(AF_INET, IPPROTO_TCP, {});
+  SocketOptions options(AF_INET, IPPROTO_TCP, kStock);
   EXPECT_THROW(options.set({IPPROTO_TCP, TCP_CONGESTION}, "nonesuch"), CallError);
   EXPECT_THROW(options.set({SOL_SOCKET, SO_BINDTODEVICE}, "eth7"), CallError);
   EXPECT_THROW(options.set({SOL_SOCKET, SO_KEEPALIVE}, "1"), CallError);

@@ -1,4 +1,4 @@
-// TCP in both models, without guests: the cases in which stock ns-3 crashes, stalls or says nothing.
+// TCP in both models, without guests.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
@@ -19,7 +19,7 @@ class TwoHosts : public TransportUser {
                 "links: {{l: {{between: [a, b], {}}}}}}}",
                 seed, model, link),
             "/usr/a.yaml")),
-        network_(Network::make(experiment_, events)),
+        network_(Network::make(experiment_, events, {})),
         options_(options) {
     network_->transport(HostId{1}).attach(this);
   }
@@ -67,6 +67,13 @@ class TwoHosts : public TransportUser {
   std::unique_ptr<Stream> served;
 };
 
+std::string read_all(Stream& stream) {
+  std::string text = stream.received().text();
+  stream.consume(text.size());
+  if (!text.empty()) stream.note_read(text.size());
+  return text;
+}
+
 /// Sends `text` in pieces of random size, and collects what the peer sends.
 struct Talker {
   std::string text;
@@ -76,13 +83,12 @@ struct Talker {
   void act(Stream& stream, RandomStream& random, bool reads) {
     while (sent < text.size() && stream.send_room() > 0) {
       const std::size_t size = std::min({stream.send_room(), text.size() - sent, 1 + random.next() % 9000});
-      stream.send(std::string_view(text).substr(sent, size));
+      stream.send(ByteRope(std::string_view(text).substr(sent, size)));
       sent += size;
     }
     if (sent == text.size() && stream.established()) stream.finish_sending();
     if (!reads || stream.received().empty()) return;
-    heard += stream.received();
-    stream.consume(stream.received().size());
+    heard += read_all(stream);
   }
 };
 
@@ -101,8 +107,8 @@ TEST_P(Tcp, EveryByteArrivesOverRandomLossyLinks) {
         fmt::format("bandwidth: {} Mbit/s, latency: {} ms, loss: {}%, queue: {} kB", any_of(1, 100, 1000),
                     any_of(0.1, 5.0, 80.0), any_of(0, 1, 3, 10), any_of(3, 30, 3000));
     StreamOptions options{.no_delay = any_of(false, true)};
-    if (any_of(false, true)) options.receive_buffer = Bytes{any_of(1152U, 4000U, 65536U)};
-    if (any_of(false, true)) options.send_buffer = Bytes{any_of(2304U, 30000U)};
+    if (any_of(false, true)) options.receive_buffer = Bytes{any_of(2304U, 8000U, 131072U)};
+    if (any_of(false, true)) options.send_buffer = Bytes{any_of(4608U, 60000U)};
     SCOPED_TRACE(fmt::format("seed {}: {}", seed, link));
 
     TwoHosts hosts(GetParam(), link, seed, options);
@@ -150,7 +156,7 @@ TEST_P(Tcp, DataForAClosedPeerIsAnsweredWithAReset) {
   ASSERT_TRUE(hosts.run_until([&] { return hosts.served != nullptr; }));
   hosts.served.reset();
   ASSERT_TRUE(hosts.run_until([&] { return caller->peer_finished(); }));
-  caller->send("late");
+  caller->send(ByteRope("late"));
   ASSERT_TRUE(hosts.run_until([&] { return caller->error() != 0; }));
   EXPECT_EQ(caller->error(), EPIPE);
 }
@@ -159,14 +165,15 @@ TEST_P(Tcp, ALostTailIsFoundByAProbeBeforeTheTimeout) {
   TwoHosts hosts(GetParam(), kLink, 1);
   const auto caller = hosts.connect(1);
   ASSERT_TRUE(hosts.run_until([&] { return hosts.served != nullptr; }));
-  caller->send("time the path");
+  caller->send(ByteRope("time the path"));
   ASSERT_TRUE(hosts.run_until([&] { return caller->statistics().unacknowledged.count == 0; }));
   const Instant start = hosts.events.now();
   hosts.lose_all_for(5ms);
-  caller->send(std::string(3 * std::size_t{1448}, 'x'));
+  caller->send(ByteRope(std::string(3 * std::size_t{1448}, 'x')));
   ASSERT_TRUE(hosts.run_until([&] { return hosts.served->received().size() > 3 * std::size_t{1448}; }));
-  // Two round trips and 2 ms until the probe, one for its answer, and the repair's way there.
-  EXPECT_NEAR(to_seconds(hosts.events.now() - start), 3.5 * 0.0201 + 0.002, 0.002);
+  // The probe leaves after two round trips and 2 ms, up to Linux's next tick. Its answer lets one segment be
+  // repeated, and that one's answer the other.
+  EXPECT_NEAR(to_seconds(hosts.events.now() - start), 0.044 + 2.5 * 0.0201, 0.002);
 }
 
 TEST_P(Tcp, SlowStartDoublesFromTenSegments) {
@@ -176,7 +183,7 @@ TEST_P(Tcp, SlowStartDoublesFromTenSegments) {
   Talker talker{std::string((10 + 20 + 40 + 80) * 1448 - 5000, 'x')};
   ASSERT_TRUE(hosts.run_until([&] {
     talker.act(*caller, random, false);
-    if (hosts.served) hosts.served->consume(hosts.served->received().size());
+    if (hosts.served) read_all(*hosts.served);
     return hosts.served && hosts.served->peer_finished();
   }));
   // One round trip to connect, three full ones, and the last flight's way there.

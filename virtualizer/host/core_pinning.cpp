@@ -92,6 +92,8 @@ double measure_flop_rate(int rounds) {
     }
     best = std::min(best, own_cpu_time() - start);
   }
+  // On some machines, the CPU clock moves only at each tick.
+  if (best == 0s) return measure_flop_rate(8 * rounds);
   return std::round(2.0 * chains.size() * rounds / to_seconds(best) / 1e7) * 1e7;
 }
 

@@ -19,7 +19,7 @@ HostFacts facts_of(const Experiment& experiment, HostId id, double machine_speed
           .name = grid.name_of(id),
           .address = grid.node_of(id).address,
           .link_rate = grid[grid[id].site].lan.bandwidth,
-          .tcp = spec.tcp,
+          .net = spec.net,
           .cores = spec.cores,
           .speed = spec.speed.against(experiment.core_flop_rate) / machine_speed,
           .memory = spec.memory,

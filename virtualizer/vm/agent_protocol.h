@@ -7,7 +7,7 @@
 
 #include "core/address.h"
 #include "core/bytes.h"
-#include "core/tcp_settings.h"
+#include "core/net_settings.h"
 
 namespace vgrid::vm {
 
@@ -50,7 +50,7 @@ enum class Opcode : std::uint32_t {
 struct GuestSettings {
   Ipv4 address;
   Bytes mtu;
-  TcpSettings tcp;
+  NetSettings net;
   bool has_initrd;
   bool has_disk;
   bool has_modules;

@@ -18,7 +18,8 @@ std::optional<fs::path> packaged_kernel() {
   std::error_code ignored;
   for (const fs::path& file : fs::directory_iterator("/boot", ignored)) {
     const std::string name = file.filename();
-    if (!name.starts_with("vmlinuz-") || !name.ends_with("-amd64") || name.ends_with("-cloud-amd64"))
+    if (!name.starts_with("vmlinuz-") || !(name.ends_with("-amd64") || name.ends_with("-generic")) ||
+        name.ends_with("-cloud-amd64"))
       continue;
     if (!newest || strverscmp(file.c_str(), newest->c_str()) > 0) newest = file;
   }

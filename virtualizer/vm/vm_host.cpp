@@ -61,7 +61,7 @@ void VmHost::boot() {
   try {
     start_driver(std::move(started.lines));
     say(Opcode::settings, 0,
-        bytes_of(GuestSettings{blueprint.address, blueprint.mtu, spec_.tcp, spec_.vm.initrd.has_value(),
+        bytes_of(GuestSettings{blueprint.address, blueprint.mtu, spec_.net, spec_.vm.initrd.has_value(),
                                spec_.vm.disk.has_value(), started.has_modules, blueprint.keeps_ids,
                                !spec_.vm.is_stepped()}));
     if (!run_until(Opcode::booted)) throw MachineError(fmt::format("it took over {} s", longest_boot() / 1s));

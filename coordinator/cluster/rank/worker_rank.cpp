@@ -103,6 +103,7 @@ RunReport WorkerRank::run(const RunConfiguration& configuration) {
       .progress = [this](const RunProgress& now) { send_progress(now.instances, now.now, now.jobs_ended); },
       .allows_fast_path = configuration.allows_fast_path,
       .skips_loops = configuration.skips_loops,
+      .has_trains = configuration.has_trains,
       .detail = configuration.detail,
       // The controller saves what the next progress message brings it.
       .save = [](const RunReport&) {},

@@ -1,5 +1,8 @@
 // Signals, processes and waits in which a tracer could show itself or lose a race.
+#include <cpuid.h>
+#include <linux/futex.h>
 #include <pty.h>
+#include <sched.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <x86intrin.h>
@@ -229,7 +232,11 @@ BEHAVIOUR(rdtsc_keeps_a_blocked_handler) {
   sigprocmask(SIG_BLOCK, &set, NULL);
   const uint64_t before = __rdtsc();
   nap(20);
-  left("the cycles at 2 GHz", (double)(__rdtscp(&(unsigned){0}) - before) / 2e6, 20);
+  // Old processors, such as the one that QEMU emulates, lack rdtscp.
+  unsigned features[4] = {0};
+  __get_cpuid(0x80000001, &features[0], &features[1], &features[2], &features[3]);
+  const uint64_t after = features[3] >> 27 & 1 ? __rdtscp(&(unsigned){0}) : __rdtsc();
+  left("the cycles at 2 GHz", (double)(after - before) / 2e6, 20);
   sigset_t was;
   sigprocmask(SIG_UNBLOCK, &set, &was);
   SHOW(sigismember(&was, SIGSEGV));
@@ -331,4 +338,21 @@ BEHAVIOUR(long_reads_of_devices_are_whole) {
   static char bytes[128 << 20];
   SHOW(read(open("/dev/zero", O_RDONLY), bytes, sizeof bytes));
   SHOW(read(open("/dev/urandom", O_RDONLY), bytes, 1 << 20));
+}
+
+static int shared_word;
+static int wait_for_word(void* unused) {
+  (void)unused;
+  while (__atomic_load_n(&shared_word, __ATOMIC_SEQ_CST) == 0)
+    syscall(SYS_futex, &shared_word, FUTEX_WAIT_PRIVATE, 0, NULL);
+  return 7;
+}
+
+BEHAVIOUR(a_private_futex_reaches_a_process_with_the_same_memory) {
+  static char stack[1 << 16] __attribute__((aligned(16)));
+  const pid_t child = clone(wait_for_word, stack + sizeof stack, CLONE_VM | SIGCHLD, NULL);
+  nap(20);
+  __atomic_store_n(&shared_word, 1, __ATOMIC_SEQ_CST);
+  syscall(SYS_futex, &shared_word, FUTEX_WAKE_PRIVATE, 1);
+  show_exit(child);
 }

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include <sys/xattr.h>
 #include <set>
 #include "core/errors.h"
 #include "core/fd.h"
@@ -146,11 +147,13 @@ void FileView::enter(HostId host) const {
 }
 
 // An overlay costs more to make on a disk, and not every disk can take one. So only the folders that servers
-// keep their data in get their changes there.
+// keep their data in get their changes there. But an overlay needs extended attributes to rename a folder,
+// which a tmpfs lacks before Linux 6.6.
 bool FileView::mount_overlay(HostId host, const fs::path& folder, int number) const {
   const std::vector<fs::path> layers = skeleton(host).layers_for(folder);
   const fs::path top = *folder.relative_path().begin();
-  return ((top == "var" || top == "srv") &&
+  const bool has_attributes = getxattr(host_stage().c_str(), "user.any", nullptr, 0) >= 0 || errno != ENOTSUP;
+  return ((top == "var" || top == "srv" || !has_attributes) &&
           try_overlay(layers, in_view(folder), on_disk(host) / std::to_string(number))) ||
          try_overlay(layers, in_view(folder), host_stage() / std::to_string(number));
 }

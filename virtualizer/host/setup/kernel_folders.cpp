@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/mount.h>
+#include <sys/statvfs.h>
 
 #include "core/fd.h"
 #include "core/machine.h"
@@ -14,6 +15,16 @@ namespace {
 constexpr unsigned long kInert = MS_NOSUID | MS_NODEV | MS_NOEXEC;
 
 constexpr const char* kHugePages = "kernel/mm/transparent_hugepage";
+
+// In a user namespace, a new /proc or /sys must treat access times as the machine's own does.
+unsigned long flags_like(const char* path) {
+  struct statvfs machine {};
+  statvfs(path, &machine);
+  const unsigned long files = machine.f_flag & ST_NOATIME    ? MS_NOATIME
+                              : machine.f_flag & ST_RELATIME ? 0
+                                                             : MS_STRICTATIME;
+  return kInert | files | (machine.f_flag & ST_NODIRATIME ? MS_NODIRATIME : 0);
+}
 
 fs::path hardware_folder(const HostSpec& host) {
   return fs::path(kStage) / fmt::format("hardware-{}-{}", host.cores, host.memory.value_or(Bytes{}).count);
@@ -96,6 +107,19 @@ void mount_dev(const fs::path& dev, const HostSpec& host, bool keeps_ids) {
     fs::create_symlink(fmt::format("/proc/self/fd/{}", number++), dev / name);
 }
 
+// vgrid answers the reads and writes of these empty files. The kernel's own are read-only, and in a network
+// namespace it may have none in net/core.
+void mount_net_settings(const fs::path& sys, const fs::path& scratch) {
+  for (const char* folder : {"net/core", "net/ipv4"}) make_folder(scratch / folder);
+  bind_read_only(scratch / "net/core", sys / "net/core");
+  for (const std::string& name : NetSettings::names()) {
+    const fs::path path = sysctl_path(name);
+    write_file(scratch / path, "");
+    fs::permissions(scratch / path, static_cast<fs::perms>(0644));
+    bind(scratch / path, sys / path);
+  }
+}
+
 }  // namespace
 
 HugePageSettings read_huge_page_settings() {
@@ -139,13 +163,14 @@ void prepare_hardware_folders(const HostSpec& host, const HugePageSettings& huge
 void mount_kernel_folders(const fs::path& root, const fs::path& scratch, const HostSpec& host,
                           bool keeps_ids) {
   mount_dev(root / "dev", host, keeps_ids);
-  mount_new("proc", root / "proc", kInert);
+  mount_new("proc", root / "proc", flags_like("/proc"));
   for (const char* name :
        {"sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "driver", "mtrr", "dynamic_debug"}) {
     if (fs::exists(root / "proc" / name)) bind_read_only(root / "proc" / name, root / "proc" / name);
   }
+  mount_net_settings(root / "proc/sys", scratch / "sysctl");
   // Of the kernel's own /sys, a host gets only the interfaces of its namespace.
-  mount_new("sysfs", scratch / "sysfs", kInert | MS_RDONLY);
+  mount_new("sysfs", scratch / "sysfs", flags_like("/sys") | MS_RDONLY);
   bind_read_only(hardware_folder(host), root / "sys");
   bind(scratch / "sysfs/devices/virtual/net", root / "sys/devices/virtual/net");
 }

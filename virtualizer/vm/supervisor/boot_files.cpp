@@ -102,7 +102,7 @@ BootFiles prepare_boot_files(const VmSpec& spec, const fs::path& cache) {
     files.kernel =
         cached(cache, "kernel", stamp_of(kernel), [&] { return unpacked(payload_of(content_of(kernel))); });
 
-  std::vector names{"virtio_pci", "virtio_console", "virtio_net", "9pnet_virtio", "9p"};
+  std::vector names{"virtio_pci", "virtio_console", "virtio_net", "9pnet_virtio", "9p", "tcp_bbr"};
   if (spec.disk) names.insert(names.end(), {"virtio_blk", "crc32c_generic", "ext4"});
   const std::vector<fs::path> modules =
       files.modules ? module_files(*files.modules, names) : std::vector<fs::path>();

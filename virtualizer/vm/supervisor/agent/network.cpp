@@ -18,17 +18,12 @@ sockaddr address_of(Ipv4 address, std::uint16_t port = 0) {
 
 Fd udp_socket() { return Fd(checked(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket")); }
 
-void tune_tcp(const TcpSettings& tcp) {
-  const std::string limit = std::to_string(tcp.buffer_limit.count);
-  const auto start = [&](std::uint64_t usual) {
-    return "4096 " + std::to_string(std::min(usual, tcp.buffer_limit.count)) + " ";
-  };
-  write_file("/proc/sys/net/ipv4/tcp_congestion_control",
-             kCongestionNames.at(static_cast<std::size_t>(tcp.congestion)));
-  write_file("/proc/sys/net/ipv4/tcp_rmem", start(131072) + limit);
-  write_file("/proc/sys/net/ipv4/tcp_wmem", start(16384) + limit);
-  write_file("/proc/sys/net/core/rmem_max", limit);
-  write_file("/proc/sys/net/core/wmem_max", limit);
+// The kernel keeps its own value for all that the experiment has not set.
+void tune(const NetSettings& settings) {
+  for (const std::string& name : NetSettings::names()) {
+    const std::string text = settings.get(name);
+    if (text != NetSettings().get(name)) write_file("/proc/sys/" + sysctl_path(name), text);
+  }
 }
 
 }  // namespace
@@ -39,7 +34,7 @@ void set_up_network(const vm::GuestSettings& settings) {
   if (const char* ipv6 = "/proc/sys/net/ipv6/conf/eth0/disable_ipv6"; access(ipv6, W_OK) == 0)
     write_file(ipv6, "1");
   write_file("/proc/sys/net/ipv4/ping_group_range", "0 2147483647");
-  tune_tcp(settings.tcp);
+  tune(settings.net);
   const Fd socket = udp_socket();
   // An address in 10.0.0.0/8 gets that mask by itself.
   ifreq request{{"eth0"}};

@@ -1,0 +1,1 @@
+vgrid_library(tcp . core)
