@@ -44,7 +44,7 @@ struct Receivers : TransportUser {
   }
 
   EventQueue events;
-  std::map<Ipv4, Instant> last_bytes;
+  std::map<IpAddress, Instant> last_bytes;
   std::list<std::unique_ptr<Stream>> streams;
   std::size_t missing = 0;
 };

@@ -1,26 +1,39 @@
 // `vgrid check`.
 #include <fmt/format.h>
+#include <netinet/in.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
+#include "cli/path_obstacles.h"
 #include "cli/worker_map.h"
 #include "core/errors.h"
 #include "core/quantity.h"
 #include "core/text.h"
 #include "grid/directory.h"
 #include "grid/path_forecast.h"
+#include "grid/read/edge_rules.h"
 
 namespace vgrid {
 namespace {
 
 constexpr std::size_t kMostLines = 20;
 
-PathForecast find_path(const Experiment& experiment, const std::vector<std::string>& ends) {
+struct CheckedPath : PathForecast {
+  std::uint8_t protocol;
+  PathObstacles obstacles;
+};
+
+CheckedPath find_path(const Experiment& experiment, const PathArguments& asked) {
   const Directory directory(experiment.grid);
   try {
-    return forecast_path(experiment, directory.node(ends[0]), directory.node(ends[1]));
+    const std::uint8_t protocol = parse_protocol(asked.protocol);
+    if (asked.port && protocol != IPPROTO_TCP && protocol != IPPROTO_UDP)
+      throw InputError("only tcp and udp have ports");
+    const PathForecast path =
+        forecast_path(experiment, directory.node(asked.ends[0]), directory.node(asked.ends[1]));
+    return {path, protocol, find_obstacles(experiment, path.nodes, protocol, asked.port)};
   } catch (const InputError& error) {
     throw InputError(fmt::format("--path: {}", error.what()));
   }
@@ -34,19 +47,44 @@ std::vector<std::string> names_of(const Grid& grid, const std::vector<Id>& ids) 
   return names;
 }
 
-void print_path(const Grid& grid, const PathForecast& path) {
+std::string traffic_text(std::uint8_t protocol, const std::vector<PortRange>& ports) {
+  if (ports.empty()) return protocol_text(protocol);
+  const bool is_one = ports.size() == 1 && ports[0].first == ports[0].last;
+  return fmt::format("{} port{} {}", protocol_text(protocol), is_one ? "" : "s", ports_text(ports));
+}
+
+void print_obstacles(const Grid& grid, const CheckedPath& path) {
+  for (const auto& [fate, ports] : path.obstacles.findings) {
+    const bool is_all = ports.size() == 1 && ports[0].first == 1 && ports[0].last == UINT16_MAX;
+    if (fate.empty() && !is_all) fmt::print("open:       {}\n", traffic_text(path.protocol, ports));
+    if (!fate.empty()) fmt::print("blocked:    {}: {}\n", traffic_text(path.protocol, ports), fate);
+  }
+  for (const auto& [site, rule] : path.obstacles.forwards) {
+    fmt::print("forwarded:  {} of {}, to port {}\n", traffic_text(path.protocol, {rule.ports}),
+               grid.name_of(site), rule.to_port);
+  }
+}
+
+void print_path(const Grid& grid, const CheckedPath& path) {
   fmt::print("route:      {}\n", fmt::join(names_of(grid, path.nodes), " -> "));
+  if (path.equal_paths > 1)
+    fmt::print("paths:      {:.15g} equal ones, among which a hash spreads the flows\n", path.equal_paths);
   fmt::print("round trip: {:.9g} ms\n", 1000 * to_seconds(path.round_trip));
   fmt::print("bottleneck: {} ({})\n", to_text(path.capacity), grid[path.bottleneck].name);
   fmt::print("ping:       {:.3f} ms\n", 1000 * to_seconds(path.ping));
   fmt::print("TCP:        at most {:.6g} Mbit/s, with an MTU of {}\n",
              static_cast<double>(path.goodput.per_second) / 1e6, path.mtu.count);
-  if (path.loss > 0) fmt::print("loss:       {:.3g}% each way\n", 100 * path.loss);
+  if (std::abs(path.loss - path.loss_back) > 1e-12) {
+    fmt::print("loss:       {:.3g}% there and {:.3g}% back\n", 100 * path.loss, 100 * path.loss_back);
+  } else if (path.loss > 0) {
+    fmt::print("loss:       {:.3g}% each way\n", 100 * path.loss);
+  }
+  print_obstacles(grid, path);
 }
 
 struct Counts {
   explicit Counts(const Experiment& experiment)
-      : routers(experiment.grid.nodes.size() - experiment.grid.hosts.size() - experiment.grid.sites.size()),
+      : routers(std::ranges::count(experiment.grid.nodes, std::optional<SiteId>(), &Node::site)),
         links(std::ranges::count(experiment.grid.links, Link::Kind::declared, &Link::kind)),
         services(std::ranges::count_if(experiment.tasks, &Task::is_service)),
         jobs(experiment.tasks.size() - services) {
@@ -72,18 +110,25 @@ void describe(const Experiment& experiment) {
              counted(counts.cores, "core"), counted(grid.sites.size(), "site"),
              counted(counts.routers, "router"), counted(counts.links, "link"),
              counted(counts.services, "service"), counted(counts.jobs, "job"));
-  const auto speed = [](const LinkSpec& link) {
-    return fmt::format("{}, {}{}{}", to_text(link.bandwidth), to_text(link.latency),
-                       link.loss > 0 ? ", loss " + share_text(link.loss) : "", link.up ? "" : ", down");
+  const auto one_way = [](const LinkSpec& link) {
+    return fmt::format("{}, {}{}", to_text(link.bandwidth), to_text(link.latency),
+                       link.loss > 0 ? ", loss " + share_text(link.loss) : "");
+  };
+  const auto speed = [&](const LinkSpec& link) {
+    return one_way(link) + (link.back ? ", and back at " + one_way(link.way(false)) : "") +
+           (link.up ? "" : ", down");
   };
   std::vector<std::string> lines;
   for (const Site& site : grid.sites) {
     lines.push_back(fmt::format("site {}: {} at {}", grid[site.node].name, counted(site.hosts.size(), "host"),
                                 speed(site.lan)));
+    if (site.fabric) lines.back() += fmt::format(", in a {}", kFabricNames.at(index(site.fabric->kind)));
+    if (site.edge.firewall && !site.edge.firewall->is_open()) lines.back() += ", behind a firewall";
+    if (site.edge.translates()) lines.back() += ", behind NAT";
   }
   print_some(std::exchange(lines, {}));
   for (const Link& link : grid.links) {
-    if (link.kind == Link::Kind::lan) continue;
+    if (link.kind == Link::Kind::lan || link.kind == Link::Kind::fabric) continue;
     lines.push_back(fmt::format("link {}: {} - {} at {}", link.name, grid[link.a].name, grid[link.b].name,
                                 speed(link.spec)));
   }
@@ -96,7 +141,7 @@ void describe(const Experiment& experiment) {
   print_some(lines);
 }
 
-void print_json(const Experiment& experiment, const std::optional<PathForecast>& path,
+void print_json(const Experiment& experiment, const std::optional<CheckedPath>& path,
                 const std::optional<WorkerMap>& map) {
   const Counts counts(experiment);
   using Json = nlohmann::ordered_json;
@@ -117,7 +162,15 @@ void print_json(const Experiment& experiment, const std::optional<PathForecast>&
                      {"ping_seconds", to_seconds(path->ping)},
                      {"goodput_bits_per_second", path->goodput.per_second},
                      {"mtu", path->mtu.count},
-                     {"loss", path->loss}};
+                     {"loss", path->loss},
+                     {"loss_back", path->loss_back},
+                     {"equal_paths", path->equal_paths},
+                     {"blocked", Json::array()}};
+    for (const auto& [fate, ports] : path->obstacles.findings) {
+      if (!fate.empty())
+        about["path"]["blocked"].push_back(
+            {{"protocol", protocol_text(path->protocol)}, {"ports", ports_text(ports)}, {"fate", fate}});
+    }
   }
   if (map) map->add_to(about);
   fmt::print("{}\n", about.dump(2, ' ', false, Json::error_handler_t::replace));
@@ -126,9 +179,9 @@ void print_json(const Experiment& experiment, const std::optional<PathForecast>&
 }  // namespace
 
 int check_command(const ExperimentArguments& arguments, const WorkerArguments& workers,
-                  const std::vector<std::string>& ends, bool as_json) {
+                  const PathArguments& asked, bool as_json) {
   const Experiment experiment = arguments.load();
-  const auto path = ends.empty() ? std::nullopt : std::optional(find_path(experiment, ends));
+  const auto path = asked.ends.empty() ? std::nullopt : std::optional(find_path(experiment, asked));
   std::optional<WorkerMap> map;
   if (workers.count || workers.hostfile)
     map.emplace(experiment, cluster::host_list_of(workers.count, workers.hostfile));

@@ -56,8 +56,14 @@ int run_command(const RunArguments& arguments);
 int exec_command(const RunArguments& arguments, const std::string& host,
                  const std::vector<std::string>& command);
 /// `ends` is empty, or names the two ends of a path.
+struct PathArguments {
+  /// Two, or none.
+  std::vector<std::string> ends;
+  std::optional<std::uint16_t> port;
+  std::string protocol = "tcp";
+};
 int check_command(const ExperimentArguments& arguments, const WorkerArguments& workers,
-                  const std::vector<std::string>& ends, bool as_json);
+                  const PathArguments& asked, bool as_json);
 int sweep_command(const SweepArguments& arguments);
 int report_command(const std::filesystem::path& folder, bool as_trace);
 int import_command(const std::string& file, std::optional<std::int64_t> hosts_per_site);

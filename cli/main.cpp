@@ -83,7 +83,7 @@ int obey(int count, char** words) {
   RunArguments arguments;
   std::string host;
   std::vector<std::string> command;
-  std::vector<std::string> path;
+  PathArguments path;
   bool as_json = false;
   bool list_calls = false;
 
@@ -93,10 +93,18 @@ int obey(int count, char** words) {
   CLI::App& check = *app.add_subcommand("check", "Validate an experiment and describe its grid");
   add_file(check, arguments.experiment);
   add_workers(check, arguments.workers);
-  check.add_option("--path", path, "Show the route between two hosts")
-      ->expected(2)
-      ->allow_extra_args(false)
-      ->type_name("A B");
+  CLI::Option* ends =
+      check.add_option("--path", path.ends, "Show the route between two hosts, and what would block it")
+          ->expected(2)
+          ->allow_extra_args(false)
+          ->type_name("A B");
+  check.add_option("--port", path.port, "With --path, ask about this port alone")
+      ->type_name("N")
+      ->check(CLI::Range(1, UINT16_MAX))
+      ->needs(ends);
+  check.add_option("--protocol", path.protocol, "With --path: tcp (the default), udp or icmp")
+      ->type_name("NAME")
+      ->needs(ends);
   check.add_flag("--json", as_json, "Print JSON");
   CLI::App& exec =
       add_running_command(app, "exec", "Start the services, and run a command on a host", arguments);

@@ -1,4 +1,4 @@
-# A link fails for a minute in the middle of a transfer between two GridFTP servers. The client notices the stall,
+# A link loses all for a minute in the middle of a transfer between two GridFTP servers. The client notices the stall,
 # and restarts the transfer where it broke off.
 # Try: --set restart=-quiet, which leaves -rst out
 vgrid: 1
@@ -11,8 +11,8 @@ sites:
 links:
   wan: {between: [west, east], bandwidth: 10 Mbit/s, latency: 20 ms}
 events:
-  - {at: 22 s, link: wan, set: {state: down}}
-  - {at: 82 s, link: wan, set: {state: up}}
+  - {at: 22 s, link: wan, set: {loss: 100%}}
+  - {at: 82 s, link: wan, set: {loss: 0%}}
 
 use:
   storage: {component: gridftp, with: {servers: [store, mirror]}}

@@ -19,4 +19,12 @@ Header header_at(std::string_view bytes, std::size_t offset) {
   return header;
 }
 
+/// What `bytes` is too short for is zero.
+template <class Header>
+Header padded_header(std::string_view bytes) {
+  Header header{};
+  bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
+  return header;
+}
+
 }  // namespace vgrid

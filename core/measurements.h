@@ -76,6 +76,27 @@ struct LinkRecord {
   Spans traffic;
 };
 
+/// Packets of one kind that a site's edge or a host's own filter has stopped.
+struct Blocked {
+  /// `no_state` is for a packet from the middle of a connection that the edge does not know, or has
+  /// forgotten.
+  enum class By { firewall, nat, no_state, host_filter };
+  NodeId node;
+  By by;
+  std::uint8_t protocol;
+  IpAddress source;
+  IpAddress destination;
+  std::uint16_t port;
+  auto operator<=>(const Blocked&) const = default;
+};
+
+struct BlockRecord {
+  Blocked what;
+  Instant first;
+  Instant last;
+  std::uint64_t packets = 0;
+};
+
 struct ProgramRecord {
   std::string path;
   std::string hash;
@@ -102,6 +123,6 @@ struct WorkerRecord {
 };
 
 using Measurement = std::variant<ProcessRecord, InstanceRecord, ConnectionRecord, HostRecord, LinkRecord,
-                                 ProgramRecord, WorkerRecord>;
+                                 BlockRecord, ProgramRecord, WorkerRecord>;
 
 }  // namespace vgrid

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cereal/archives/binary.hpp>
+#include <cereal/types/array.hpp>
 #include <cereal/types/chrono.hpp>
 #include <cereal/types/map.hpp>
 #include <cereal/types/optional.hpp>
@@ -12,7 +13,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "core/address.h"
+#include "core/ip_packet.h"
 #include "core/units.h"
 
 /// Lets a plain struct be packed. A list that leaves out a field does not compile.
@@ -60,8 +61,16 @@ Value unpack(std::string text) {
 VGRID_FIELDS(Bytes, count)
 VGRID_FIELDS(BitRate, per_second)
 VGRID_FIELDS(Ipv4, bits)
-VGRID_FIELDS(Subnet, first, prefix)
+VGRID_FIELDS(IpAddress, high, low)
+VGRID_FIELDS(Subnet, address, prefix)
 VGRID_FIELDS(Endpoint, address, port)
 VGRID_FIELDS(FourTuple, local, remote)
+VGRID_FIELDS(IpHeader, source, destination, protocol, time_to_live, type_of_service, dont_fragment,
+             more_fragments, fragment_offset, identification)
+
+template <class Archive>
+void serialize(Archive& archive, IpPacket& packet) {
+  archive(static_cast<IpHeader&>(packet), packet.payload);
+}
 
 }  // namespace vgrid

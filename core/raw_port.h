@@ -16,7 +16,7 @@ class RawPort {
   /// not for the switch itself. They have IP headers, but no checksums to rely on.
   virtual void divert(std::function<void(std::string packet)> sink) = 0;
   /// Whether the address is somewhere beyond this port.
-  virtual bool leads_to(Ipv4 address) const = 0;
+  virtual bool leads_to(IpAddress address) const = 0;
   /// Sends on a packet whose IP header is well formed and has no options.
   virtual void inject(std::string_view packet) = 0;
 };

@@ -8,8 +8,9 @@
 
 #include "core/address.h"
 #include "core/byte_rope.h"
-#include "core/ip_packet.h"
+#include "core/net_counters.h"
 #include "core/net_settings.h"
+#include "core/packet_filter.h"
 #include "core/stream_statistics.h"
 
 namespace vgrid {
@@ -41,6 +42,9 @@ struct StreamOptions {
   bool has_linear_timeouts = false;
   /// SO_REUSEADDR or SO_REUSEPORT.
   bool shares_port = false;
+  /// IP_TTL, and IPV6_UNICAST_HOPS.
+  std::uint8_t time_to_live = kInitialTtl;
+  std::uint8_t hop_limit = kInitialTtl;
 };
 
 /// One end of a TCP connection. Destroying it closes it: what was sent is still delivered.
@@ -57,6 +61,8 @@ class Stream {
   virtual bool established() const = 0;
   /// The errno that ended the connection, or 0.
   virtual int error() const = 0;
+  /// What ICMP has said since the peer was last heard, or 0. SO_ERROR reports it once.
+  virtual int take_soft_error() = 0;
   virtual StreamStatistics statistics() const = 0;
 
   /// How much a write may add to the send buffer, before it must ask again.
@@ -91,26 +97,63 @@ class TransportUser {
   virtual Admission admit(const FourTuple& ends) = 0;
   /// Hands over an admitted connection whose handshake is complete.
   virtual void accept(const FourTuple& ends, std::unique_ptr<Stream> stream) = 0;
-  /// Returns whether a socket took the packet.
-  virtual bool deliver(const IpPacket& packet) = 0;
+  /// Returns whether a socket other than a raw one took the packet.
+  virtual bool deliver(const IpPacket& packet, Interface interface) = 0;
+  /// Whether TCP's segments must be delivered too.
+  virtual bool has_raw_tcp_socket() const = 0;
+  virtual bool has_joined(IpAddress group, Interface interface) const = 0;
+};
+
+/// A TCP connection of the host, whether or not it still has a socket.
+struct TcpEntry {
+  FourTuple ends;
+  StreamStatistics statistics;
+  StreamOptions options;
+  /// What has arrived and not been consumed.
+  Bytes received;
 };
 
 class Transport {
  public:
+  /// Sees each packet as it crosses an interface.
+  using Sniffer = std::function<void(const IpPacket& packet, Interface interface, bool is_outgoing)>;
+  struct SendOptions {
+    /// For a packet to a group: where it goes out, and whether this host gets a copy.
+    Interface interface = Interface::eth0;
+    bool loops_back = true;
+    /// Whether what ICMP has said of the path's MTU counts.
+    bool heeds_path_mtu = true;
+  };
+
   virtual ~Transport() = default;
 
   /// With no user, the host refuses whatever reaches it.
   virtual void attach(TransportUser* user) = 0;
-  /// Whether the address is this host's or on the grid. What a failed link cuts off stays silent.
-  virtual bool reaches(Ipv4 destination) = 0;
-  virtual Bytes path_mtu(Ipv4 destination) = 0;
+  /// The errno with which sending to this address fails at once, or 0.
+  virtual int send_error(IpAddress destination) = 0;
+  virtual Bytes interface_mtu(Interface interface) = 0;
+  /// The MTU of the interface, or a smaller one that ICMP has told of.
+  virtual Bytes path_mtu(IpAddress destination) = 0;
   virtual bool in_use(const FourTuple& ends) const = 0;
   /// Whether a connection that has outlived its socket, as in TIME_WAIT, has this port and `conflicts`.
-  using Conflict = std::function<bool(Ipv4 address, bool shares_port)>;
+  using Conflict = std::function<bool(IpAddress address, bool shares_port)>;
   virtual bool holds_port(std::uint16_t port, const Conflict& conflicts) const = 0;
   virtual std::unique_ptr<Stream> connect(const FourTuple& ends, const StreamOptions& options) = 0;
-  /// Returns when the packet will have left the host.
-  virtual Instant send(const IpPacket& packet) = 0;
+  /// Returns when the packet will have left the host, or nothing if the host's own filter has stopped it.
+  virtual std::optional<Instant> send(const IpPacket& packet, const SendOptions& options) = 0;
+
+  virtual const HostNetwork& settings() const = 0;
+  /// Returns when the rest of the grid will know of new addresses, or of eth0's new state.
+  virtual Instant configure(const HostNetwork& settings) = 0;
+  /// Draws an address's packets to this host again, as a gratuitous ARP does.
+  virtual void advertise(IpAddress address) = 0;
+  /// Whether other hosts' packets can pass through this one.
+  virtual bool may_forward() const = 0;
+  /// Either may be null.
+  virtual void set_filter(PacketFilter* filter) = 0;
+  virtual void set_sniffer(Sniffer sniffer) = 0;
+  virtual NetCounters counters() const = 0;
+  virtual std::vector<TcpEntry> connections() const = 0;
 };
 
 }  // namespace vgrid

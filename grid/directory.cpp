@@ -64,6 +64,12 @@ HostId Directory::host(std::string_view name) const {
   return static_cast<HostId>(rank_[index(id)]);
 }
 
+SiteId Directory::site(std::string_view name) const {
+  const Node& found = grid_[node(name)];
+  if (found.kind != Node::Kind::site) throw InputError(fmt::format("{} is not a site", title(found)));
+  return found.site.value();
+}
+
 std::vector<HostId> Directory::select(std::string_view pattern) const {
   std::vector<HostId> hosts;
   if (lower_case(pattern) == "all") {
@@ -105,9 +111,13 @@ std::optional<NodeId> Directory::look_up(std::string_view name, SiteId site) con
   return name.find('.') == std::string_view::npos ? std::nullopt : exactly(std::string(name));
 }
 
-std::optional<NodeId> Directory::at(Ipv4 address) const {
-  const auto found = by_address_.find(address.bits);
-  return found == by_address_.end() ? std::nullopt : std::optional(found->second);
+std::optional<NodeId> Directory::at(IpAddress address) const {
+  const Ipv4 number = address.v4();
+  const auto found = by_address_.find(number.bits);
+  if (found == by_address_.end() || !speaks(grid_[found->second].ip, address)) return std::nullopt;
+  const bool is_its =
+      address.is_v4() || address == ipv6_of(number) || address == ipv6_of(number, kLinkLocalAddresses);
+  return is_its ? std::optional(found->second) : std::nullopt;
 }
 
 }  // namespace vgrid

@@ -16,6 +16,8 @@ class Directory {
   NodeId node(std::string_view name) const;
   /// The one host that `name` means. Throws InputError.
   HostId host(std::string_view name) const;
+  /// The one site that `name` means. Throws InputError.
+  SiteId site(std::string_view name) const;
   /// The hosts of a name, a range, a site or `all`. Throws InputError.
   std::vector<HostId> select(std::string_view pattern) const;
 
@@ -24,7 +26,8 @@ class Directory {
 
   /// What a guest in `site` finds under `name`.
   std::optional<NodeId> look_up(std::string_view name, SiteId site) const;
-  std::optional<NodeId> at(Ipv4 address) const;
+  /// The node that starts with this address, of either version.
+  std::optional<NodeId> at(IpAddress address) const;
 
  private:
   const std::vector<NodeId>& matches(std::string_view name) const;

@@ -13,6 +13,7 @@
 #include "core/ids.h"
 #include "core/net_settings.h"
 #include "core/units.h"
+#include "grid/fabric.h"
 #include "grid/link_spec.h"
 #include "grid/script.h"
 #include "grid/vm_spec.h"
@@ -25,6 +26,8 @@ struct DiskSpec {
   Duration latency{};
 };
 
+constexpr std::array<std::string_view, 3> kIpVersionNames{"v4", "v6", "dual"};
+
 struct HostSpec {
   int cores = 1;
   Speed speed;
@@ -33,6 +36,7 @@ struct HostSpec {
   std::optional<DiskSpec> disk;
   std::string timezone = "UTC";
   NetSettings net;
+  IpVersions ip = IpVersions::v4;
   /// Unset: that of its LAN, or else Ethernet's.
   std::optional<Bytes> mtu;
   /// The folder of the machine that it sees as its file system.
@@ -47,11 +51,19 @@ struct Node {
   std::string name;  ///< In full.
   Ipv4 address;
   std::optional<HostId> host;
+  /// That of a host, or of a switch. A router has none.
+  std::optional<SiteId> site;
+  IpVersions ip = IpVersions::dual;
+
+  /// Its IPv4 address, unless it has only IPv6.
+  IpAddress main_address() const { return ip == IpVersions::v6 ? ipv6_of(address) : address; }
 };
 
 struct Link {
-  /// A host's link to its switch, a nested site's to its parent, or one from `links`.
-  enum class Kind { lan, uplink, declared };
+  /// A host's link to its switch, a nested site's to its parent, one from `links`, or one between the
+  /// switches of a fabric. A backplane leads from a switch to itself, and all that comes to that switch
+  /// crosses it.
+  enum class Kind { lan, uplink, declared, fabric, backplane };
   Kind kind;
   std::string name;
   NodeId a;
@@ -65,6 +77,7 @@ struct Host {
   NodeId node;
   SiteId site;
   std::size_t group;  ///< Index into its site's `groups`.
+  LinkId lan;
 };
 
 /// Hosts written as one name or range.
@@ -92,6 +105,9 @@ struct Site {
   /// The worker that it is pinned to, by its own key or by a parent's.
   std::optional<std::size_t> worker;
   std::optional<Attachment> attachment;
+  SiteEdge edge;
+  std::optional<FabricSpec> fabric;
+  std::optional<LinkId> backplane;
 };
 
 struct Grid {
@@ -110,6 +126,12 @@ struct Grid {
   const std::string& name_of(SiteId id) const { return (*this)[(*this)[id].node].name; }
   const HostSpec& spec_of(HostId id) const {
     return (*this)[(*this)[id].site].groups[(*this)[id].group].spec;
+  }
+  /// Whether the node is in the site, or in one nested in it.
+  bool is_within(NodeId node, SiteId site) const {
+    std::optional<SiteId> around = (*this)[node].site;
+    while (around && *around != site) around = (*this)[*around].parent;
+    return around.has_value();
   }
   Bytes mtu_of(HostId id) const {
     const std::optional<Bytes> lan = (*this)[(*this)[id].site].lan.mtu;

@@ -12,6 +12,7 @@ constexpr std::size_t kValues = 2'000'000;
 constexpr std::size_t kTextBytes = 64 << 20;
 constexpr std::size_t kHosts = 1'000'000;
 constexpr std::size_t kSitesAndRouters = 30'000;
+constexpr std::size_t kFabricLinks = 1'000'000;
 constexpr std::size_t kInstances = 1'000'000;
 constexpr std::size_t kComponents = 10'000;
 /// Rows of all traces together.

@@ -11,7 +11,7 @@ LinkNames::LinkNames(const Grid& grid, const Directory& directory)
     : grid_(grid), directory_(directory), own_(grid.nodes.size()) {
   for (std::size_t i = 0; i < grid.links.size(); ++i) {
     const Link& link = grid.links[i];
-    if (link.kind == Link::Kind::declared) {
+    if (link.kind != Link::Kind::lan && link.kind != Link::Kind::uplink) {
       declared_.emplace(lower_case(link.name), static_cast<LinkId>(i));
     } else {
       own_[index(link.a)] = static_cast<LinkId>(i);

@@ -1,4 +1,4 @@
-// The settings of one link, which are the same in both directions.
+// The settings of one link.
 #pragma once
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include <numbers>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <variant>
 
 #include "core/units.h"
@@ -22,7 +23,18 @@ constexpr Bytes kTcpHeaders{52};
 enum class Qdisc { fifo, red, codel, fq_codel };
 constexpr std::array<std::string_view, 4> kQdiscNames{"fifo", "red", "codel", "fq_codel"};
 
+/// From a link's first end to its second, and back.
+template <class Value>
+using BothWays = std::array<Value, 2>;
+
 struct LinkSpec {
+  struct Back {
+    BitRate bandwidth;
+    Duration latency;
+    double loss;
+    bool operator==(const Back&) const = default;
+  };
+
   BitRate bandwidth{10'000'000'000};
   Duration latency = 25us;
   /// The standard deviation of the delay.
@@ -34,6 +46,17 @@ struct LinkSpec {
   /// Unset: it carries whatever the hosts send.
   std::optional<Bytes> mtu;
   bool up = true;
+  /// Set if the way from its second end to its first is different.
+  std::optional<Back> back;
+
+  /// The settings of one direction.
+  LinkSpec way(bool from_a) const {
+    LinkSpec one = *this;
+    if (back && !from_a)
+      std::tie(one.bandwidth, one.latency, one.loss) = std::tie(back->bandwidth, back->latency, back->loss);
+    one.back.reset();
+    return one;
+  }
 
   Bytes queue_size() const {
     if (const auto* size = std::get_if<Bytes>(&queue)) return *size;

@@ -15,40 +15,89 @@ LinkStates::LinkStates(const Grid& grid)
   specs_.reserve(grid.links.size());
   for (const Link& link : grid.links) {
     const auto id = next_id<LinkId>(specs_);
-    specs_.push_back(link.spec);
+    specs_.push_back({link.spec.way(true), link.spec.way(false)});
     if (!link.spec.up) reroute(id);
   }
 }
 
 bool LinkStates::carries(LinkId id) const {
-  return (*this)[id].up && !node_down_[index(grid_[id].a)] && !node_down_[index(grid_[id].b)];
+  return (*this)[{id, true}].up && !node_down_[index(grid_[id].a)] && !node_down_[index(grid_[id].b)];
 }
 
 BitRate LinkStates::capacity(Hop hop) const {
   const auto load = loads_.find(hop);
-  if (load == loads_.end()) return (*this)[hop.link].bandwidth;
-  const auto whole = static_cast<double>((*this)[hop.link].bandwidth.per_second);
+  if (load == loads_.end()) return (*this)[hop].bandwidth;
+  const auto whole = static_cast<double>((*this)[hop].bandwidth.per_second);
   return {static_cast<std::uint64_t>(std::ceil(std::max(whole - load->second, whole * kLeastShare)))};
 }
 
-std::optional<Hop> LinkStates::next_hop(NodeId from, NodeId to) {
-  const auto link = routes_.next_link(from, to);
+Bytes LinkStates::mtu(LinkId id) const {
+  Bytes least = grid_[id].spec.mtu.value_or(kLargestMtu);
+  for (const NodeId end : {grid_[id].a, grid_[id].b}) {
+    if (const auto host = grid_[end].host) least = std::min(least, grid_.mtu_of(*host));
+  }
+  return least;
+}
+
+std::optional<Hop> LinkStates::next_hop(NodeId from, NodeId to, std::uint64_t flow) {
+  const auto link =
+      has_one_link(from) && from != to ? routes_.only_link(from) : routes_.next_link(from, to, flow);
   return link ? std::optional(Hop{*link, grid_[*link].a == from}) : std::nullopt;
 }
 
-std::vector<Hop> LinkStates::path(NodeId from, NodeId to) {
+std::optional<Hop> LinkStates::backplane_after(Hop hop) const {
+  const auto backplane = routes_.backplane(end_of(hop));
+  return backplane && backplane != hop.link ? std::optional(Hop{*backplane, true}) : std::nullopt;
+}
+
+std::vector<Hop> LinkStates::path(NodeId from, NodeId to, std::uint64_t flow) {
   std::vector<Hop> hops;
-  while (const auto hop = next_hop(from, to)) from = end_of(hops.emplace_back(*hop));
+  for (const LinkId link : routes_.path(from, to, flow))
+    from = end_of(hops.emplace_back(Hop{link, grid_[link].a == from}));
   return hops;
 }
 
-Bytes LinkStates::path_mtu(NodeId from, NodeId to) {
+std::vector<Hop> LinkStates::flood(NodeId at, std::optional<LinkId> came_by) {
+  if (const auto host = grid_[at].host)
+    return came_by ? std::vector<Hop>() : std::vector{Hop{grid_[*host].lan, true}};
+  const Site& site = grid_[grid_[at].site.value()];
+  if (!lan_links_.contains(at)) {
+    for (const HostId host : site.hosts) {
+      if (grid_[grid_[host].lan].b == at) lan_links_[at].push_back(grid_[host].lan);
+    }
+  }
+  std::vector<Hop> hops;
+  for (const LinkId link : lan_links_[at]) hops.push_back({link, false});
+  for (const LinkId id : routes_.links_at(at)) {
+    const Link& link = grid_[id];
+    if (link.kind == Link::Kind::fabric &&
+        (routes_.next_link(link.a, site.node) == id || routes_.next_link(link.b, site.node) == id))
+      hops.push_back({id, link.a == at});
+  }
+  std::erase_if(hops, [&](Hop hop) { return hop.link == came_by || !carries(hop.link); });
+  return hops;
+}
+
+Bytes LinkStates::path_mtu(NodeId from, NodeId to, std::uint64_t flow) {
   Bytes least = kLargestMtu;
   for (const NodeId end : {from, to}) {
     if (const auto host = grid_[end].host) least = std::min(least, grid_.mtu_of(*host));
   }
-  for (const Hop hop : path(from, to)) least = std::min(least, (*this)[hop.link].mtu.value_or(least));
+  for (const LinkId link : routes_.path(from, to, flow)) least = std::min(least, mtu(link));
   return least;
+}
+
+void LinkStates::mark_host(NodeId host, bool is_up, std::set<LinkId>& changed) {
+  node_down_[index(host)] = !is_up;
+  for (const LinkId id : routes_.links_at(host)) changed.insert(id);
+}
+
+std::set<LinkId> LinkStates::set_host_up(NodeId host, bool is_up) {
+  std::set<LinkId> changed;
+  mark_host(host, is_up, changed);
+  for (const LinkId id : changed) reroute(id);
+  spread_traffic(changed);
+  return changed;
 }
 
 void LinkStates::reroute(LinkId id) {
@@ -56,7 +105,9 @@ void LinkStates::reroute(LinkId id) {
     ++failures_[index(id)];
     has_had_failure_ = true;
   }
-  routes_.set_latency(id, carries(id) ? std::optional((*this)[id].latency) : std::nullopt);
+  const auto& [forth, back] = specs_[index(id)];
+  routes_.set_latency(id,
+                      carries(id) ? std::optional(std::array{forth.latency, back.latency}) : std::nullopt);
 }
 
 std::set<LinkId> LinkStates::apply(const Timeline::Step& step) {
@@ -65,18 +116,11 @@ std::set<LinkId> LinkStates::apply(const Timeline::Step& step) {
   if (step.traffic && !step.begins) traffic_.erase(step.traffic);
   if (const Change* change = step.change) {
     for (const LinkId id : step.targets->links) {
-      LinkSpec& link = specs_[index(id)];
-      link.bandwidth = change->bandwidth.value_or(link.bandwidth);
-      link.latency = change->latency.value_or(link.latency);
-      link.jitter = change->jitter.value_or(link.jitter);
-      link.loss = change->loss.value_or(link.loss);
-      link.up = change->up.value_or(link.up);
+      for (const bool from_a : {true, false}) change->apply_to(specs_[index(id)][from_a ? 0 : 1], from_a);
       changed.insert(id);
     }
     for (const HostId host : step.targets->hosts) {
-      if (!change->up) break;
-      node_down_[index(grid_[host].node)] = !*change->up;
-      for (const LinkId id : routes_.links_at(grid_[host].node)) changed.insert(id);
+      if (change->up) mark_host(grid_[host].node, *change->up, changed);
     }
   }
   for (const LinkId id : changed) reroute(id);
@@ -90,7 +134,8 @@ void LinkStates::spread_traffic(std::set<LinkId>& changed) {
   std::vector<std::pair<double, std::vector<Hop>>> streams;
   std::size_t longest = 0;
   for (const Traffic* traffic : traffic_) {
-    streams.emplace_back(traffic->rate.per_second, path(traffic->from, traffic->to));
+    const Flow flow{0, {grid_[traffic->from].address}, {grid_[traffic->to].address}};
+    streams.emplace_back(traffic->rate.per_second, path(traffic->from, traffic->to, flow.hash()));
     longest = std::max(longest, streams.back().second.size());
   }
   std::map<Hop, double> offered;
@@ -100,7 +145,7 @@ void LinkStates::spread_traffic(std::set<LinkId>& changed) {
       for (const Hop hop : hops) {
         if (!carries(hop.link)) break;
         offered[hop] += rate;
-        const auto room = static_cast<double>((*this)[hop.link].bandwidth.per_second);
+        const auto room = static_cast<double>((*this)[hop].bandwidth.per_second);
         if (const auto load = before.find(hop); load != before.end() && load->second > room)
           rate *= room / load->second;
       }

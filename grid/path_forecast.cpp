@@ -18,21 +18,25 @@ PathForecast forecast_path(const Experiment& experiment, NodeId from, NodeId to)
     throw InputError(Routes(grid).next_link(from, to) ? "no path " + ends + " is up at time 0"
                                                       : "no link lies " + ends);
   }
-  PathForecast path{.nodes = {from}, .mtu = links.path_mtu(from, to)};
+  const std::size_t more_for_ipv6 = grid[from].ip == IpVersions::v6 || grid[to].ip == IpVersions::v6 ? 20 : 0;
+  PathForecast path{
+      .nodes = {from}, .equal_paths = links.count_paths(from, to), .mtu = links.path_mtu(from, to)};
   for (const Hop hop : hops) {
-    path.nodes.push_back(links.end_of(hop));
+    if (links.end_of(hop) != path.nodes.back()) path.nodes.push_back(links.end_of(hop));
     path.links.push_back(hop.link);
-    path.round_trip += 2 * links[hop.link].latency;
-    path.loss += (1 - path.loss) * links[hop.link].loss;
+    path.loss += (1 - path.loss) * links[hop].loss;
     if (links.capacity(hop) >= path.capacity) continue;
     path.capacity = links.capacity(hop);
     path.bottleneck = hop.link;
   }
   for (const std::vector<Hop>& way : {hops, links.path(to, from)}) {
-    for (const Hop hop : way)
-      path.ping += links[hop.link].latency + links.capacity(hop).time_for(kPingOnWire);
+    for (const Hop hop : way) {
+      path.round_trip += links[hop].latency;
+      path.ping += links[hop].latency + links.capacity(hop).time_for({kPingOnWire.count + more_for_ipv6});
+    }
   }
-  const double share = static_cast<double>(path.mtu.count - kTcpHeaders.count) /
+  for (const Hop hop : links.path(to, from)) path.loss_back += (1 - path.loss_back) * links[hop].loss;
+  const double share = static_cast<double>(path.mtu.count - kTcpHeaders.count - more_for_ipv6) /
                        static_cast<double>(path.mtu.count + kFrameOverhead.count);
   path.goodput = {static_cast<std::uint64_t>(share * static_cast<double>(path.capacity.per_second))};
   return path;

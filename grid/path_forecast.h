@@ -9,7 +9,9 @@ struct PathForecast {
   /// Both ends included.
   std::vector<NodeId> nodes;
   std::vector<LinkId> links;
-  /// Twice the links' latencies.
+  /// How many are as good. The other figures are those of the first.
+  double equal_paths = 1;
+  /// The links' latencies, there and back.
   Duration round_trip{};
   /// That, and the time to send `ping`'s usual packet over each link and back.
   Duration ping{};
@@ -19,8 +21,8 @@ struct PathForecast {
   /// TCP's share of that, where neither loss nor a window limits it.
   BitRate goodput;
   Bytes mtu;
-  /// One way.
   double loss = 0;
+  double loss_back = 0;
 };
 
 /// Throws InputError where no path is up.

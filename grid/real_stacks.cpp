@@ -37,6 +37,7 @@ void check_vm(const Experiment& experiment, HostId host) {
     refuse_vm(experiment, host, "which sends packets, but `network: flow` has none; use the packet model");
   if (spec.disk)
     refuse_vm(experiment, host, "for which the rates of `disk` are not modelled; take them off this host");
+  if (spec.ip != IpVersions::v4) refuse_vm(experiment, host, "which has only IPv4; give this host `ip: v4`");
   if (spec.cores > kMostVmCores)
     refuse_vm(experiment, host, fmt::format("which can have {} cores at most", kMostVmCores));
   check_vm_change(experiment, host, {.speed = spec.speed, .load = spec.load});

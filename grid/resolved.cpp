@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 #include <yaml-cpp/emitter.h>
+#include <yaml-cpp/stlemitter.h>
 
 #include "core/quantity.h"
+#include "core/text.h"
 #include "grid/yaml/variables.h"
 
 namespace vgrid {
@@ -19,6 +21,12 @@ std::string flop_text(double rate) { return fmt::format("{:.15g} Gflop/s", rate 
 
 std::string speed_text(const Speed& speed) {
   return speed.flop_rate ? flop_text(*speed.flop_rate) : fmt::format("{}x", speed.factor);
+}
+
+template <class Quantity>
+std::vector<std::string> texts_of(const BothWays<Quantity>& ways, std::string (*text_of)(Quantity)) {
+  if (ways[0] == ways[1]) return {text_of(ways[0])};
+  return {text_of(ways[0]), text_of(ways[1])};
 }
 
 class Writer {
@@ -52,9 +60,10 @@ class Writer {
   }
 
  private:
-  /// A size, unless it may have to follow a change of the link.
+  /// A size, unless it may have to follow a change of the link, or differs by direction.
   std::string queue_text(const LinkSpec& link) const {
-    const bool may_change = !experiment_.script.events.empty() || !experiment_.script.traces.empty();
+    const bool may_change =
+        link.back || !experiment_.script.events.empty() || !experiment_.script.traces.empty();
     if (const auto* time = std::get_if<Duration>(&link.queue); time && may_change) return to_text(*time);
     return may_change && link.queue.index() == 0 ? "auto" : to_text(link.queue_size());
   }
@@ -93,10 +102,21 @@ class Writer {
     out_ << EndMap;
   }
 
+  /// A list, unless there is just one value.
+  void field(const std::string& key, const std::vector<std::string>& values) {
+    if (values.size() == 1) return field(key, values[0]);
+    text(key);
+    out_ << Flow << BeginSeq;
+    for (const std::string& value : values) text(value);
+    out_ << EndSeq;
+  }
+
   void write_link_spec(const LinkSpec& link) {
-    field("bandwidth", to_text(link.bandwidth));
-    field("latency", to_text(link.latency));
-    field("loss", share_text(link.loss));
+    const LinkSpec back = link.way(false);
+    const Change ways{.bandwidth = {{link.bandwidth, back.bandwidth}},
+                      .latency = {{link.latency, back.latency}},
+                      .loss = {{link.loss, back.loss}}};
+    for (const auto& [key, values] : settings_of(ways)) field(key, values);
     field("jitter", to_text(link.jitter));
     field("queue", queue_text(link));
     field("qdisc", std::string(kQdiscNames.at(index(link.qdisc))));
@@ -111,6 +131,7 @@ class Writer {
     field("speed", speed_text(host.speed));
     field("load", share_text(host.load));
     field("timezone", host.timezone);
+    if (host.ip != IpVersions::v4) field("ip", std::string(kIpVersionNames.at(index(host.ip))));
     if (host.root != "/") field("root", host.root);
     if (host.memory) field("memory", to_text(*host.memory));
     if (group.fixed_address) field("address", group.fixed_address->text());
@@ -154,6 +175,59 @@ class Writer {
     out_ << EndMap;
   }
 
+  void write_fabric(const FabricSpec& fabric) {
+    out_ << "fabric" << BeginMap;
+    field("kind", std::string(kFabricNames.at(index(fabric.kind))));
+    out_ << "hosts_per_switch" << fabric.hosts_per_switch;
+    out_ << std::string(kFabricSizeKeys.at(index(fabric.kind))) << Flow << fabric.sizes;
+    if (fabric.kind == FabricSpec::Kind::fat_tree) out_ << "up" << Flow << fabric.up;
+    out_ << "parallel" << Flow << fabric.parallel << "link" << Flow << BeginMap;
+    write_link_spec(fabric.link);
+    if (fabric.kind == FabricSpec::Kind::dragonfly) {
+      out_ << "groups" << fabric.groups << "global_link" << Flow << BeginMap;
+      write_link_spec(fabric.global_link);
+    }
+    out_ << EndMap;
+  }
+
+  void write_firewall(const Firewall& firewall) {
+    out_ << "firewall" << BeginMap;
+    field("inbound", std::string(kPolicyNames.at(index(firewall.inbound))));
+    field("outbound", std::string(kPolicyNames.at(index(firewall.outbound))));
+    field("timeout", to_text(firewall.timeout));
+    out_ << "allow" << BeginSeq;
+    for (const Firewall::Rule& rule : firewall.allow) {
+      out_ << Flow << BeginMap;
+      if (!rule.from.names.empty()) field("from", rule.from.names);
+      if (!rule.to.names.empty()) field("to", rule.to.names);
+      if (rule.protocol) field("protocol", protocol_text(*rule.protocol));
+      if (!rule.ports.empty()) field("port", ports_text(rule.ports));
+      out_ << EndMap;
+    }
+    out_ << EndSeq << EndMap;
+  }
+
+  void write_nat(const Nat& nat) {
+    if (!nat.is_on) return field("nat", "false");
+    out_ << "nat" << BeginMap;
+    field("timeout", to_text(nat.timeout));
+    out_ << "forward" << BeginSeq;
+    for (const Nat::Forward& forward : nat.forward) {
+      out_ << Flow << BeginMap;
+      field("port", ports_text({forward.ports}));
+      field("to", grid_[forward.to].name);
+      out_ << "to_port" << forward.to_port;
+      if (forward.protocol) field("protocol", protocol_text(*forward.protocol));
+      out_ << EndMap;
+    }
+    out_ << EndSeq << EndMap;
+  }
+
+  void write_edge(const SiteEdge& edge) {
+    if (edge.firewall) write_firewall(*edge.firewall);
+    if (edge.nat) write_nat(*edge.nat);
+  }
+
   void write_site(const Site& site) {
     const std::string& name = grid_[site.node].name;
     out_ << name.substr(0, name.find('.')) << BeginMap << "lan" << Flow << BeginMap;
@@ -162,6 +236,12 @@ class Writer {
       out_ << "uplink" << Flow << BeginMap;
       write_link_spec(site.uplink);
     }
+    if (site.backplane) {
+      out_ << "backplane" << Flow << BeginMap;
+      write_link_spec(grid_[*site.backplane].spec);
+    }
+    if (site.fabric) write_fabric(*site.fabric);
+    write_edge(site.edge);
     if (site.worker) out_ << "worker" << *site.worker;
     if (site.attachment) {
       out_ << "attach" << Flow << BeginMap;
@@ -185,7 +265,7 @@ class Writer {
   void write_network() {
     out_ << "routers" << Flow << BeginSeq;
     for (const Node& node : grid_.nodes) {
-      if (node.kind == Node::Kind::router) out_ << node.name;
+      if (node.kind == Node::Kind::router && !node.site) out_ << node.name;
     }
     out_ << EndSeq << "links" << BeginMap;
     for (const Link& link : grid_.links) {
@@ -255,6 +335,7 @@ class Writer {
   }
 
   void write_targets(const Targets& targets) {
+    if (!targets.sites.empty()) return field("site", grid_.name_of(targets.sites[0]));
     out_ << (targets.links.empty() ? "hosts" : "link") << Flow << BeginSeq;
     for (const HostId host : targets.hosts) out_ << grid_.name_of(host);
     for (const LinkId link : targets.links) text(grid_[link].name);
@@ -271,6 +352,7 @@ class Writer {
     }
     out_ << "set" << BeginMap;
     for (const auto& [key, value] : settings_of(event.change)) field(key, value);
+    write_edge(event.edge);
     out_ << EndMap;
   }
 
@@ -308,15 +390,15 @@ class Writer {
 
 }  // namespace
 
-std::vector<std::pair<std::string, std::string>> settings_of(const Change& change) {
-  std::vector<std::pair<std::string, std::string>> settings;
-  if (change.bandwidth) settings.emplace_back("bandwidth", to_text(*change.bandwidth));
-  if (change.latency) settings.emplace_back("latency", to_text(*change.latency));
-  if (change.jitter) settings.emplace_back("jitter", to_text(*change.jitter));
-  if (change.loss) settings.emplace_back("loss", share_text(*change.loss));
-  if (change.speed) settings.emplace_back("speed", speed_text(*change.speed));
-  if (change.load) settings.emplace_back("load", share_text(*change.load));
-  if (change.up) settings.emplace_back("state", *change.up ? "up" : "down");
+std::vector<std::pair<std::string, std::vector<std::string>>> settings_of(const Change& change) {
+  std::vector<std::pair<std::string, std::vector<std::string>>> settings;
+  if (change.bandwidth) settings.emplace_back("bandwidth", texts_of(*change.bandwidth, to_text));
+  if (change.latency) settings.emplace_back("latency", texts_of(*change.latency, to_text));
+  if (change.jitter) settings.push_back({"jitter", {to_text(*change.jitter)}});
+  if (change.loss) settings.emplace_back("loss", texts_of(*change.loss, share_text));
+  if (change.speed) settings.push_back({"speed", {speed_text(*change.speed)}});
+  if (change.load) settings.push_back({"load", {share_text(*change.load)}});
+  if (change.up) settings.push_back({"state", {*change.up ? "up" : "down"}});
   return settings;
 }
 

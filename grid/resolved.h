@@ -9,6 +9,6 @@ namespace vgrid {
 std::string resolved_yaml(const Experiment& experiment);
 
 /// The keys and values that an event's `set` would have.
-std::vector<std::pair<std::string, std::string>> settings_of(const Change& change);
+std::vector<std::pair<std::string, std::vector<std::string>>> settings_of(const Change& change);
 
 }  // namespace vgrid

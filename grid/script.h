@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "core/ids.h"
-#include "core/units.h"
+#include "grid/link_spec.h"
+#include "grid/site_edge.h"
 
 namespace vgrid {
 
@@ -22,23 +23,33 @@ struct Speed {
   }
 };
 
-/// Links or hosts, never both.
+/// Links, hosts or sites: only one of these.
 struct Targets {
   std::vector<LinkId> links;
   std::vector<HostId> hosts;
+  std::vector<SiteId> sites;
 };
 
 /// New settings. What is unset stays.
 struct Change {
-  std::optional<BitRate> bandwidth;
-  std::optional<Duration> latency;
+  std::optional<BothWays<BitRate>> bandwidth;
+  std::optional<BothWays<Duration>> latency;
   std::optional<Duration> jitter;
-  std::optional<double> loss;
+  std::optional<BothWays<double>> loss;
   std::optional<Speed> speed;
   std::optional<double> load;
   std::optional<bool> up;
 
   bool operator==(const Change&) const = default;
+  /// `link` is the settings of one direction.
+  void apply_to(LinkSpec& link, bool from_a) const {
+    const std::size_t way = from_a ? 0 : 1;
+    if (bandwidth) link.bandwidth = (*bandwidth)[way];
+    if (latency) link.latency = (*latency)[way];
+    if (loss) link.loss = (*loss)[way];
+    link.jitter = jitter.value_or(link.jitter);
+    link.up = up.value_or(link.up);
+  }
 };
 
 struct TaskSignal {
@@ -53,6 +64,8 @@ struct Event {
   Targets targets;
   Change change;
   std::optional<TaskSignal> signal;
+  /// For sites. What is unset stays.
+  SiteEdge edge;
 };
 
 struct Trace {

@@ -25,6 +25,7 @@ Timeline::Step Timeline::take() {
   if (due.source == Due::Source::traffic)
     return {.traffic = &script_.traffic[due.item], .begins = due.count == 0};
   const Event& event = script_.events[due.item];
+  if (!event.targets.sites.empty()) return {.targets = &event.targets, .edge = &event.edge};
   return {&event.targets, event.signal ? nullptr : &event.change, event.signal ? &*event.signal : nullptr};
 }
 

@@ -17,6 +17,7 @@ class Timeline {
     const TaskSignal* signal = nullptr;
     const Traffic* traffic = nullptr;
     bool begins = false;
+    const SiteEdge* edge = nullptr;
   };
 
   explicit Timeline(const Script& script);

@@ -10,8 +10,9 @@ vgrid_library(interpose_busywait busywait interpose_cpu interpose_trace ${zydis}
 vgrid_library(interpose_task task interpose_busywait interpose_vdso)
 vgrid_library(interpose_sched sched interpose_task)
 vgrid_library(interpose_net net interpose_task)
-vgrid_library(interpose_fs fs interpose_task)
-vgrid_library(interpose_syscalls syscalls interpose_sched interpose_net interpose_fs)
+vgrid_library(interpose_netlink netlink interpose_net)
+vgrid_library(interpose_fs fs interpose_net)
+vgrid_library(interpose_syscalls syscalls interpose_sched interpose_netlink interpose_fs)
 vgrid_library(interpose host interpose_syscalls)
 
 vgrid_embed(interpose_vdso vgrid_vdso)

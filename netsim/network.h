@@ -9,6 +9,7 @@
 #include "core/transport.h"
 #include "grid/directory.h"
 #include "grid/link_states.h"
+#include "netsim/block_log.h"
 #include "netsim/link_meter.h"
 #include "netsim/outbox.h"
 
@@ -40,7 +41,7 @@ class Network {
   virtual RawPort* raw_port(NodeId) { return nullptr; }
   void apply(const Timeline::Step& step);
   /// Takes the bytes of another worker's RemoteEvent, at its time.
-  virtual void receive(std::string bytes) = 0;
+  void receive(std::string bytes);
 
   const Grid& grid() const { return links_.grid(); }
   std::uint64_t seed() const { return seed_; }
@@ -56,21 +57,44 @@ class Network {
   LinkMeter& meter(Hop hop);
   void flush(Recorder& recorder) const;
 
+  BlockLog& blocks() { return blocks_; }
+  /// The rules at a node, if it is the switch of a site that has any at some time of the run.
+  const SiteEdge* edge_at(NodeId node) const;
+
   /// The node that `from` means by an address. One outside is at the switch that it is attached to.
-  std::optional<NodeId> node_at(Ipv4 address, NodeId from) const;
-  Bytes path_mtu(NodeId from, Ipv4 destination);
+  std::optional<NodeId> node_at(IpAddress address, NodeId from) const;
+  /// Whether switches send a datagram for this address to all hosts of its sender's site.
+  bool is_flooded(IpAddress address, NodeId at) const;
+  /// Whether a host had the address, and none has it now.
+  bool is_abandoned(IpAddress address) const;
+  /// Grows whenever the way to an address may have changed.
+  std::uint64_t route_version() const { return links_.route_version() + announcements_; }
+
+  /// What a host has done to its interface.
+  struct Announcement {
+    enum class Kind { claim, release, down, up } kind;
+    NodeId host;
+    IpAddress address;
+  };
+  /// It takes effect on all workers alike, one control delay later. Returns that time.
+  Instant announce(const Announcement& announcement);
 
  protected:
   Network(const Experiment& experiment, EventQueue& events, const Settings& settings);
 
+  virtual void receive_for_model(std::string bytes) = 0;
   virtual void follow(const std::set<LinkId>& changed) = 0;
   /// Ends a node's connections without a word to anyone.
   virtual void silence(NodeId node) = 0;
 
  private:
+  void take(const Announcement& announcement);
+  void take_changes(const std::set<LinkId>& changed);
+  void forget_claims(NodeId host);
   void tell_meter(Hop hop, LinkMeter& meter) const;
 
   std::uint64_t seed_;
+  Duration control_delay_;
   EventQueue& events_;
   Directory directory_;
   LinkStates links_;
@@ -80,6 +104,14 @@ class Network {
   std::map<Hop, LinkMeter> meters_;
   /// The sites with an outside interface, the smallest subnet first.
   std::vector<const Site*> attached_;
+  BlockLog blocks_{events_};
+  std::map<NodeId, SiteEdge> edges_;
+  /// For each address that hosts have added or removed, those that have it. The last gets its packets.
+  std::map<IpAddress, std::vector<NodeId>> claims_;
+  /// The host that had such an address last.
+  std::map<IpAddress, NodeId> last_holders_;
+  std::set<NodeId> crashed_;
+  std::uint64_t announcements_ = 0;
 };
 
 }  // namespace vgrid

@@ -21,11 +21,15 @@ Outbox::Outbox(EventQueue& events, Share share)
 
 void Outbox::post(NodeId from, NodeId to, Instant arrival, std::string bytes) {
   add(share_.partition.worker_of(to),
-      {events_.next_key(arrival, owner_of(from)), owner_of(to), std::move(bytes)});
+      {events_.next_key(arrival, owner_of(from)), owner_of(to), std::move(bytes) + kForModel});
 }
 
 void Outbox::post_to_all(const std::string& bytes) {
-  const EventQueue::Key key = events_.next_key(later(events_.now(), share_.partition.lookahead), speaker_);
+  add_for_all(events_.next_key(later(events_.now(), share_.partition.lookahead), speaker_),
+              bytes + kForModel);
+}
+
+void Outbox::add_for_all(const EventQueue::Key& key, const std::string& bytes) {
   for (std::size_t worker = 0; worker < remote_events_.size(); ++worker) {
     if (worker != share_.worker) add(worker, {key, Owner::coordinator, bytes});
   }

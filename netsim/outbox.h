@@ -17,12 +17,20 @@ struct RemoteEvent {
 
 class Outbox {
  public:
+  /// The last byte of a remote event says whom it is for.
+  static constexpr char kForModel = 0;
+  static constexpr char kAnnouncement = 1;
+
   Outbox(EventQueue& events, Share share);
 
   const Share& share() const { return share_; }
   void post(NodeId from, NodeId to, Instant arrival, std::string bytes);
   /// Arrives one lookahead from now.
   void post_to_all(const std::string& bytes);
+  /// To all other workers too.
+  void post_announcement(const EventQueue::Key& key, const std::string& bytes) {
+    add_for_all(key, bytes + kAnnouncement);
+  }
 
   /// When the first of the waiting remote events is due.
   Instant earliest() const { return earliest_; }
@@ -30,6 +38,7 @@ class Outbox {
   std::vector<std::vector<RemoteEvent>> take();
 
  private:
+  void add_for_all(const EventQueue::Key& key, const std::string& bytes);
   void add(std::size_t worker, RemoteEvent remote);
 
   EventQueue& events_;

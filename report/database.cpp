@@ -45,6 +45,7 @@ class DatabaseWriter {
     write_jobs();
     write_processes();
     write_connections();
+    write_blocks();
     write_hosts_and_links();
   }
 
@@ -165,6 +166,23 @@ class DatabaseWriter {
     }
   }
 
+  void write_blocks() {
+    if (records_.blocks.empty()) return;
+    constexpr std::array kReasons{"firewall", "nat", "no state", "host filter"};
+    TableWriter blocked(database_, "blocked");
+    const Directory directory(grid_);
+    const auto name_of = [&](IpAddress address) {
+      const auto node = directory.at(address);
+      return node ? grid_[*node].name : address.text();
+    };
+    for (const auto& [what, record] : records_.blocks) {
+      blocked.add(grid_[what.node].name, std::string(kReasons.at(index(what.by))),
+                  protocol_text(what.protocol), name_of(what.source), name_of(what.destination),
+                  what.port ? std::optional(what.port) : std::nullopt, record.first, record.last,
+                  record.packets);
+    }
+  }
+
   void write_hosts_and_links() {
     using namespace quantity;
     TableWriter hosts(database_, "host_series");
@@ -196,6 +214,20 @@ class DatabaseWriter {
   std::map<Records::Key, std::size_t> process_ids_;
 };
 
+// Released databases lack these tables and columns. The file itself stays as it is.
+void add_what_is_newer(SQLite::Database& database) {
+  if (database.tableExists("blocked")) return;
+  database.exec(
+      "CREATE TEMP TABLE blocked (place, reason, protocol, source, destination, port, first, last, packets)");
+  if (!database.tableExists("link_changes"))
+    database.exec("CREATE TEMP TABLE none (link, time, bandwidth, latency)");
+  for (const std::string table : {"links", "link_changes"}) {
+    database.exec(fmt::format(
+        "CREATE TEMP VIEW {} AS SELECT *, bandwidth AS back_bandwidth, latency AS back_latency FROM {}",
+        table, database.tableExists(table) ? "main." + table : "none"));
+  }
+}
+
 }  // namespace
 
 void write_database(const RunOutcome& outcome) {
@@ -221,9 +253,7 @@ void query_database(const fs::path& folder, std::string_view query,
       throw InputError(fmt::format("{} has version {} of the schema, and this vgrid reads up to {}",
                                    file.string(), found, kSchemaVersion));
     }
-    // Released databases have no such table.
-    if (!database.tableExists("link_changes"))
-      database.exec("CREATE TEMP TABLE link_changes (link, time, bandwidth, latency)");
+    add_what_is_newer(database);
     for (SQLite::Statement rows(database, std::string(query)); rows.executeStep();)
       take(rows.getColumn(0).getText());
   } catch (const SQLite::Exception& error) {

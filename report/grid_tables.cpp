@@ -21,30 +21,36 @@ void write_nodes(TableWriter table, const Experiment& experiment) {
       const HostSpec& spec = grid.spec_of(host);
       const bool is_known = !spec.speed.flop_rate || experiment.core_flop_rate;
       table.add(grid.name_of(host), std::string(spec.is_vm ? "vm" : "host"), node.name,
-                grid.node_of(host).address.text(), spec.cores,
+                grid.node_of(host).main_address().text(), spec.cores,
                 is_known ? std::optional(spec.speed.against(experiment.core_flop_rate)) : nullopt);
     }
   }
   for (const Node& node : grid.nodes) {
     if (node.kind == Node::Kind::router)
-      table.add(node.name, std::string("router"), nullopt, node.address.text(), nullopt, nullopt);
+      table.add(node.name, std::string("router"),
+                node.site ? std::optional(grid.name_of(*node.site)) : nullopt, node.address.text(), nullopt,
+                nullopt);
   }
 }
 
 void write_links(TableWriter table, const Grid& grid) {
-  constexpr std::array kKinds{"lan", "uplink", "declared"};
+  constexpr std::array kKinds{"lan", "uplink", "declared", "fabric", "backplane"};
   for (const Link& link : grid.links) {
+    const LinkSpec back = link.spec.way(false);
     table.add(as_utf8(link.name), std::string(kKinds.at(index(link.kind))), grid[link.a].name,
               grid[link.b].name, link.spec.bandwidth.per_second, link.spec.latency, link.spec.loss,
-              link.spec.queue_size(), link.spec.up);
+              link.spec.queue_size(), link.spec.up, back.bandwidth.per_second, back.latency, back.loss);
   }
 }
 
 std::string describe(const Timeline::Step& step) {
   if (step.signal) return fmt::format("signal {} to {}", step.signal->number, step.signal->task);
   std::vector<std::string> settings;
-  for (const auto& [key, value] : settings_of(*step.change))
-    settings.push_back(fmt::format("{} {}", key, value));
+  if (step.edge && step.edge->firewall)
+    settings.emplace_back(step.edge->firewall->is_open() ? "firewall off" : "new firewall rules");
+  if (step.edge && step.edge->nat) settings.emplace_back(step.edge->nat->is_on ? "new NAT rules" : "NAT off");
+  for (const auto& [key, values] : settings_of(step.change ? *step.change : Change()))
+    settings.push_back(fmt::format("{} {}", key, fmt::join(values, " and back ")));
   return fmt::format("{}", fmt::join(settings, ", "));
 }
 
@@ -66,6 +72,8 @@ void write_events(TableWriter table, const RunOutcome& outcome) {
       table.add(time, std::string("link"), as_utf8(grid[link].name), change, up);
     for (const HostId host : step.targets->hosts)
       table.add(time, std::string("host"), grid.name_of(host), change, up);
+    for (const SiteId site : step.targets->sites)
+      table.add(time, std::string("site"), grid.name_of(site), change, up);
     rows += step.targets->links.size() + step.targets->hosts.size();
   }
   for (const RunRecorder::MemoryKill& kill : outcome.recorder.memory_kills()) {
@@ -81,23 +89,27 @@ void write_link_changes(TableWriter table, const RunOutcome& outcome) {
   for (const Trace& trace : outcome.experiment.script.traces) {
     if (trace.key == "bandwidth" || trace.key == "latency") script.traces.push_back(trace);
   }
-  std::map<LinkId, LinkSpec> changed;
+  std::map<LinkId, BothWays<LinkSpec>> changed;
   Timeline timeline(script);
   for (std::size_t rows = 0; timeline.next_time() <= outcome.report.end && rows < kMostEvents;) {
     const Instant time = timeline.next_time();
     const Timeline::Step step = timeline.take();
     if (!step.change || (!step.change->bandwidth && !step.change->latency)) continue;
     for (const LinkId link : step.targets->links) {
-      LinkSpec& spec = changed.try_emplace(link, grid[link].spec).first->second;
-      spec.bandwidth = step.change->bandwidth.value_or(spec.bandwidth);
-      spec.latency = step.change->latency.value_or(spec.latency);
-      table.add(as_utf8(grid[link].name), time, spec.bandwidth.per_second, spec.latency);
+      const LinkSpec& spec = grid[link].spec;
+      auto& [forth, back] =
+          changed.try_emplace(link, std::array{spec.way(true), spec.way(false)}).first->second;
+      step.change->apply_to(forth, true);
+      step.change->apply_to(back, false);
+      table.add(as_utf8(grid[link].name), time, forth.bandwidth.per_second, forth.latency,
+                back.bandwidth.per_second, back.latency);
       ++rows;
     }
   }
   if (timeline.next_time() > outcome.report.end) return;
   for (const auto& [link, spec] : changed)
-    table.add(as_utf8(grid[link].name), timeline.next_time(), std::nullopt, std::nullopt);
+    table.add(as_utf8(grid[link].name), timeline.next_time(), std::nullopt, std::nullopt, std::nullopt,
+              std::nullopt);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ SELECT json_object(
       FROM host_series WHERE host = name)))) FROM nodes)),
   'links', json((SELECT json_group_array(json_object(
     'name', name, 'kind', kind, 'a', a, 'b', b, 'bandwidth', bandwidth, 'latency', latency,
-    'queue', links.queue_bytes, 'up', up,
+    'backBandwidth', back_bandwidth, 'backLatency', back_latency, 'queue', links.queue_bytes, 'up', up,
     'forth', json((SELECT json_group_array(json_array(
         CAST(start * 1e9 + 0.5 AS INT), CAST(end * 1e9 + 0.5 AS INT),
         CAST(use * 1e4 + 0.5 AS INT), CAST(bits_per_second * 1e4 + 0.5 AS INT),
@@ -35,7 +35,12 @@ SELECT json_object(
   'events', json((SELECT json_group_array(json_object(
     'time', time, 'kind', kind, 'target', target, 'change', change, 'up', up)) FROM events)),
   'linkChanges', json((SELECT json_group_array(json_object(
-    'link', link, 'time', time, 'bandwidth', bandwidth, 'latency', latency)) FROM link_changes)),
+    'link', link, 'time', time, 'bandwidth', bandwidth, 'latency', latency,
+    'backBandwidth', back_bandwidth, 'backLatency', back_latency)) FROM link_changes)),
+  'blocked', json((SELECT json_group_array(json_object(
+    'place', place, 'reason', reason, 'protocol', protocol, 'source', source, 'destination', destination,
+    'port', port, 'first', first, 'last', last, 'packets', packets))
+    FROM (SELECT * FROM blocked ORDER BY first LIMIT 200))),
   'jobs', json((SELECT json_group_array(json_object(
     'id', id, 'name', name, 'kind', kind, 'provisions', provisions, 'host', host, 'start', jobs.start,
     'ready', ready, 'end', jobs.end, 'exit', exit,

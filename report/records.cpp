@@ -29,7 +29,7 @@ std::size_t detail_for(const Experiment& experiment) {
 
 void Records::add(Measurement measurement) {
   std::visit([this](auto& record) { take(std::move(record)); }, measurement);
-  if (std::max(processes.size(), connections.size()) > 2 * kMostRows ||
+  if (std::max({processes.size(), connections.size(), blocks.size()}) > 2 * kMostRows ||
       process_spans_ > 2 * kMostProcessSpans)
     prune();
 }
@@ -54,6 +54,7 @@ void Records::take(ProgramRecord record) {
 void Records::prune() {
   keep_weightiest(connections,
                   [](const ConnectionRecord& one) { return one.sent.count + one.received.count; });
+  keep_weightiest(blocks, [](const BlockRecord& one) { return one.packets; });
   process_spans_ = 0;
   const auto length = [](const Process& one) { return one.record.end.value_or(kNever) - one.record.start; };
   for (const auto& entry : keep_weightiest(processes, length)) {

@@ -35,6 +35,7 @@ class Records {
   std::map<HostId, Spans> hosts;
   /// By link and direction, and then by worker.
   std::map<std::pair<LinkId, bool>, std::map<std::size_t, Spans>> links;
+  std::map<Blocked, BlockRecord> blocks;
   std::set<ProgramRecord> programs;
   std::map<std::size_t, WorkerRecord> workers;
   /// How many each host has had.
@@ -52,6 +53,7 @@ class Records {
   void take(LinkRecord record) {
     links[{record.link, record.from_a}][record.worker] = std::move(record.traffic);
   }
+  void take(const BlockRecord& record) { blocks[record.what] = record; }
   void take(WorkerRecord record) { workers[record.worker] = std::move(record); }
 
   std::size_t process_spans_ = 0;

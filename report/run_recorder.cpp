@@ -48,7 +48,7 @@ void RunRecorder::process_exited(HostId host, Instant at, int pid, int wait_stat
 }
 
 void RunRecorder::delivered(HostId host, Instant at, const FourTuple& ends, Bytes size) {
-  absorb(host, at, {delivery, ends.local.port, ends.remote.address.bits, ends.remote.port, size.count});
+  absorb(host, at, {delivery, ends.local.port, ends.remote.address.v4().bits, ends.remote.port, size.count});
 }
 
 void RunRecorder::output(HostId host, Instant at, InstanceId instance, Channel channel,

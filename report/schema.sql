@@ -20,11 +20,17 @@ CREATE TABLE workers (
 CREATE TABLE nodes (name TEXT, kind TEXT, site TEXT, address TEXT, cores INTEGER, speed REAL);
 CREATE TABLE links (
   name TEXT, kind TEXT, a TEXT, b TEXT, bandwidth INTEGER, latency REAL, loss REAL, queue_bytes INTEGER,
-  up INTEGER
+  up INTEGER, back_bandwidth INTEGER, back_latency REAL, back_loss REAL
 );
 CREATE TABLE events (time REAL, kind TEXT, target TEXT, change TEXT, up INTEGER);
 
-CREATE TABLE link_changes (link TEXT, time REAL, bandwidth INTEGER, latency REAL);
+CREATE TABLE link_changes (
+  link TEXT, time REAL, bandwidth INTEGER, latency REAL, back_bandwidth INTEGER, back_latency REAL
+);
+CREATE TABLE blocked (
+  place TEXT, reason TEXT, protocol TEXT, source TEXT, destination TEXT, port INTEGER, first REAL, last REAL,
+  packets INTEGER
+);
 
 CREATE TABLE jobs (
   id INTEGER PRIMARY KEY, name TEXT, kind TEXT, provisions INTEGER, host TEXT, rank INTEGER,

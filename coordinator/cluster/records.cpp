@@ -1,7 +1,5 @@
 #include "coordinator/cluster/records.h"
 
-#include <cereal/types/array.hpp>
-
 #include "core/packing.h"
 
 namespace vgrid {
@@ -14,6 +12,8 @@ VGRID_FIELDS(ConnectionRecord, host, number, process, instance, ends, outgoing, 
              received, retransmissions, error)
 VGRID_FIELDS(HostRecord, host, cores)
 VGRID_FIELDS(LinkRecord, link, from_a, worker, traffic)
+VGRID_FIELDS(Blocked, node, by, protocol, source, destination, port)
+VGRID_FIELDS(BlockRecord, what, first, last, packets)
 VGRID_FIELDS(ProgramRecord, path, hash, size)
 VGRID_FIELDS(WorkerRecord, worker, machine, processor, kernel, core, flop_rate, call_overhead, wall_time,
              own_cpu_time, guests_cpu_time, peak_memory, events, turns)

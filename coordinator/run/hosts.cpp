@@ -29,7 +29,7 @@ Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions&
                              {options.captures, options.share, options.detail, options.has_trains})) {
   // An address that no node has, or a virtual machine's, is left to the worker that meets it.
   worker_.jobs.is_here = [this](Ipv4 address) {
-    const auto node = directory_.at(address);
+    const auto node = directory_.at(directory_.at(address) ? address : ipv6_of(address));
     return !node || network_->is_here(*node);
   };
 }

@@ -21,8 +21,9 @@ void ScriptPlayer::play_next() {
 }
 
 void ScriptPlayer::check_jitter(LinkId link) {
-  const LinkSpec& spec = hosts_.network().links()[link];
-  if (spec.spread() <= spec.latency) return;
+  const LinkStates& links = hosts_.network().links();
+  const LinkSpec& forth = links[{link, true}];
+  if (forth.spread() <= std::min(forth.latency, links[{link, false}].latency)) return;
   hosts_.worker().recorder.warn(
       fmt::format("the jitter of link {} is cut to 0.58 of its latency, or delays would be negative",
                   hosts_.network().grid()[link].name));

@@ -25,7 +25,12 @@ constexpr std::uint32_t kSeveralWorkers = UINT32_MAX - 1;
 std::vector<Duration> least_delays(const Experiment& experiment) {
   std::vector<LinkSpec> extremes;
   extremes.reserve(experiment.grid.links.size());
-  for (const Link& link : experiment.grid.links) extremes.push_back(link.spec);
+  for (const Link& link : experiment.grid.links)
+    extremes.push_back(
+        {.latency = std::min(link.spec.latency, link.spec.way(false).latency), .jitter = link.spec.jitter});
+  const auto least_latency = [](const Change& change) {
+    return change.latency ? std::ranges::min(*change.latency) : Duration::max();
+  };
   const auto note = [&](const Targets& targets, Duration latency, Duration jitter) {
     for (const LinkId id : targets.links) {
       LinkSpec& link = extremes[index(id)];
@@ -34,12 +39,12 @@ std::vector<Duration> least_delays(const Experiment& experiment) {
     }
   };
   for (const Event& event : experiment.script.events)
-    note(event.targets, event.change.latency.value_or(Duration::max()), event.change.jitter.value_or(0s));
+    note(event.targets, least_latency(event.change), event.change.jitter.value_or(0s));
   for (const Trace& trace : experiment.script.traces) {
     Duration latency = Duration::max();
     Duration jitter{};
     for (const Trace::Point& point : trace.points) {
-      latency = std::min(latency, point.change.latency.value_or(latency));
+      latency = std::min(latency, least_latency(point.change));
       jitter = std::max(jitter, point.change.jitter.value_or(jitter));
     }
     note(trace.targets, latency, jitter);

@@ -47,22 +47,30 @@ class Planner {
  private:
   bool is_host(std::size_t vertex) const { return sketch_.vertices[vertex].kind == Vertex::Kind::host; }
 
-  /// The host that has no other edge than this one, if it leads to something else than a host.
+  /// The host that has no other edge than this one, if it leads to something else than a host. A host of a
+  /// fabric may have others.
   std::optional<std::size_t> leaf_of(const Edge& edge) const {
     const std::size_t end = is_host(edge.a) ? edge.a : edge.b;
-    if (!edge.up || is_host(edge.a) == is_host(edge.b) || degrees_[end] > 1) return std::nullopt;
+    if (!edge.up || is_host(edge.a) == is_host(edge.b) ||
+        (degrees_[end] > 1 && !sketch_.vertices[edge.across_from(end)].fabric))
+      return std::nullopt;
     return end;
   }
 
   void gather_sites() {
-    std::map<std::pair<std::size_t, Figures>, std::vector<std::size_t>> leaves;
+    std::map<std::tuple<std::size_t, Figures, std::optional<BothWays<BitRate>>>, std::vector<std::size_t>>
+        leaves;
     for (const Edge& edge : sketch_.edges) {
-      if (const auto leaf = leaf_of(edge)) leaves[{edge.across_from(*leaf), edge.figures}].push_back(*leaf);
+      if (const auto leaf = leaf_of(edge))
+        leaves[{edge.across_from(*leaf), edge.figures, edge.bandwidths}].push_back(*leaf);
     }
     std::vector<bool> placed(sketch_.vertices.size());
     for (auto& [key, hosts] : leaves) {
-      const auto& [hub, lan] = key;
-      if (hosts.size() == 1 && (placed[hub] || sketch_.vertices[hub].kind != Vertex::Kind::site)) continue;
+      const auto& [hub, figures, bandwidths] = key;
+      const Vertex& middle = sketch_.vertices[hub];
+      if (hosts.size() == 1 && (placed[hub] || middle.kind != Vertex::Kind::site)) continue;
+      // Behind a second switch, they would reach each other without crossing the backplane.
+      if (placed[hub] && middle.backplane) continue;
       switches_.emplace_back(hub);
       if (placed[hub]) {
         // A site has one kind of LAN, so these hosts get a second switch that costs nothing to reach.
@@ -71,9 +79,10 @@ class Planner {
         layout_.links.push_back({layout_.names.size(), hub});
         layout_.names.emplace_back();
       }
-      placed[hub] = true;
       for (const std::size_t host : hosts) placed[host] = true;
-      layout_.sites.push_back({"", lan, std::move(hosts)});
+      layout_.sites.push_back({"", Edge{.figures = figures, .bandwidths = bandwidths}, std::move(hosts),
+                               placed[hub] ? nullptr : &middle});
+      placed[hub] = true;
     }
     for (const Edge& edge : sketch_.edges) {
       if (const auto leaf = leaf_of(edge); !leaf || !placed[*leaf]) layout_.links.push_back(edge);
@@ -83,6 +92,9 @@ class Planner {
       if (is_host(i)) {
         layout_.sites.push_back({"", std::nullopt, {i}});
         switches_.emplace_back();
+      } else if (sketch_.vertices[i].backplane) {
+        layout_.sites.push_back({.hub = &sketch_.vertices[i]});
+        switches_.emplace_back(i);
       } else if (sketch_.vertices[i].kind != Vertex::Kind::junction || degrees_[i] > 0) {
         layout_.routers.push_back(i);
       }

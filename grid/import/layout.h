@@ -12,8 +12,11 @@ namespace vgrid::importer {
 struct Layout {
   struct Site {
     std::string name;
-    std::optional<Figures> lan;
+    /// One of its hosts' edges.
+    std::optional<Edge> lan;
     std::vector<std::size_t> hosts;
+    /// The vertex that is its switch, unless it was added.
+    const Vertex* hub = nullptr;
   };
   std::vector<Site> sites;
   std::vector<std::size_t> routers;

@@ -18,9 +18,15 @@ Grid grid_of_routers(std::size_t vertices, const std::vector<Edge>& edges) {
 
 }  // namespace
 
-Figures figures_along(const Grid& grid, const std::vector<LinkId>& path) {
-  Figures total;
-  for (const LinkId id : path) total = in_series(total, {grid[id].spec.latency, grid[id].spec.bandwidth});
+BothWays<Figures> figures_along(const Grid& grid, NodeId start, const std::vector<LinkId>& path) {
+  BothWays<Figures> total;
+  for (const LinkId id : path) {
+    for (const std::size_t way : {0, 1}) {
+      const LinkSpec spec = grid[id].spec.way((grid[id].a == start) == (way == 0));
+      total[way] = in_series(total[way], {spec.latency, spec.bandwidth});
+    }
+    start = grid[id].across_from(start);
+  }
   return total;
 }
 
@@ -30,7 +36,7 @@ Paths::Paths(std::size_t vertices, const std::vector<Edge>& edges)
 std::optional<Figures> Paths::between(std::size_t from, std::size_t to) {
   const std::vector<LinkId> path = routes_.path(static_cast<NodeId>(from), static_cast<NodeId>(to));
   if (path.empty() && from != to) return std::nullopt;
-  return figures_along(grid_, path);
+  return figures_along(grid_, static_cast<NodeId>(from), path)[0];
 }
 
 }  // namespace vgrid::importer

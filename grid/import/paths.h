@@ -9,7 +9,7 @@ namespace vgrid::importer {
 /// Steps of route search that one check may take: a few seconds.
 constexpr std::size_t kSearchBudget = 20'000'000;
 
-Figures figures_along(const Grid& grid, const std::vector<LinkId>& path);
+BothWays<Figures> figures_along(const Grid& grid, NodeId start, const std::vector<LinkId>& path);
 
 class Paths {
  public:

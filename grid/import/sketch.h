@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/units.h"
+#include "grid/fabric.h"
 
 namespace vgrid::importer {
 
@@ -39,6 +40,9 @@ std::string bandwidth_text(BitRate bandwidth);
 struct Hardware {
   int cores = 1;
   std::optional<double> flop_rate;
+  std::optional<Bytes> memory;
+  /// Reading, and writing.
+  std::optional<std::array<BitRate, 2>> disk;
   bool operator==(const Hardware&) const = default;
 };
 
@@ -48,6 +52,9 @@ struct Vertex {
   Kind kind = Kind::junction;
   std::string label;
   Hardware hardware;
+  /// For a site: the rate that all traffic across it shares, and the switches in its place.
+  std::optional<BitRate> backplane;
+  std::optional<FabricSpec> fabric;
 };
 
 struct Edge {
@@ -58,7 +65,12 @@ struct Edge {
   /// A comment for the output. It never holds a file's text.
   std::string remark;
   bool up = true;
+  /// From `a` and back, if they differ. `figures` has the lesser.
+  std::optional<BothWays<BitRate>> bandwidths;
 
+  void set_bandwidths(const std::optional<BothWays<BitRate>>& ways) {
+    if (ways && (*ways)[0] != (*ways)[1]) bandwidths = ways;
+  }
   std::size_t across_from(std::size_t end) const { return end == a ? b : a; }
 };
 

@@ -8,6 +8,8 @@
 #include <set>
 #include <span>
 
+#include "core/ids.h"
+#include "core/quantity.h"
 #include "core/text.h"
 
 namespace vgrid::importer {
@@ -81,6 +83,10 @@ void write_hardware(YAML::Emitter& out, const Hardware& hardware) {
         << (*rate < 1e9 ? fmt::format("{:.12g} Mflop/s", *rate / 1e6)
                         : fmt::format("{:.12g} Gflop/s", *rate / 1e9));
   }
+  if (hardware.memory) out << "memory" << to_text(*hardware.memory);
+  if (const auto& disk = hardware.disk)
+    out << "disk" << YAML::BeginMap << "read" << bandwidth_text((*disk)[0]) << "write"
+        << bandwidth_text((*disk)[1]) << YAML::EndMap;
   out << YAML::EndMap;
 }
 
@@ -99,19 +105,47 @@ std::vector<std::pair<Name, Hardware>> host_ranges(const Sketch& sketch, const L
   return ranges;
 }
 
-void write_link_keys(YAML::Emitter& out, const Figures& figures, BitRate ample) {
-  out << "bandwidth" << bandwidth_text(figures.bandwidth == kUnlimited ? ample : figures.bandwidth);
+void write_link_keys(YAML::Emitter& out, const Edge& edge, BitRate ample) {
+  const Figures& figures = edge.figures;
+  const auto text = [&](BitRate bandwidth) {
+    return bandwidth_text(bandwidth == kUnlimited ? ample : bandwidth);
+  };
+  if (const auto& ways = edge.bandwidths) {
+    out << "bandwidth" << std::vector{text((*ways)[0]), text((*ways)[1])};
+  } else {
+    out << "bandwidth" << text(figures.bandwidth);
+  }
   out << "latency" << latency_text(figures.latency);
   if (figures.loss > 0) out << "loss" << fmt::format("{:.10g}%", figures.loss * 100);
   if (figures.jitter > 0s) out << "jitter" << latency_text(figures.jitter);
 }
 
+void write_fabric(YAML::Emitter& out, const FabricSpec& fabric, BitRate ample) {
+  out << "fabric" << YAML::Flow << YAML::BeginMap << "kind"
+      << std::string(kFabricNames.at(index(fabric.kind)));
+  if (fabric.kind == FabricSpec::Kind::dragonfly) out << "groups" << fabric.groups;
+  out << "hosts_per_switch" << fabric.hosts_per_switch << std::string(kFabricSizeKeys.at(index(fabric.kind)))
+      << fabric.sizes;
+  if (!fabric.up.empty()) out << "up" << fabric.up;
+  if (std::ranges::max(fabric.parallel) > 1) out << "parallel" << fabric.parallel;
+  write_link_keys(out << "link" << YAML::BeginMap, {.figures = {fabric.link.latency, fabric.link.bandwidth}},
+                  ample);
+  out << YAML::EndMap << YAML::EndMap;
+}
+
 void write_site(YAML::Emitter& out, const Sketch& sketch, const Layout& layout, const Layout::Site& site) {
   const auto ranges = host_ranges(sketch, layout, site.hosts);
-  out << Name{site.name} << (ranges.size() == 1 ? YAML::Flow : YAML::Block) << YAML::BeginMap;
-  out << "hosts" << YAML::BeginMap;
-  for (const auto& [name, hardware] : ranges) write_hardware(out << name, hardware);
-  out << YAML::EndMap;
+  out << Name{site.name} << (ranges.size() == 1 && !(site.hub && site.hub->fabric) ? YAML::Flow : YAML::Block)
+      << YAML::BeginMap;
+  if (!ranges.empty()) {
+    out << "hosts" << YAML::BeginMap;
+    for (const auto& [name, hardware] : ranges) write_hardware(out << name, hardware);
+    out << YAML::EndMap;
+  }
+  if (site.hub && site.hub->fabric) write_fabric(out, *site.hub->fabric, layout.ample);
+  if (site.hub && site.hub->backplane)
+    out << "backplane" << YAML::Flow << YAML::BeginMap << "bandwidth" << bandwidth_text(*site.hub->backplane)
+        << YAML::EndMap;
   if (site.lan) {
     write_link_keys(out << "lan" << YAML::Flow << YAML::BeginMap, *site.lan, layout.ample);
     out << YAML::EndMap;
@@ -123,7 +157,7 @@ void write_link(YAML::Emitter& out, const Layout& layout, const Edge& link) {
   out << Name{link.label} << YAML::Flow << YAML::BeginMap;
   out << "between" << YAML::BeginSeq << Name{layout.references[link.a]} << Name{layout.references[link.b]}
       << YAML::EndSeq;
-  write_link_keys(out, link.figures, layout.ample);
+  write_link_keys(out, link, layout.ample);
   if (!link.up)
     out << "state"
         << "down";

@@ -3,22 +3,16 @@
 #include <fmt/format.h>
 #include <net/if.h>
 
-#include <charconv>
-
 #include "core/text.h"
 
 namespace vgrid {
 namespace {
 
 Subnet parse_subnet(std::string_view text) {
-  const std::vector<std::string_view> parts = split(trimmed(text), '/');
-  const auto first = parts.empty() ? std::nullopt : Ipv4::parse(std::string(parts[0]));
-  const std::string_view digits = parts.size() == 2 ? parts[1] : parts.size() == 1 ? "32" : "";
-  int prefix = 0;
-  const bool is_number = std::from_chars(digits.begin(), digits.end(), prefix).ptr == digits.end();
-  if (!first || !first->is_on_grid() || !is_number || prefix < kGridAddresses.prefix || prefix > 32)
+  const auto subnet = Subnet::parse(trimmed(text));
+  if (!subnet || !kGridAddresses.has(subnet->address) || subnet->prefix < kGridAddresses.prefix)
     throw InputError(fmt::format("\"{}\" is not a part of 10.0.0.0/8, such as 10.200.0.0/16", text));
-  return {{first->bits >> (32 - prefix) << (32 - prefix)}, prefix};
+  return {subnet->first(), subnet->prefix};
 }
 
 }  // namespace

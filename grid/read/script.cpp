@@ -10,6 +10,7 @@
 #include "core/text.h"
 #include "grid/limits.h"
 #include "grid/link_names.h"
+#include "grid/read/edge_rules.h"
 #include "grid/read/specs.h"
 #include "grid/read/texts.h"
 #include "grid/read/trace_file.h"
@@ -28,11 +29,16 @@ std::vector<std::string> settable_keys(bool of_links) {
   return {"speed", "load", "state"};
 }
 
+template <class Quantity>
+BothWays<Quantity> either_way(Quantity value) {
+  return {value, value};
+}
+
 void set_key(Change& change, const std::string& key, std::string_view text) {
-  if (key == "bandwidth") change.bandwidth = parse_rate(text);
-  if (key == "latency") change.latency = parse_duration(text);
+  if (key == "bandwidth") change.bandwidth = either_way(parse_rate(text));
+  if (key == "latency") change.latency = either_way(parse_duration(text));
   if (key == "jitter") change.jitter = parse_duration(text);
-  if (key == "loss") change.loss = parse_share(text);
+  if (key == "loss") change.loss = either_way(parse_share(text));
   if (key == "speed") change.speed = parse_speed(text);
   if (key == "load") change.load = parse_load(text);
   if (key == "state") change.up = parse_state(text);
@@ -119,21 +125,38 @@ class ScriptReader {
   }
 
   Event read_event(const Value& item, const Fragment& fragment) {
-    const Fields any(item, {"at", "link", "hosts", "set", "job", "service", "signal"});
+    const Fields any(item, {"at", "link", "hosts", "site", "set", "job", "service", "signal"});
     Event event{any.require("at").parsed(parse_instant)};
     if (any.find("signal") || any.find("job") || any.find("service")) {
       read_signal(item, fragment, event);
+      return event;
+    }
+    if (any.find("site")) {
+      read_edge_change(Fields(item, {"at", "site", "set"}), event);
       return event;
     }
     event.targets = read_targets(item, any, fragment);
     const std::vector<std::string> keys = settable_keys(any.find("link").has_value());
     const Fields settings(any.require("set"), keys);
     for (const std::string& key : keys) {
-      if (const auto value = settings.find(key))
+      if (const auto value = settings.find(key);
+          value && key != "bandwidth" && key != "latency" && key != "loss")
         value->parsed([&](std::string_view text) { set_key(event.change, key, text); });
     }
+    event.change.bandwidth = read_both_ways(settings, "bandwidth", parse_rate);
+    event.change.latency = read_both_ways(settings, "latency", parse_duration);
+    event.change.loss = read_both_ways(settings, "loss", parse_share);
     if (event.change == Change()) any.require("set").fail("is empty");
     return event;
+  }
+
+  void read_edge_change(const Fields& fields, Event& event) {
+    const SiteId site =
+        fields.require("site").parsed([&](std::string_view name) { return directory_.site(name); });
+    event.targets.sites = {site};
+    event.edge = read_site_edge(Fields(fields.require("set"), {"firewall", "nat"}), site, experiment_.grid,
+                                directory_);
+    if (!event.edge.firewall && !event.edge.nat) fields.require("set").fail("is empty");
   }
 
   void read_signal(const Value& item, const Fragment& fragment, Event& event) {

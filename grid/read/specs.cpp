@@ -83,6 +83,19 @@ VmSpec read_vm(const yaml::Value& value, VmSpec vm) {
   return vm;
 }
 
+void check_way(const yaml::Fields& fields, const LinkSpec& link) {
+  if (const Bytes packet = link.mtu.value_or(kEthernetMtu);
+      fields.find("queue") && link.queue_size() < packet) {
+    fields.require("queue").fail(
+        fmt::format("must hold one packet of {}, but holds {}", to_text(packet), to_text(link.queue_size())));
+  }
+  if (link.spread() > link.latency) {
+    (fields.find("jitter") ? fields.require("jitter") : fields.require("latency"))
+        .fail(fmt::format("a jitter of {} needs a latency of at least {:.3g} ms, or delays would be negative",
+                          to_text(link.jitter), 1001 * to_seconds(link.spread())));
+  }
+}
+
 }  // namespace
 
 Speed parse_speed(std::string_view text) {
@@ -112,7 +125,7 @@ std::filesystem::path read_folder(const yaml::Value& value) {
 
 yaml::Fields host_fields(const yaml::Value& value, std::vector<std::string> extra) {
   extra.insert(extra.end(), {"cores", "speed", "load", "memory", "disk", "timezone", "root", "kind", "tcp",
-                             "sysctl", "vm"});
+                             "sysctl", "ip", "vm"});
   return {value, extra};
 }
 
@@ -124,6 +137,7 @@ HostSpec read_host_spec(const yaml::Fields& fields, HostSpec defaults) {
   fields.read("load", host.load, parse_load);
   if (const auto tcp = fields.find("tcp")) read_tcp(*tcp, host);
   for (const yaml::Value& setting : fields.entries("sysctl")) read_sysctl(setting, host.net);
+  if (const auto ip = fields.find("ip")) host.ip = read_named<IpVersions>(*ip, kIpVersionNames);
   fields.read("memory", host.memory, parse_size);
   if (host.memory && *host.memory < Bytes{1 << 20}) fields.require("memory").fail("must be at least 1 MiB");
   if (const auto disk = fields.find("disk")) host.disk = read_disk(*disk, host.disk.value_or(DiskSpec{}));
@@ -139,11 +153,23 @@ yaml::Fields link_fields(const yaml::Value& value, std::vector<std::string> extr
   return {value, extra};
 }
 
+LinkSpec read_whole_link_spec(const yaml::Fields& fields) {
+  fields.require("bandwidth");
+  fields.require("latency");
+  return read_link_spec(fields, {});
+}
+
 LinkSpec read_link_spec(const yaml::Fields& fields, LinkSpec defaults) {
   LinkSpec link = defaults;
-  fields.read("bandwidth", link.bandwidth, parse_rate);
-  fields.read("latency", link.latency, parse_duration);
-  fields.read("loss", link.loss, parse_share);
+  const LinkSpec back = defaults.way(false);
+  const auto bandwidth =
+      read_both_ways(fields, "bandwidth", parse_rate).value_or(std::array{link.bandwidth, back.bandwidth});
+  const auto latency =
+      read_both_ways(fields, "latency", parse_duration).value_or(std::array{link.latency, back.latency});
+  const auto loss = read_both_ways(fields, "loss", parse_share).value_or(std::array{link.loss, back.loss});
+  std::tie(link.bandwidth, link.latency, link.loss) = std::tie(bandwidth[0], latency[0], loss[0]);
+  link.back = {bandwidth[1], latency[1], loss[1]};
+  if (link.back == LinkSpec::Back{link.bandwidth, link.latency, link.loss}) link.back.reset();
   fields.read("jitter", link.jitter, parse_duration);
   fields.read("state", link.up, parse_state);
   if (const auto qdisc = fields.find("qdisc")) link.qdisc = read_named<Qdisc>(*qdisc, kQdiscNames);
@@ -151,16 +177,7 @@ LinkSpec read_link_spec(const yaml::Fields& fields, LinkSpec defaults) {
   // An uplink has its LAN's queue only if it is like that LAN.
   if (link.bandwidth != defaults.bandwidth || link.latency != defaults.latency) link.queue = {};
   fields.read("queue", link.queue, parse_queue);
-  if (const Bytes packet = link.mtu.value_or(kEthernetMtu);
-      fields.find("queue") && link.queue_size() < packet) {
-    fields.require("queue").fail(
-        fmt::format("must hold one packet of {}, but holds {}", to_text(packet), to_text(link.queue_size())));
-  }
-  if (link.spread() > link.latency) {
-    (fields.find("jitter") ? fields.require("jitter") : fields.require("latency"))
-        .fail(fmt::format("a jitter of {} needs a latency of at least {:.3g} ms, or delays would be negative",
-                          to_text(link.jitter), 1001 * to_seconds(link.spread())));
-  }
+  for (const bool from_a : {true, false}) check_way(fields, link.way(from_a));
   return link;
 }
 

@@ -97,7 +97,7 @@ std::string TextReader::describe(HostId host, const Value& line) const {
   const std::array facts{grid_.name_of(host),
                          directory_.shortest_name(grid_[host].node),
                          grid_.name_of(grid_[host].site),
-                         grid_.node_of(host).address.text(),
+                         grid_.node_of(host).main_address().text(),
                          std::to_string(spec.cores),
                          std::to_string(spec.memory.value_or(machine_memory()).count >> 20)};
   std::string text;

@@ -13,6 +13,8 @@
 #include "grid/limits.h"
 #include "grid/ranges.h"
 #include "grid/read/attachment.h"
+#include "grid/read/edge_rules.h"
+#include "grid/read/fabric_spec.h"
 #include "grid/read/specs.h"
 #include "grid/routes.h"
 
@@ -35,7 +37,9 @@ void check_label(const std::string& name, const Value& where) {
 }
 
 Fields site_fields(const Value& value) {
-  return {value, {"hosts", "sites", "lan", "uplink", "defaults", "worker", "attach"}};
+  return {value,
+          {"hosts", "sites", "lan", "uplink", "defaults", "worker", "attach", "firewall", "nat", "fabric",
+           "backplane"}};
 }
 
 /// Refuses a grid that is too large before any of it is made.
@@ -47,6 +51,7 @@ class Census {
       count_switches(sites, entry);
       const Fields fields = site_fields(entry);
       if (const auto hosts = fields.find("hosts")) count_hosts(*hosts, sites);
+      if (const auto fabric = fields.find("fabric")) count_fabrics(*fabric, sites);
       count_sites(fields.entries("sites"), sites);
     }
   }
@@ -57,6 +62,13 @@ class Census {
   }
 
  private:
+  void count_fabrics(const Value& value, std::size_t copies) {
+    const FabricPlan plan = value.blame([&] { return plan_of(read_fabric(value, {})); });
+    count_switches(copies * (plan.switches.size() - 1), value);
+    if ((fabric_links_ += copies * plan.cables.size()) > limits::kFabricLinks)
+      value.fail(fmt::format("past the limit of {} links in fabrics", limits::kFabricLinks));
+  }
+
   void count_hosts(const Value& hosts, std::size_t copies) {
     const bool is_map = hosts.is(yaml::Tree::Kind::map);
     for (const Value& group : is_map ? hosts.entries() : hosts.items()) {
@@ -67,6 +79,7 @@ class Census {
 
   std::size_t switches_ = 0;
   std::size_t hosts_ = 0;
+  std::size_t fabric_links_ = 0;
 };
 
 class GridReader {
@@ -96,7 +109,12 @@ class GridReader {
       for (const Value& link : fragment.top.entries("links"))
         read_link(link, fragment.full_name(link.key()), directory);
     }
+    for (std::size_t i = 0; i < grid_.sites.size(); ++i) {
+      grid_.sites[i].edge =
+          read_site_edge(site_fields(site_values_[i]), static_cast<SiteId>(i), grid_, directory);
+    }
     check_paths();
+    settle_ipv6();
     return std::move(grid_);
   }
 
@@ -120,7 +138,7 @@ class GridReader {
     }
     if (!names_.insert(lower_case(name)).second) where.fail(fmt::format("the name {} is used twice", name));
     const auto id = next_id<NodeId>(grid_.nodes);
-    grid_.nodes.push_back({kind, std::move(name), {}});
+    grid_.nodes.push_back({.kind = kind, .name = std::move(name), .site = site});
     return id;
   }
 
@@ -137,6 +155,7 @@ class GridReader {
     const Fields fields = site_fields(value);
     const auto id = next_id<SiteId>(grid_.sites);
     const NodeId node = add_node(Node::Kind::site, name, parent, value);
+    grid_.nodes.back().site = id;
     const LinkSpec lan = link_under(fields, "lan", {});
     const LinkSpec uplink = link_under(fields, "uplink", lan);
     grid_.sites.push_back({node, parent, lan, uplink, {}, {}, {}});
@@ -155,9 +174,50 @@ class GridReader {
     } else if (const auto stray = fields.find("uplink")) {
       stray->fail("only a nested site has an uplink; join top-level sites under `links`");
     }
+    if (const auto backplane = fields.find("backplane")) add_backplane(*backplane, id);
+    places_.clear();
+    if (const auto fabric = fields.find("fabric")) add_fabric(*fabric, id);
     const HostSpec defaults = with_defaults(fields, inherited);
     if (const auto hosts = fields.find("hosts")) read_hosts(*hosts, id, defaults);
     read_sites(fields.entries("sites"), id, defaults);
+  }
+
+  void add_backplane(const Value& value, SiteId id) {
+    Site& site = grid_.sites[index(id)];
+    const Fields fields = link_fields(value);
+    fields.require("bandwidth");
+    const LinkSpec spec = read_link_spec(fields, {.latency = 0s});
+    if (spec.back) value.fail("has only one direction, which all traffic shares");
+    site.backplane = next_id<LinkId>(grid_.links);
+    grid_.links.push_back(
+        {Link::Kind::backplane, grid_.name_of(id) + ":backplane", site.node, site.node, spec});
+  }
+
+  void add_fabric(const Value& value, SiteId id) {
+    Site& site = grid_.sites[index(id)];
+    if (site.backplane)
+      value.fail("takes the place of the one switch, so the site cannot have a `backplane` too");
+    const FabricSpec& fabric = site.fabric.emplace(read_fabric(value, site.lan));
+    const FabricPlan plan = plan_of(fabric);
+    std::vector<NodeId> switches{site.node};
+    for (std::size_t i = 1; i < plan.switches.size(); ++i)
+      switches.push_back(add_node(Node::Kind::router, plan.switches[i], id, value));
+    for (const auto& [a, b, copy, is_global] : plan.cables) {
+      const std::string name = fmt::format("{}:{}:{}{}", grid_.name_of(id), plan.switches[a],
+                                           plan.switches[b], copy == 0 ? "" : fmt::format(":{}", copy + 1));
+      grid_.links.push_back(
+          {Link::Kind::fabric, name, switches[a], switches[b], is_global ? fabric.global_link : fabric.link});
+    }
+    for (const std::size_t leaf : plan.leaves) places_.push_back(switches[leaf]);
+  }
+
+  /// For the site's next host.
+  NodeId switch_for(const Site& site, const Value& where) const {
+    if (!site.fabric) return site.node;
+    const std::size_t place = site.hosts.size() / site.fabric->hosts_per_switch;
+    if (place >= places_.size())
+      where.fail(fmt::format("the site's fabric has room for only {}", counted(site.hosts.size(), "host")));
+    return places_[place];
   }
 
   void read_hosts(const Value& hosts, SiteId site, const HostSpec& defaults) {
@@ -191,9 +251,11 @@ class GridReader {
       const NodeId node = add_node(Node::Kind::host, name, id, where);
       grid_.nodes.back().address = group.fixed_address.value_or(Ipv4{});
       grid_.nodes.back().host = next_id<HostId>(grid_.hosts);
-      grid_.links.push_back({Link::Kind::lan, grid_[node].name + ":lan", node, site.node, site.lan});
+      grid_.nodes.back().ip = group.spec.ip;
+      grid_.links.push_back(
+          {Link::Kind::lan, grid_[node].name + ":lan", node, switch_for(site, where), site.lan});
       site.hosts.push_back(next_id<HostId>(grid_.hosts));
-      grid_.hosts.push_back({node, id, site.groups.size()});
+      grid_.hosts.push_back({node, id, site.groups.size(), static_cast<LinkId>(grid_.links.size() - 1)});
     }
     site.groups.push_back(group);
   }
@@ -209,9 +271,28 @@ class GridReader {
     }
     if (ends.size() != 2 || ends[0] == ends[1])
       between.fail("must list two different sites, routers or hosts");
-    fields.require("bandwidth");
-    fields.require("latency");
-    grid_.links.push_back({Link::Kind::declared, name, ends[0], ends[1], read_link_spec(fields, {})});
+    grid_.links.push_back({Link::Kind::declared, name, ends[0], ends[1], read_whole_link_spec(fields)});
+  }
+
+  // Switches and routers speak it only if a host does.
+  void settle_ipv6() {
+    constexpr Bytes kLeast{1280};
+    const auto host = std::ranges::find_if(
+        grid_.nodes, [](const Node& node) { return node.host && node.ip != IpVersions::v4; });
+    if (host == grid_.nodes.end()) {
+      for (Node& node : grid_.nodes) node.ip = IpVersions::v4;
+      return;
+    }
+    const auto refuse = [&](const std::string& what) {
+      site_values_[index(host->site.value())].fail(fmt::format(
+          "{} has IPv6, which needs an MTU of at least {}, but {} has less", host->name, kLeast.count, what));
+    };
+    for (const Link& link : grid_.links) {
+      if (link.spec.mtu.value_or(kLeast) < kLeast) refuse("link " + link.name);
+    }
+    for (const Node& node : grid_.nodes) {
+      if (node.host && node.ip != IpVersions::v4 && grid_.mtu_of(*node.host) < kLeast) refuse(node.name);
+    }
   }
 
   void check_paths() {
@@ -231,6 +312,8 @@ class GridReader {
   std::unordered_set<std::string> names_;
   std::unordered_set<std::string> link_names_;
   std::set<Ipv4> fixed_addresses_;
+  /// The switches that take hosts, in the fabric of the site that is being read.
+  std::vector<NodeId> places_;
 };
 
 }  // namespace

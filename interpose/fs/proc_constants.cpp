@@ -17,9 +17,9 @@ constexpr std::array kConstant{
     "sys/kernel/bootloader_*", "sys/kernel/cap_last_cap", "sys/kernel/ngroups_max", "sys/kernel/osrelease",
     "sys/kernel/ostype", "sys/kernel/random/poolsize", "sys/kernel/seccomp/*", "sys/kernel/version",
     // The host's own network namespace, which carries no packets.
-    "sys/net/*", "net/anycast6", "net/arp", "net/dev", "net/dev_*", "net/fib_trie", "net/icmp*",
-    "net/if_inet6", "net/igmp*", "net/ip_vs*", "net/ipv6_route", "net/mcfilter*", "net/netstat", "net/packet",
-    "net/psched", "net/raw*", "net/route", "net/snmp*", "net/tcp*", "net/udp*",
+    "sys/net/*", "net/anycast6", "net/arp", "net/dev_*", "net/fib_trie", "net/igmp*", "net/ip_tables_*",
+    "net/ip6_tables_*", "net/ip_vs*", "net/mcfilter*", "net/netstat", "net/packet", "net/psched", "net/snmp6",
+    "net/udplite*",
     // What a process has set itself.
     "PID/attr/*", "PID/auxv", "PID/cgroup", "PID/children", "PID/cmdline", "PID/comm", "PID/coredump_filter",
     "PID/cpuset", "PID/environ", "PID/*id_map", "PID/mem", "PID/personality", "PID/setgroups",

@@ -7,6 +7,7 @@
 #include <regex>
 
 #include "core/text.h"
+#include "interpose/fs/net_files.h"
 #include "interpose/fs/proc_constants.h"
 #include "interpose/trace/time_formats.h"
 
@@ -209,8 +210,6 @@ std::optional<std::string> virtual_proc_text(const ProcFs& proc, const GuestFile
       {"interrupts", interrupts},
       {"loadavg", load_average},
       {"meminfo", memory_information},
-      {"net/sockstat", numbers_at_zero},
-      {"net/sockstat6", numbers_at_zero},
       {"net/softnet_stat", softnet_statistics},
       {"net/stat/nf_conntrack", headings},
       {"partitions", headings},
@@ -233,6 +232,7 @@ std::optional<std::string> virtual_proc_text(const ProcFs& proc, const GuestFile
   const ProcPath path = ProcPath::of(file.link());
   if (const auto writer = writers.find(path.name); writer != writers.end()) return writer->second(proc, file);
   if (auto text = fixed_text(path.name)) return text;
+  if (auto text = proc_net_text(proc.sockets, path.name, file)) return text;
   if (auto text = path.id == 0 ? std::nullopt : virtual_process_text(proc, path, file)) return text;
   if (proc.host.worker.settings.cpu == CpuMode::fixed && !is_constant(path, file.status().st_mode))
     proc.host.worker.recorder.not_repeatable(

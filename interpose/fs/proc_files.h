@@ -9,6 +9,8 @@
 
 namespace vgrid {
 
+class HostSockets;
+
 /// What those files are made from.
 struct ProcFs {
   HostContext& host;
@@ -16,6 +18,7 @@ struct ProcFs {
   CpuUsage& cpu_usage;
   const MemoryLimit& memory;
   HostFiles& files;
+  HostSockets& sockets;
 };
 
 /// Nothing for a file that the kernel's own text serves. Unless that is known to be constant, the run is then

@@ -7,6 +7,7 @@
 #include "interpose/fs/terminals.h"
 #include "interpose/host/thread_report.h"
 #include "interpose/net/host_sockets.h"
+#include "interpose/netlink/host_netlink.h"
 #include "interpose/sched/futexes.h"
 #include "interpose/sched/process_lifecycle.h"
 #include "interpose/sched/scheduler.h"
@@ -35,12 +36,15 @@ struct GuestHost::Parts {
   Parts(Interposer& shared, HostModel& model, Transport& transport, Init init)
       : context(shared.worker, model, device_of(fmt::format("/proc/{}/root/proc", init.pid))),
         listener(std::move(init.listener)),
-        sockets(context, process_accounting, transport, init.interface_socket),
+        sockets(context, process_accounting, transport),
         files(shared.files),
         turn_parts{context, listener,           shared.core, lifecycle, signals,
                    memory,  process_accounting, slices,      busy_waits},
-        for_handlers(processes, lifecycle, scheduler, signals, futexes, cpu_usage, memory, sockets, files,
-                     proc, listener, shared.tracee_waiter) {
+        for_handlers(processes, lifecycle, scheduler, signals, futexes, cpu_usage, memory, sockets, netlink,
+                     files, proc, listener, shared.tracee_waiter) {
+    sockets.shown_inode = [this](const InodeKey& real) {
+      return (context.worker.settings.cpu == CpuMode::fixed ? files.virtual_inode(real) : real).number;
+    };
     if (shared.core.shared_page)
       turn_parts.fast_path = &fast_path.emplace(context, processes, listener, shared.core);
   }
@@ -53,8 +57,9 @@ struct GuestHost::Parts {
   Signals signals{context, processes, [this](const auto& killed) { lifecycle.reap(killed); }};
   MemoryLimit memory{context, processes, signals};
   HostSockets sockets;
+  netlink::HostNetlink netlink{sockets};
   HostFiles files;
-  ProcFs proc{context, processes, cpu_usage, memory, files};
+  ProcFs proc{context, processes, cpu_usage, memory, files, sockets};
   Futexes futexes{context};
   ProcessLifecycle lifecycle{context, {processes, signals, futexes, cpu_usage, process_accounting}};
   busywait::BusyWaits busy_waits{context, signals};
@@ -90,6 +95,7 @@ void GuestHost::check_init() const { parts_->lifecycle.check_init(); }
 void GuestHost::reboot() {
   parts_->context.clocks.reboot(parts_->context.now());
   parts_->context.net_settings = parts_->context.facts().net;
+  parts_->netlink.reboot();
   parts_->cpu_usage.reboot();
   parts_->files.ipc_times = {};
 }

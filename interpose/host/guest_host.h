@@ -16,8 +16,6 @@ class GuestHost {
   struct Init {
     pid_t pid;
     Fd listener;
-    /// Init's descriptor of an Internet socket, which answers questions about the host's interfaces.
-    int interface_socket;
   };
 
   GuestHost(Interposer& interposer, HostModel& model, Transport& transport, Init init);

@@ -1,7 +1,7 @@
 #include "interpose/net/datagram_socket.h"
 
+#include <netinet/icmp6.h>
 #include <netinet/ip.h>
-#include <netinet/ip_icmp.h>
 #include <netinet/udp.h>
 #include <poll.h>
 #include <sys/epoll.h>
@@ -17,6 +17,7 @@ namespace vgrid {
 namespace {
 
 constexpr OptionName kIcmpFilter{SOL_RAW, 1};
+constexpr OptionName kIcmp6Filter{IPPROTO_ICMPV6, ICMP6_FILTER};
 constexpr OptionName kSendBuffer{SOL_SOCKET, SO_SNDBUF};
 constexpr OptionName kUdpCork{IPPROTO_UDP, UDP_CORK};
 
@@ -33,12 +34,16 @@ DatagramSocket::DatagramSocket(HostSockets& sockets, const Kind& kind)
   if (kind.type == SOCK_RAW) sockets_.raw_sockets.push_back(this);
 }
 
-DatagramSocket::~DatagramSocket() { std::erase(sockets_.raw_sockets, this); }
+DatagramSocket::~DatagramSocket() {
+  std::erase(sockets_.raw_sockets, this);
+  sockets_.members.erase(this);
+}
 
 void DatagramSocket::on_guest(unsigned events) {
   if ((events & EPOLLHUP) == 0) return;
   release_port();
   std::erase(sockets_.raw_sockets, this);
+  sockets_.members.erase(this);
   datagrams_.clear();
   room_.cancel();
   retire();
@@ -51,7 +56,18 @@ void DatagramSocket::show(const GuestFile* guest_end) {
   host_.scheduler().activity();
 }
 
+// The filter of a UDP socket sees UDP's header too.
+bool DatagramSocket::passes_filter(Datagram& datagram) const {
+  const bool is_udp = kind_.type == SOCK_DGRAM && kind_.protocol == IPPROTO_UDP;
+  const std::string seen =
+      is_udp ? udp_packet({datagram.ends.remote, datagram.ends.local}, datagram.data).payload : datagram.data;
+  const std::size_t kept = filter_.kept_of(seen);
+  datagram.data.resize(kept - std::min(kept, seen.size() - datagram.data.size()));
+  return kept > 0;
+}
+
 void DatagramSocket::take(Datagram datagram) {
+  if (filter_ && !datagram.fault && !passes_filter(datagram)) return;
   const std::size_t charge = charge_for(datagram.data);
   if (charged_ > 0 && charged_ + charge > static_cast<std::size_t>(options_[{SOL_SOCKET, SO_RCVBUF}])) {
     if (!datagram.fault) ++dropped_;
@@ -66,18 +82,38 @@ void DatagramSocket::take(Datagram datagram) {
 }
 
 bool DatagramSocket::wants_errors(const FourTuple& ends) const {
-  return options_[ends.remote.address == kLoopback6 ? OptionName{IPPROTO_IPV6, IPV6_RECVERR}
-                                                    : OptionName{IPPROTO_IP, IP_RECVERR}];
+  return options_[!ends.remote.address.is_v4() ? OptionName{IPPROTO_IPV6, IPV6_RECVERR}
+                                               : OptionName{IPPROTO_IP, IP_RECVERR}];
 }
 
-void DatagramSocket::take_fault(const IcmpFault& fault) {
-  if (wants_errors(fault.ends)) {
-    error_ = fault.error;
-    take({fault.ends, fault.data, fault.time_to_live, 0, fault});
-  } else if (peer_ && fault.error == ECONNREFUSED) {
-    error_ = fault.error;
+void DatagramSocket::take_fault(Datagram report, bool is_hard) {
+  const int error = report.fault.value().error;
+  if (error == EMSGSIZE && SendSettings::of(options_, report.ends.remote.address, {}).may_be_fragmented)
+    return;
+  if (wants_errors(report.ends)) {
+    error_ = error;
+    take(std::move(report));
+  } else if (peer_ && is_hard) {
+    error_ = error;
     show();
   }
+}
+
+bool DatagramSocket::takes_raw(const IpPacket& packet) const {
+  const bool is_filtered = packet.is_icmp() && filtered_types_[padded_header<std::uint8_t>(packet.payload)];
+  return kind_.protocol == packet.protocol && kind_.family == packet.source.family() && !is_filtered;
+}
+
+bool DatagramSocket::hears(const Datagram& datagram) const {
+  const auto& [to, from] = datagram.ends;
+  const bool is_from_peer =
+      !peer_ || (peer_->address == from.address && (kind_.type == SOCK_RAW || peer_->port == from.port));
+  if (!is_from_peer || !covers(to.address, datagram.interface)) return false;
+  if (memberships_.has_joined(to.address, datagram.interface))
+    return memberships_.wants(to.address, datagram.interface, from.address);
+  return !to.address.is_multicast() ||
+         options_[to.address.is_v4() ? OptionName{IPPROTO_IP, IP_MULTICAST_ALL}
+                                     : OptionName{IPPROTO_IPV6, IPV6_MULTICAST_ALL}];
 }
 
 int DatagramSocket::take_error(GuestFile& file) {
@@ -102,26 +138,50 @@ std::optional<long> DatagramSocket::receive(Call& call, GuestFile& file, const T
   if (!stays) {
     queue.pop_front();
     charged_ -= charge_for(datagram.data);
-    if (of_errors) error_ = faults_.empty() || faults_.front().fault->mtu ? 0 : faults_.front().fault->error;
+    if (of_errors)
+      error_ = faults_.empty() || !faults_.front().fault->reporter ? 0 : faults_.front().fault->error;
     show(&file);
   }
   last_arrival_ = datagram.arrived;
   const std::size_t size = std::min(transfer.size, datagram.data.size());
   call.memory().scatter(transfer.parts, 0, std::string_view(datagram.data).substr(0, size));
   transfer.report(call, encode_address(kind_.family, datagram.ends.remote),
-                  control_messages_for(datagram, kind_.family, options_),
+                  control_messages_for(datagram, kind_.family, options_, network()),
                   (size < datagram.data.size() ? MSG_TRUNC : 0) | (of_errors ? MSG_ERRQUEUE : 0));
   return transfer.flags & MSG_TRUNC ? datagram.data.size() : size;
 }
 
-Endpoint DatagramSocket::destination_of(const Call& call, const Transfer& transfer) const {
+SocketAddress DatagramSocket::destination_of(const Call& call, const Transfer& transfer) const {
   if (!transfer.address.start || transfer.address.size == 0) {
     if (!peer_) throw CallError{EDESTADDRREQ};
-    return *peer_;
+    return {kind_.family, *peer_};
   }
-  const Endpoint to = destination(SocketAddress::read(call.memory(), transfer.address));
-  if (to.port == 0 && kind_.protocol == IPPROTO_UDP) throw CallError{EINVAL};
+  SocketAddress to = SocketAddress::read(call.memory(), transfer.address);
+  to.endpoint = destination(to);
+  if (to.endpoint.port == 0 && kind_.protocol == IPPROTO_UDP && kind_.type != SOCK_RAW)
+    throw CallError{EINVAL};
   return to;
+}
+
+std::optional<Interface> DatagramSocket::interface_for(IpAddress to, std::int64_t number) const {
+  if (!network().is_group(to)) return std::nullopt;
+  if (number == 0 && options_.interface()) return options_.interface();
+  const IpAddress chosen = to.is_v4() ? options_.multicast_interface().second : IpAddress();
+  const auto interface = interface_meant(
+      network(), number, chosen.is_any() && local_.address.is_loopback() ? local_.address : chosen);
+  if (!interface) throw CallError{ENODEV};
+  return interface;
+}
+
+IpAddress DatagramSocket::source_for(IpAddress to, std::optional<Interface> interface) const {
+  if (const IpAddress chosen = options_.multicast_interface().second;
+      to.is_v4() && to.is_multicast() && local_.address.is_any() && !chosen.is_any())
+    return chosen;
+  return source_towards(interface != Interface::lo ? to : to.is_v4() ? kLoopback : kLoopback6);
+}
+
+bool DatagramSocket::writes_ip_header() const {
+  return kind_.type == SOCK_RAW && (kind_.protocol == IPPROTO_RAW || options_[{IPPROTO_IP, IP_HDRINCL}]);
 }
 
 std::size_t DatagramSocket::unsent_charge() {
@@ -144,65 +204,90 @@ void DatagramSocket::await_room() {
   host_.scheduler().activity();
 }
 
-IpPacket DatagramSocket::packet_for(const FourTuple& ends, std::string data) const {
-  if (kind_.protocol == IPPROTO_UDP) return udp_packet(ends, data);
-  if (kind_.type == SOCK_DGRAM) {
-    // A ping socket sends only echo requests, with its port as their id.
-    if (data.size() < sizeof(icmphdr) || data[0] != ICMP_ECHO || data[1] != 0) throw CallError{EINVAL};
-    data.replace(offsetof(icmphdr, un.echo.id), 2, bytes_of(htons(ends.local.port)));
-    set_icmp_checksum(data);
+IpPacket DatagramSocket::packet_for(const Unsent& unsent, std::string data) const {
+  const FourTuple& ends = unsent.ends;
+  if (writes_ip_header()) {
+    auto packet = parse_ip(data);
+    if (!packet || packet->is_v4() != ends.remote.address.is_v4() || packet->is_fragment())
+      throw CallError{EINVAL};
+    if (packet->source.is_any()) packet->source = ends.local.address;
+    return std::move(*packet);
   }
-  return {.source = ends.local.address,
-          .destination = ends.remote.address,
-          .protocol = IPPROTO_ICMP,
-          .payload = std::move(data)};
+  const bool is_udp = kind_.protocol == IPPROTO_UDP && kind_.type == SOCK_DGRAM;
+  IpPacket packet =
+      is_udp ? udp_packet(ends, data)
+             : IpPacket{{ends.local.address, ends.remote.address, static_cast<std::uint8_t>(kind_.protocol)},
+                        std::move(data)};
+  if (!is_udp && kind_.type == SOCK_DGRAM) {
+    // A ping socket sends only echo requests, with its port as their identifier.
+    if (!is_echo_request(packet) || packet.payload[1] != 0) throw CallError{EINVAL};
+    packet.readdress({packet.protocol, ends.local, ends.remote});
+  }
+  packet.time_to_live = unsent.settings.time_to_live;
+  packet.type_of_service = unsent.settings.type_of_service;
+  packet.dont_fragment = !unsent.settings.may_be_fragmented && !network().is_group(packet.destination);
+  return packet;
 }
 
 DatagramSocket::Unsent DatagramSocket::begin_datagram(const Call& call, const Transfer& transfer) {
   // Linux's optmem_max.
   constexpr std::size_t kMostControlBytes = 131072;
-  const Endpoint to = destination_of(call, transfer);
+  const auto [family, to, scope] = destination_of(call, transfer);
   if (transfer.control.size > kMostControlBytes) throw CallError{ENOBUFS};
   std::string messages(transfer.control.size, '\0');
   call.memory().read_bytes(transfer.control.start, messages);
-  const SendSettings settings = SendSettings::of(options_, to.address == kLoopback6, messages);
-  const Ipv4 source = settings.source.is_any() ? source_towards(to.address) : settings.source;
-  if (!settings.source.is_any() && source != host_.facts().address) {
-    if (!source.is_loopback()) throw CallError{ENETUNREACH};
-    if (!to.address.is_loopback() && to.address != host_.facts().address) throw CallError{EINVAL};
+  const SendSettings settings = SendSettings::of(options_, to.address, messages);
+  const auto interface = interface_for(to.address, scope != 0 ? scope : settings.interface);
+  check_route(to.address, interface);
+  const IpAddress source = settings.source.is_any() ? source_for(to.address, interface) : settings.source;
+  if (!settings.source.is_any()) {
+    if (!network().is_own(source)) throw CallError{source.is_v4() ? ENETUNREACH : EINVAL};
+    if (source.is_loopback() && !network().is_own(to.address) && interface != Interface::lo)
+      throw CallError{EINVAL};
   }
   if (kind_.type != SOCK_RAW) ensure_port();
-  return {{{source, local_.port}, to}, settings};
+  return {{{source, local_.port}, to}, settings, interface.value_or(Interface::eth0)};
 }
 
 void DatagramSocket::check_size(const Unsent& unsent, std::size_t size) {
   constexpr std::size_t kMostSegments = 128;
-  const std::size_t headers = sizeof(iphdr) + (kind_.protocol == IPPROTO_UDP ? sizeof(udphdr) : 0);
-  const auto mtu = static_cast<std::uint32_t>(sockets_.mtu_towards(unsent.ends.remote.address));
+  const IpAddress to = unsent.ends.remote.address;
+  const std::size_t headers =
+      (writes_ip_header() ? 0 : ip_header_size(to.is_v4())) +
+      (kind_.protocol == IPPROTO_UDP && kind_.type == SOCK_DGRAM ? sizeof(udphdr) : 0);
+  Transport& transport = sockets_.transport();
+  const bool is_path_known = unsent.settings.heeds_path_mtu || network().is_own(to);
+  const auto mtu = static_cast<std::uint32_t>(
+      (is_path_known ? transport.path_mtu(to) : transport.interface_mtu(Interface::eth0)).count);
   const std::size_t segment = unsent.settings.segment_size;
-  if (size + headers <= (unsent.settings.may_fragment || segment > 0
-                             ? IP_MAXPACKET
-                             : std::min<std::size_t>(mtu, IP_MAXPACKET))) {
+  // IPv6's length leaves out its header.
+  const std::size_t largest = IP_MAXPACKET + (to.is_v4() ? 0 : ip_header_size(false));
+  if (size + headers <=
+      ((unsent.settings.may_fragment && !writes_ip_header()) || segment > 0 ? largest : mtu)) {
     if (segment == 0) return;
     if (std::min(segment, size) + headers > mtu) throw CallError{EMSGSIZE};
     if (size > segment * kMostSegments) throw CallError{EINVAL};
     return;
   }
-  if (wants_errors(unsent.ends) && size <= IP_MAXPACKET)
-    take({.ends = unsent.ends, .time_to_live = 0, .fault = IcmpFault{.error = EMSGSIZE, .mtu = mtu}});
+  if (wants_errors(unsent.ends) && (size <= IP_MAXPACKET || !to.is_v4()))
+    take({.ends = unsent.ends, .time_to_live = 0, .fault = IcmpFault{{.mtu = mtu}, EMSGSIZE}});
   throw CallError{EMSGSIZE};
 }
 
 void DatagramSocket::transmit(const Unsent& unsent) {
-  const auto& [ends, settings, data] = unsent;
+  const auto& [ends, settings, interface, data] = unsent;
+  const IpAddress to = ends.remote.address;
+  const bool loops_back =
+      !to.is_multicast() || options_[to.is_v4() ? OptionName{IPPROTO_IP, IP_MULTICAST_LOOP}
+                                                : OptionName{IPPROTO_IPV6, IPV6_MULTICAST_LOOP}];
   const std::size_t step =
       settings.segment_size > 0 ? settings.segment_size : std::max<std::size_t>(data.size(), 1);
   for (std::size_t start = 0; start == 0 || start < data.size(); start += step) {
-    IpPacket packet = packet_for(ends, data.substr(start, step));
-    packet.time_to_live = settings.time_to_live;
-    packet.type_of_service = settings.type_of_service;
-    if (const Instant departure = sockets_.send(packet); departure > host_.now())
-      unsent_charge_ += departures_.emplace_back(departure, charge_for(packet.payload)).second;
+    const IpPacket packet = packet_for(unsent, data.substr(start, step));
+    const auto departure = sockets_.send(packet, {interface, loops_back, settings.heeds_path_mtu});
+    if (!departure) throw CallError{EPERM};
+    if (*departure > host_.now())
+      unsent_charge_ += departures_.emplace_back(*departure, charge_for(packet.payload)).second;
   }
 }
 
@@ -237,9 +322,13 @@ Outcome DatagramSocket::connect(Call&, GuestFile&, const SocketAddress& address)
     local_ = asked_;
     return Outcome::answer(0);
   }
-  peer_ = destination(address);
+  const Endpoint to = destination(address);
+  const auto interface = interface_for(
+      to.address, address.scope != 0 ? address.scope : SendSettings::of(options_, to.address, {}).interface);
+  check_route(to.address, interface);
+  local_.address = source_for(to.address, interface);
+  peer_ = to;
   if (kind_.type != SOCK_RAW) ensure_port();
-  local_.address = source_towards(peer_->address);
   return Outcome::answer(0);
 }
 
@@ -252,12 +341,25 @@ Outcome DatagramSocket::shut_down(int how) {
 }
 
 void DatagramSocket::set_option(OptionName option, std::string_view value) {
-  if (option == kIcmpFilter && kind_.type == SOCK_RAW && value.size() == sizeof filtered_types_) {
-    filtered_types_ = header_at<std::uint32_t>(value, 0);
+  if (kind_.type == SOCK_RAW && option == (kind_.family == AF_INET ? kIcmpFilter : kIcmp6Filter)) {
+    for (std::size_t type = 0; type < std::min(8 * value.size(), filtered_types_.size()); ++type)
+      filtered_types_[type] = value[type / 8] >> type % 8 & 1;
+  } else if (SocketFilter::is_changed_by(option)) {
+    if (!filter_.change(option, value)) refuse("a socket filter that reads more than a packet", ENOPROTOOPT);
+    if (option.name == SO_LOCK_FILTER) Socket::set_option(option, value);
+  } else if (Memberships::is_changed_by(option) && (option.level == IPPROTO_IP || kind_.family == AF_INET6)) {
+    memberships_.change(option, value, network());
+    sockets_.members.insert(this);
   } else {
     Socket::set_option(option, value);
   }
   if (option == kUdpCork && corked_ && !options_[kUdpCork]) transmit(*std::exchange(corked_, std::nullopt));
+}
+
+std::string DatagramSocket::get_option(OptionName option, GuestFile& file) {
+  if (kind_.type != SOCK_RAW || option != (kind_.family == AF_INET ? kIcmpFilter : kIcmp6Filter))
+    return Socket::get_option(option, file);
+  return std::string(bytes_of(filtered_types_).substr(0, option == kIcmpFilter ? 4 : sizeof(icmp6_filter)));
 }
 
 int DatagramSocket::queued(unsigned long request, const GuestFile&) const {
@@ -265,7 +367,8 @@ int DatagramSocket::queued(unsigned long request, const GuestFile&) const {
 }
 
 std::string DatagramSocket::describe() const {
-  if (kind_.protocol != IPPROTO_UDP) return "an ICMP socket";
+  if (kind_.protocol == icmp_protocol(kind_.family == AF_INET)) return "an ICMP socket";
+  if (kind_.type == SOCK_RAW) return "a raw socket";
   return peer_ ? "UDP to " + endpoint_text(*peer_) : "UDP " + endpoint_text(local_);
 }
 

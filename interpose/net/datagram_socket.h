@@ -1,12 +1,15 @@
-// The stand-in for a UDP or ICMP socket. Datagrams have addresses, so they are queued here and copied by the
-// worker; the pair only shows poll whether one waits.
+// The stand-in for a UDP, ping or raw socket. Datagrams have addresses, so they are queued here and copied by
+// the worker; the pair only shows poll whether one waits.
 #pragma once
 
+#include <bitset>
 #include <deque>
 
 #include "interpose/net/control_messages.h"
+#include "interpose/net/memberships.h"
 #include "interpose/net/packets.h"
 #include "interpose/net/socket.h"
+#include "interpose/net/socket_filter.h"
 
 namespace vgrid {
 
@@ -16,9 +19,14 @@ class DatagramSocket : public Socket {
   ~DatagramSocket() override;
 
   void take(Datagram datagram);
-  void take_fault(const IcmpFault& fault);
-  /// Whether ICMP_FILTER lets this type reach a raw socket.
-  bool lets_through(int type) const { return type >= 32 || (filtered_types_ >> type & 1) == 0; }
+  /// `is_hard` is as in IcmpError.
+  void take_fault(Datagram report, bool is_hard);
+  /// Whether a raw socket's protocol and ICMP filter let the packet in.
+  bool takes_raw(const IpPacket& packet) const;
+  /// For a datagram of which each socket gets a copy: whether its addresses and groups fit.
+  bool hears(const Datagram& datagram) const;
+  const Memberships& memberships() const { return memberships_; }
+  std::size_t charged() const { return charged_; }
 
   /// The date at which the datagram that was received last had arrived.
   std::optional<Duration> last_arrival() const { return last_arrival_; }
@@ -26,6 +34,7 @@ class DatagramSocket : public Socket {
   Outcome connect(Call& call, GuestFile& file, const SocketAddress& address) override;
   Outcome shut_down(int how) override;
   void set_option(OptionName option, std::string_view value) override;
+  std::string get_option(OptionName option, GuestFile& file) override;
   int queued(unsigned long request, const GuestFile& file) const override;
   std::string describe() const override;
   unsigned corrected_events(unsigned events) const override;
@@ -38,15 +47,22 @@ class DatagramSocket : public Socket {
   struct Unsent {
     FourTuple ends;
     SendSettings settings;
+    Interface interface;
     std::string data;
   };
 
   void on_guest(unsigned events) override;
   int take_error(GuestFile& file) override;
   void show(const GuestFile* guest_end = nullptr);
+  /// It may cut the data short.
+  bool passes_filter(Datagram& datagram) const;
   Unsent begin_datagram(const Call& call, const Transfer& transfer);
-  Endpoint destination_of(const Call& call, const Transfer& transfer) const;
-  IpPacket packet_for(const FourTuple& ends, std::string data) const;
+  SocketAddress destination_of(const Call& call, const Transfer& transfer) const;
+  /// Nothing unless the destination is a group.
+  std::optional<Interface> interface_for(IpAddress to, std::int64_t number) const;
+  IpAddress source_for(IpAddress to, std::optional<Interface> interface) const;
+  bool writes_ip_header() const;
+  IpPacket packet_for(const Unsent& unsent, std::string data) const;
   bool wants_errors(const FourTuple& ends) const;
   void check_size(const Unsent& unsent, std::size_t size);
   void transmit(const Unsent& unsent);
@@ -68,7 +84,9 @@ class DatagramSocket : public Socket {
   std::size_t unsent_charge_ = 0;
   /// Pending while the guest's end is not writable.
   Timer room_;
-  std::uint32_t filtered_types_ = 0;
+  std::bitset<256> filtered_types_;
+  Memberships memberships_;
+  SocketFilter filter_;
   bool shut_for_reading_ = false;
   bool shut_for_writing_ = false;
 };

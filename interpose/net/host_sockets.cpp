@@ -1,12 +1,12 @@
 #include "interpose/net/host_sockets.h"
 
-#include <netinet/ip_icmp.h>
 #include <netinet/udp.h>
 
 #include <algorithm>
 
 #include "interpose/net/datagram_socket.h"
 #include "interpose/net/name_server.h"
+#include "interpose/net/packet_socket.h"
 #include "interpose/net/packets.h"
 #include "interpose/net/stream_socket.h"
 
@@ -30,16 +30,22 @@ Socket* best_of(const std::vector<Socket*>& holders, const FourTuple& ends, Fit 
   }
   if (best.empty()) return nullptr;
   const bool shared = best[0]->options()[{SOL_SOCKET, SO_REUSEPORT}];
-  return shared ? best[(ends.remote.address.bits + ends.remote.port) % best.size()] : best.back();
+  return shared ? best[(ends.remote.address.v4().bits + ends.remote.port) % best.size()] : best.back();
+}
+
+Datagram datagram_of(const IpPacket& packet, Interface interface, std::string data) {
+  // What a host sends to its own address on eth0 counts as having come in there.
+  const bool is_on_lo =
+      packet.destination.is_multicast() ? interface == Interface::lo : packet.destination.is_loopback();
+  return {receivers_ends(packet), std::move(data), packet.time_to_live, packet.type_of_service,
+          is_on_lo ? Interface::lo : Interface::eth0};
 }
 
 }  // namespace
 
-HostSockets::HostSockets(HostContext& host, ProcessAccounting& process_accounting, Transport& transport,
-                         int interface_socket)
+HostSockets::HostSockets(HostContext& host, ProcessAccounting& process_accounting, Transport& transport)
     : host_(host),
       process_accounting_(process_accounting),
-      interface_socket_(interface_socket),
       transport_(transport),
       tcp_(host.random.next() >> 32),
       udp_(host.random.next() >> 32),
@@ -47,12 +53,38 @@ HostSockets::HostSockets(HostContext& host, ProcessAccounting& process_accountin
   transport_.attach(this);
 }
 
-int HostSockets::mtu_towards(Ipv4 destination) const {
-  return static_cast<int>(transport_.path_mtu(destination).count);
+HostSockets::~HostSockets() {
+  transport_.attach(nullptr);
+  transport_.set_sniffer(nullptr);
+}
+
+std::string hardware_address_of(IpAddress address, const HostNetwork& host) {
+  using namespace std::string_literals;
+  if (host.is_broadcast(address)) return "\xff\xff\xff\xff\xff\xff";
+  if (address.is_multicast() && address.is_v4())
+    return "\x01\x00"s + IpAddress(Ipv4{0x5e000000 | (address.v4().bits & 0x7fffff)}).bytes();
+  return (address.is_multicast() ? "\x33\x33"s : "\x02\x00"s) + IpAddress(address.v4()).bytes();
+}
+
+std::string HostSockets::hardware_address(Interface interface) const {
+  return interface == Interface::lo ? std::string(6, '\0')
+                                    : hardware_address_of(host_.facts().address, transport_.settings());
 }
 
 bool HostSockets::serves(std::uint16_t port) const {
   return !udp_.holders(port).empty() || std::ranges::any_of(tcp_.holders(port), &Socket::is_listening);
+}
+
+void HostSockets::add_packet_socket(PacketSocket& socket) {
+  packet_sockets_.push_back(&socket);
+  transport_.set_sniffer([this](const IpPacket& packet, Interface interface, bool is_outgoing) {
+    for (PacketSocket* each : packet_sockets_) each->capture(packet, interface, is_outgoing);
+  });
+}
+
+void HostSockets::remove_packet_socket(const PacketSocket& socket) {
+  std::erase(packet_sockets_, &socket);
+  if (packet_sockets_.empty()) transport_.set_sniffer(nullptr);
 }
 
 StreamSocket* HostSockets::listener_for(const FourTuple& ends) {
@@ -64,8 +96,8 @@ StreamSocket* HostSockets::listener_for(const FourTuple& ends) {
 DatagramSocket* HostSockets::receiver_for(int protocol, const FourTuple& ends) {
   return static_cast<DatagramSocket*>(
       best_of(ports(protocol).holders(ends.local.port), ends, [&](const Socket& socket) {
-        if (!socket.peer() || protocol != IPPROTO_UDP) return 1;
-        return *socket.peer() == ends.remote ? 2 : 0;
+        if (protocol != IPPROTO_UDP) return socket.kind().protocol == protocol ? 1 : 0;
+        return !socket.peer() ? 1 : *socket.peer() == ends.remote ? 2 : 0;
       }));
 }
 
@@ -84,45 +116,76 @@ void HostSockets::accept(const FourTuple& ends, std::unique_ptr<Stream> stream) 
   }
 }
 
-Instant HostSockets::send(const IpPacket& packet) {
-  if (packet.protocol != IPPROTO_UDP || udp_ends(packet).local != Endpoint{kNameServer, kNamePort})
-    return transport_.send(packet);
+std::optional<Instant> HostSockets::send(const IpPacket& packet, const Transport::SendOptions& options) {
+  if (packet.protocol != IPPROTO_UDP || packet.flow().destination != Endpoint{kNameServer, kNamePort} ||
+      packet.payload.size() < sizeof(udphdr))
+    return transport_.send(packet, options);
   if (const auto answer = answer_name_query(host_.model.names(), packet.payload.substr(sizeof(udphdr))))
-    deliver(udp_packet(udp_ends(packet), *answer));
+    deliver(udp_packet(receivers_ends(packet), *answer), Interface::lo);
   return host_.now();
 }
 
-bool HostSockets::deliver(const IpPacket& packet) {
-  if (packet.protocol == IPPROTO_ICMP) {
-    deliver_icmp(packet);
-    return true;
-  }
-  const FourTuple ends = udp_ends(packet);
-  DatagramSocket* socket = receiver_for(IPPROTO_UDP, ends);
-  if (socket)
-    socket->take({ends, packet.payload.substr(sizeof(udphdr)), packet.time_to_live, packet.type_of_service});
-  return socket != nullptr;
+bool HostSockets::has_raw_tcp_socket() const {
+  return std::ranges::any_of(
+      raw_sockets, [](const DatagramSocket* socket) { return socket->kind().protocol == IPPROTO_TCP; });
 }
 
-void HostSockets::deliver_icmp(IpPacket packet) {
-  if (packet.payload.size() < sizeof(icmphdr)) return;
-  // ns-3 leaves checksums out.
-  set_icmp_checksum(packet.payload);
-  const auto header = header_at<icmphdr>(packet.payload, 0);
-  FourTuple ends{{packet.destination}, {packet.source}};
+bool HostSockets::has_joined(IpAddress group, Interface interface) const {
+  constexpr std::array<IpAddress, 2> kAllHosts{Ipv4{INADDR_ALLHOSTS_GROUP}, {0xff02ULL << 48, 1}};
+  return std::ranges::count(kAllHosts, group) > 0 ||
+         std::ranges::any_of(members, [&](const DatagramSocket* socket) {
+           return socket->memberships().has_joined(group, interface);
+         });
+}
+
+bool HostSockets::deliver(const IpPacket& packet, Interface interface) {
+  if (packet.protocol == IPPROTO_UDP && raw_sockets.empty()) return deliver_udp(packet, interface);
+  IpPacket whole = packet;
+  set_checksum(whole);
+  Datagram raw = datagram_of(whole, interface, whole.is_v4() ? with_ip_header(whole) : whole.payload);
+  raw.ends.local.port = raw.ends.remote.port = 0;
   for (DatagramSocket* socket : raw_sockets) {
-    if (socket->lets_through(header.type)) socket->take({ends, with_ip_header(packet), packet.time_to_live});
+    if (socket->takes_raw(whole) && socket->hears(raw)) socket->take(raw);
   }
-  if (header.type == ICMP_ECHOREPLY) {
-    ends.local.port = ntohs(header.un.echo.id);
-    if (auto* socket = receiver_for(IPPROTO_ICMP, ends))
-      socket->take({ends, packet.payload, packet.time_to_live, packet.type_of_service});
+  if (is_echo_reply(whole)) {
+    Datagram reply = datagram_of(whole, interface, whole.payload);
+    reply.ends.remote.port = 0;
+    if (auto* socket = receiver_for(whole.protocol, reply.ends)) socket->take(std::move(reply));
   }
-  const auto fault = parse_icmp_error(packet);
-  if (!fault) return;
-  if (auto* socket = receiver_for(fault->protocol, fault->ends)) socket->take_fault(*fault);
-  if (fault->protocol != IPPROTO_ICMP) return;
-  for (DatagramSocket* socket : raw_sockets) socket->take_fault(*fault);
+  if (const auto error = parse_icmp_error(whole)) deliver_error(whole, *error);
+  return packet.protocol == IPPROTO_UDP && deliver_udp(packet, interface);
+}
+
+bool HostSockets::deliver_udp(const IpPacket& packet, Interface interface) {
+  if (packet.payload.size() < sizeof(udphdr)) return true;
+  Datagram datagram = datagram_of(packet, interface, packet.payload.substr(sizeof(udphdr)));
+  if (!transport_.settings().is_group(packet.destination)) {
+    DatagramSocket* socket = receiver_for(IPPROTO_UDP, datagram.ends);
+    if (socket) socket->take(std::move(datagram));
+    return socket != nullptr;
+  }
+  for (Socket* holder : udp_.holders(datagram.ends.local.port)) {
+    if (auto* socket = static_cast<DatagramSocket*>(holder); socket->hears(datagram)) socket->take(datagram);
+  }
+  return true;
+}
+
+void HostSockets::deliver_error(const IpPacket& packet, const IcmpError& error) {
+  const IpPacket& cause = error.cause;
+  const Flow flow = cause.flow();
+  Datagram report{.ends = {flow.source, flow.destination},
+                  .data = cause.payload,
+                  .time_to_live = packet.time_to_live,
+                  .fault = IcmpFault{error.reason, error.error, packet.source}};
+  if (cause.is_icmp()) report.ends.remote.port = 0;
+  for (DatagramSocket* socket : raw_sockets) {
+    if (socket->kind().protocol == cause.protocol && socket->kind().family == cause.source.family())
+      socket->take_fault(report, error.is_hard);
+  }
+  if (cause.protocol == IPPROTO_UDP) report.data.erase(0, sizeof(udphdr));
+  auto* socket =
+      cause.protocol == IPPROTO_UDP || cause.is_icmp() ? receiver_for(cause.protocol, report.ends) : nullptr;
+  if (socket) socket->take_fault(std::move(report), error.is_hard);
 }
 
 }  // namespace vgrid

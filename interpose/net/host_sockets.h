@@ -13,27 +13,28 @@
 namespace vgrid {
 
 class DatagramSocket;
+class PacketSocket;
 class StreamSocket;
 
 class HostSockets : public TransportUser {
  public:
-  /// `interface_socket` is the number of an Internet socket that the host's init holds.
-  HostSockets(HostContext& host, ProcessAccounting& process_accounting, Transport& transport,
-              int interface_socket);
+  HostSockets(HostContext& host, ProcessAccounting& process_accounting, Transport& transport);
   HostSockets(const HostSockets&) = delete;
-  ~HostSockets() override { transport_.attach(nullptr); }
+  ~HostSockets() override;
 
   HostContext& host() const { return host_; }
   ProcessAccounting& process_accounting() const { return process_accounting_; }
-  /// It belongs to the host's network namespace, and so can answer questions about its interfaces.
-  int interface_socket() const { return interface_socket_; }
   Transport& transport() const { return transport_; }
   Ports& ports(int protocol) {
     return protocol == IPPROTO_TCP ? tcp_ : protocol == IPPROTO_UDP ? udp_ : icmp_;
   }
-  int mtu_towards(Ipv4 destination) const;
-  /// Sends a packet, or answers it if it is for the name server. Returns when it will have left the host.
-  Instant send(const IpPacket& packet);
+  std::string hardware_address(Interface interface) const;
+  /// As in Transport, but that it answers a packet for the name server itself.
+  std::optional<Instant> send(const IpPacket& packet, const Transport::SendOptions& options);
+  void add_packet_socket(PacketSocket& socket);
+  void remove_packet_socket(const PacketSocket& socket);
+  /// The number that guests see for a socket's inode.
+  std::function<ino_t(const InodeKey& real)> shown_inode;
 
   /// Whether a TCP socket listens on the port, or a UDP socket has it.
   bool serves(std::uint16_t port) const;
@@ -42,8 +43,9 @@ class HostSockets : public TransportUser {
   }
   std::function<void(std::uint16_t port)> on_serving;
 
-  /// Raw sockets see every ICMP message.
   std::vector<DatagramSocket*> raw_sockets;
+  /// Those that have joined a multicast group at some time.
+  std::set<const DatagramSocket*> members;
   /// Sockets whose events epoll may have to correct. Whoever reads this set removes those that no longer need
   /// it.
   std::set<const Socket*> to_correct;
@@ -52,20 +54,26 @@ class HostSockets : public TransportUser {
 
   Admission admit(const FourTuple& ends) override;
   void accept(const FourTuple& ends, std::unique_ptr<Stream> stream) override;
-  bool deliver(const IpPacket& packet) override;
+  bool deliver(const IpPacket& packet, Interface interface) override;
+  bool has_raw_tcp_socket() const override;
+  bool has_joined(IpAddress group, Interface interface) const override;
 
  private:
   StreamSocket* listener_for(const FourTuple& ends);
   DatagramSocket* receiver_for(int protocol, const FourTuple& ends);
-  void deliver_icmp(IpPacket packet);
+  bool deliver_udp(const IpPacket& packet, Interface interface);
+  void deliver_error(const IpPacket& packet, const IcmpError& error);
 
   HostContext& host_;
   ProcessAccounting& process_accounting_;
-  int interface_socket_;
   Transport& transport_;
   Ports tcp_;
   Ports udp_;
   Ports icmp_;
+  std::vector<PacketSocket*> packet_sockets_;
 };
+
+/// The six bytes that Ethernet would have for an address on eth0.
+std::string hardware_address_of(IpAddress address, const HostNetwork& host);
 
 }  // namespace vgrid

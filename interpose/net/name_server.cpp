@@ -12,6 +12,7 @@ namespace vgrid {
 namespace {
 
 constexpr std::string_view kReverseZone = ".in-addr.arpa";
+constexpr std::string_view kReverseZone6 = ".ip6.arpa";
 
 std::string word(std::size_t value) { return std::string(bytes_of(htons(value))); }
 
@@ -29,24 +30,40 @@ std::string record(const std::string& name, ns_type type, std::string_view data)
       .append(data);
 }
 
+/// The name has the address's bytes, or in IPv6 its hexadecimal digits, from the last to the first.
+std::optional<IpAddress> address_in(const std::string& name) {
+  if (name.ends_with(kReverseZone)) {
+    const auto reversed = Ipv4::parse(name.substr(0, name.size() - kReverseZone.size()));
+    return reversed ? std::optional<IpAddress>(Ipv4{__builtin_bswap32(reversed->bits)}) : std::nullopt;
+  }
+  const auto digits = split(std::string_view(name).substr(0, name.size() - kReverseZone6.size()), '.');
+  std::string text;
+  for (std::size_t i = 0; i < digits.size(); ++i)
+    text.append(i > 0 && i % 4 == 0 ? ":" : "").append(digits[digits.size() - 1 - i]);
+  return digits.size() == 32 ? IpAddress::parse(text) : std::nullopt;
+}
+
 /// Nothing if there is no such name.
 std::optional<std::vector<std::string>> records_for(const NameSource& names, const std::string& name,
                                                     int type) {
   std::vector<std::string> records;
-  if (lower_case(name).ends_with(kReverseZone)) {
-    const auto reversed = Ipv4::parse(name.substr(0, name.size() - kReverseZone.size()));
-    const auto found = reversed ? names.look_up(Ipv4{__builtin_bswap32(reversed->bits)}) : std::nullopt;
+  if (const std::string lower = lower_case(name);
+      lower.ends_with(kReverseZone) || lower.ends_with(kReverseZone6)) {
+    const auto address = address_in(lower);
+    const auto found = address ? names.look_up(*address) : std::nullopt;
     if (!found) return std::nullopt;
     if (type == ns_t_ptr) records.push_back(record(name, ns_t_ptr, encoded(found->full)));
     return records;
   }
   const auto found = names.look_up(name);
   if (!found) return std::nullopt;
-  if (type != ns_t_a && type != ns_t_any) return records;
+  if (found->ip != IpVersions::v6 && (type == ns_t_a || type == ns_t_any))
+    records.push_back(record(found->full, ns_t_a, IpAddress(found->address).bytes()));
+  if (found->ip != IpVersions::v4 && (type == ns_t_aaaa || type == ns_t_any))
+    records.push_back(record(found->full, ns_t_aaaa, ipv6_of(found->address).bytes()));
   // A short name is an alias, so that the canonical name is the full one.
-  if (lower_case(name) != lower_case(found->full))
-    records.push_back(record(name, ns_t_cname, encoded(found->full)));
-  records.push_back(record(found->full, ns_t_a, bytes_of(htonl(found->address.bits))));
+  if (!records.empty() && lower_case(name) != lower_case(found->full))
+    records.insert(records.begin(), record(name, ns_t_cname, encoded(found->full)));
   return records;
 }
 

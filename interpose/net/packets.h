@@ -1,4 +1,4 @@
-// UDP and ICMP headers.
+// UDP's header, and what an ICMP error means to a socket.
 #pragma once
 
 #include <optional>
@@ -11,22 +11,14 @@ namespace vgrid {
 /// A datagram from `ends.local` to `ends.remote`.
 IpPacket udp_packet(const FourTuple& ends, std::string_view data);
 /// As its receiver sees them.
-FourTuple udp_ends(const IpPacket& packet);
+FourTuple receivers_ends(const IpPacket& packet);
 
-/// What an ICMP error says of a datagram that this host sent.
+/// An error for a datagram that this host sent.
 struct IcmpFault {
-  std::uint8_t type;
-  std::uint8_t code;
+  IcmpReason reason;
   int error;
-  Ipv4 reporter;
-  std::uint8_t time_to_live;
-  int protocol;
-  FourTuple ends;
-  /// What came back of the data that the program sent.
-  std::string data;
-  /// Set if the host itself has found the datagram too large.
-  std::optional<std::uint32_t> mtu;
+  /// Unset if the host itself has found the datagram too large.
+  std::optional<IpAddress> reporter;
 };
-std::optional<IcmpFault> parse_icmp_error(const IpPacket& packet);
 
 }  // namespace vgrid

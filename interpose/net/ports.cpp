@@ -27,6 +27,13 @@ const std::vector<Socket*>& Ports::holders(std::uint16_t port) const {
   return entry == holders_.end() ? nobody : entry->second;
 }
 
+std::vector<const Socket*> Ports::all() const {
+  std::vector<const Socket*> sockets;
+  for (const auto& [port, some] : holders_) sockets.insert(sockets.end(), some.begin(), some.end());
+  for (const auto& [port, some] : accepted_) sockets.insert(sockets.end(), some.begin(), some.end());
+  return sockets;
+}
+
 bool Ports::is_free_for(const Socket& socket) const {
   const auto allows = [&](const Socket* other) {
     return other == &socket || socket.can_share_port_with(*other);

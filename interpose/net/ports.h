@@ -24,6 +24,8 @@ class Ports {
   void remove(const Socket& socket);
   /// Oldest first.
   const std::vector<Socket*>& holders(std::uint16_t port) const;
+  /// By port. The order of the accepted ones is not repeatable.
+  std::vector<const Socket*> all() const;
   /// Whether no other socket stands in the way of this one's address.
   bool is_free_for(const Socket& socket) const;
   /// A port that nobody holds and that `suits`. Throws CallError if there is none.

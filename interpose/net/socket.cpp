@@ -11,9 +11,7 @@ namespace {
 
 constexpr OptionName kOnlyIpv6{IPPROTO_IPV6, IPV6_V6ONLY};
 
-bool is_broadcast(Ipv4 address) { return address.bits == INADDR_BROADCAST || address.bits == 0x0affffff; }
-
-bool is_group(Ipv4 address) { return IN_MULTICAST(address.bits) || is_broadcast(address); }
+Endpoint unbound(int family) { return {family == AF_INET ? kAny4 : IpAddress()}; }
 
 }  // namespace
 
@@ -23,19 +21,22 @@ Socket::Socket(HostSockets& sockets, const Kind& kind)
       host_(sockets.host()),
       kind_(kind),
       options_(kind.family, kind.protocol, host_.net_settings),
-      ipv4_only_(kind.family == AF_INET) {}
+      local_(unbound(kind.family)),
+      asked_(local_) {}
 
 Socket::~Socket() {
   release_port();
   sockets_.to_correct.erase(this);
 }
 
-bool Socket::covers(Ipv4 address) const {
-  if (const int bound = options_.interface();
-      bound != 0 && bound != (address.is_loopback() ? kLoopbackIndex : kEthernetIndex))
+const HostNetwork& Socket::network() const { return sockets_.transport().settings(); }
+
+bool Socket::covers(IpAddress address, std::optional<Interface> interface) const {
+  const auto bound = options_.interface();
+  if (bound && bound != interface.value_or(address.is_loopback() ? Interface::lo : Interface::eth0))
     return false;
   if (!local_.address.is_any()) return address == local_.address;
-  return address == kLoopback6 ? !ipv4_only_ : !options_[kOnlyIpv6];
+  return local_.address.is_v4() ? address.is_v4() : !address.is_v4() || !options_[kOnlyIpv6];
 }
 
 bool Socket::can_share_port_with(const Socket& other) const {
@@ -43,7 +44,7 @@ bool Socket::can_share_port_with(const Socket& other) const {
     return options_[{SOL_SOCKET, name}] && other.options_[{SOL_SOCKET, name}];
   };
   if (both_have(SO_REUSEPORT) || (both_have(SO_REUSEADDR) && !other.is_listening())) return true;
-  for (const Ipv4 address : {local_.address, other.local_.address, kLoopback, kLoopback6}) {
+  for (const IpAddress address : {local_.address, other.local_.address, kLoopback, kLoopback6}) {
     if (!address.is_any() && covers(address) && other.covers(address)) return false;
   }
   return true;
@@ -51,30 +52,31 @@ bool Socket::can_share_port_with(const Socket& other) const {
 
 bool Socket::meets_closed_connection(std::uint16_t port) const {
   return kind_.protocol == IPPROTO_TCP &&
-         sockets_.transport().holds_port(port, [&](Ipv4 address, bool shares_port) {
+         sockets_.transport().holds_port(port, [&](IpAddress address, bool shares_port) {
            return covers(address) && !(shares_port && options_.shares_port());
          });
 }
 
 void Socket::bind(const SocketAddress& address, const std::function<bool()>& is_privileged) {
   if (address.family != kind_.family) throw CallError{kind_.family == AF_INET6 ? EINVAL : EAFNOSUPPORT};
-  if (holds_port_ || peer_ || (address.is_ipv4 && options_[kOnlyIpv6])) throw CallError{EINVAL};
-  const Ipv4 wanted = address.endpoint.address;
-  const bool own = wanted.is_any() || wanted.is_loopback() || wanted == host_.facts().address;
+  const IpAddress wanted = address.endpoint.address;
+  if (holds_port_ || peer_ || (wanted.is_v4() && options_[kOnlyIpv6])) throw CallError{EINVAL};
+  if (wanted.needs_scope() && address.scope == 0 && !options_.interface()) throw CallError{EINVAL};
+  const bool own = wanted.is_any() || network().is_own(wanted);
   const bool is_free = options_[{IPPROTO_IP, IP_FREEBIND}] || options_[{IPPROTO_IPV6, IPV6_FREEBIND}];
-  if (address.is_foreign || (!own && !is_free && !is_group(wanted))) throw CallError{EADDRNOTAVAIL};
+  if (!own && !is_free && !network().is_group(wanted)) throw CallError{EADDRNOTAVAIL};
   if (kind_.type == SOCK_RAW) {
     local_ = asked_ = {wanted};
     return;
   }
   const std::uint16_t port = address.endpoint.port;
-  if (port != 0 && port < IPPORT_RESERVED && kind_.protocol != IPPROTO_ICMP && !is_privileged())
+  if (port != 0 && port < IPPORT_RESERVED && kind_.protocol != icmp_protocol(kind_.family == AF_INET) &&
+      !is_privileged())
     throw CallError{EACCES};
   local_ = address.endpoint;
-  ipv4_only_ = address.is_ipv4;
   if (local_.port != 0 &&
       (!sockets_.ports(kind_.protocol).is_free_for(*this) || meets_closed_connection(local_.port))) {
-    local_ = {};
+    local_ = unbound(kind_.family);
     throw CallError{EADDRINUSE};
   }
   asked_ = local_;
@@ -109,26 +111,35 @@ Endpoint Socket::destination(const SocketAddress& address) const {
   const bool lenient = address.family == AF_INET && kind_.type != SOCK_STREAM;
   if (address.family != kind_.family && !lenient)
     throw CallError{address.family == AF_INET ? EINVAL : EAFNOSUPPORT};
-  if (address.is_foreign || (address.is_ipv4 && options_[kOnlyIpv6])) throw CallError{ENETUNREACH};
   Endpoint to = address.endpoint;
-  if (to.address.is_any()) to.address = address.is_ipv4 ? kLoopback : kLoopback6;
-  if (is_group(to.address) && kind_.type != SOCK_STREAM) {
-    if (is_broadcast(to.address) && !options_[{SOL_SOCKET, SO_BROADCAST}]) throw CallError{EACCES};
-    refuse("sending to a multicast or broadcast address", ENETUNREACH);
-  }
-  const bool is_local = to.address.is_loopback() || to.address == host_.facts().address;
-  if (!is_local && options_.interface() == kLoopbackIndex) throw CallError{ENETUNREACH};
-  if (!sockets_.transport().reaches(to.address)) {
-    throw CallError{to.address.is_on_grid() ? EHOSTUNREACH : ENETUNREACH};
-  }
-  if (local_.address.is_loopback() && !is_local) throw CallError{EINVAL};
+  if (to.address.is_v4() && options_[kOnlyIpv6]) throw CallError{ENETUNREACH};
+  if (to.address.is_any()) to.address = to.address.is_v4() || local_.address.is_v4() ? kLoopback : kLoopback6;
+  if (to.address.is_v4() != local_.address.is_v4() && local_.address != IpAddress())
+    throw CallError{to.address.is_v4() ? ENETUNREACH : EAFNOSUPPORT};
+  if (address.scope != 0 && !interface_numbered(address.scope)) throw CallError{ENETUNREACH};
   return to;
 }
 
-Ipv4 Socket::source_towards(Ipv4 destination) const {
-  if (!local_.address.is_any() && !is_group(local_.address)) return local_.address;
-  if (destination == kLoopback6) return kLoopback6;
-  return destination.is_loopback() ? kLoopback : host_.facts().address;
+void Socket::check_route(IpAddress to, std::optional<Interface> interface) const {
+  if (network().is_group(to)) {
+    if (kind_.type == SOCK_STREAM) throw CallError{ENETUNREACH};
+    if (!to.is_multicast() && !options_[{SOL_SOCKET, SO_BROADCAST}]) throw CallError{EACCES};
+    if (interface == Interface::lo) return;
+  }
+  const bool is_local = network().is_own(to);
+  if (!is_local && options_.interface() == Interface::lo) throw CallError{ENETUNREACH};
+  if (const int error = sockets_.transport().send_error(to)) throw CallError{error};
+  if (local_.address.is_loopback() && !is_local) throw CallError{EINVAL};
+}
+
+IpAddress Socket::source_towards(IpAddress destination) const {
+  if (!local_.address.is_any() && !network().is_group(local_.address)) {
+    if (!network().is_own(local_.address) && !network().is_own(destination)) throw CallError{ENETUNREACH};
+    return local_.address;
+  }
+  const auto source = network().source_towards(destination);
+  if (!source) throw CallError{EADDRNOTAVAIL};
+  return *source;
 }
 
 void Socket::refuse(const std::string& what, int error) const {
@@ -151,7 +162,7 @@ std::string Socket::get_option(OptionName option, GuestFile& file) {
   if (option == OptionName{IPPROTO_IP, IP_MTU} ||
       (option == OptionName{IPPROTO_IPV6, IPV6_MTU} && kind_.family == AF_INET6)) {
     if (!peer_) throw CallError{ENOTCONN};
-    number = sockets_.mtu_towards(peer_->address);
+    number = static_cast<int>(sockets_.transport().path_mtu(peer_->address).count);
   }
   if (number) return std::string(bytes_of(*number));
   // An Internet socket has no credentials for its peer.

@@ -26,8 +26,9 @@ class Socket : public StandIn {
   const Kind& kind() const { return kind_; }
   const SocketOptions& options() const { return options_; }
   const Endpoint& local() const { return local_; }
-  /// Whether what is sent to this address of the host can be for this socket.
-  bool covers(Ipv4 address) const;
+  /// Whether what is sent to this address of the host can be for this socket. By default, it has come in by
+  /// the interface that has the address.
+  bool covers(IpAddress address, std::optional<Interface> interface = std::nullopt) const;
   /// Whether the two may have the same port.
   bool can_share_port_with(const Socket& other) const;
   virtual bool is_listening() const { return false; }
@@ -47,9 +48,12 @@ class Socket : public StandIn {
   bool is_on_network() const override { return true; }
 
  protected:
-  /// Where a packet for `address` goes. Throws if the grid has no such place.
+  /// Where a packet for `address` goes.
   Endpoint destination(const SocketAddress& address) const;
-  Ipv4 source_towards(Ipv4 destination) const;
+  /// Throws if it cannot be reached now. `interface` is the one that was chosen for a group.
+  void check_route(IpAddress to, std::optional<Interface> interface = std::nullopt) const;
+  IpAddress source_towards(IpAddress destination) const;
+  const HostNetwork& network() const;
   /// Takes an ephemeral port, if the socket has none.
   void ensure_port(const std::optional<FourTuple>& connection = std::nullopt);
   void share_listeners_port();
@@ -71,8 +75,6 @@ class Socket : public StandIn {
   /// Whether the port is still taken by a connection whose socket is gone, as in TIME_WAIT.
   bool meets_closed_connection(std::uint16_t port) const;
 
-  /// Bound to 0.0.0.0, plain or mapped.
-  bool ipv4_only_;
   bool holds_port_ = false;
 };
 

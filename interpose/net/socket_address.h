@@ -1,7 +1,4 @@
 // Socket addresses as guests write them.
-//
-// The grid speaks IPv4. An IPv6 socket reaches it by mapped addresses, and has one address of its own, ::1,
-// which travels as an IPv4 loopback address that nothing else uses.
 #pragma once
 
 #include "core/address.h"
@@ -9,17 +6,15 @@
 
 namespace vgrid {
 
-constexpr Ipv4 kLoopback6{0x7f000000};
-
 struct SocketAddress {
+  /// An IPv6 socket address may hold a mapped IPv4 address.
   int family = 0;
   Endpoint endpoint;
-  /// Written as an IPv4 address, plain or mapped.
-  bool is_ipv4 = true;
-  /// An IPv6 address that no host has.
-  bool is_foreign = false;
+  /// The index of the interface that a link-local address is on, or 0.
+  std::uint32_t scope = 0;
 
   static SocketAddress read(const GuestMemory& memory, GuestSpan span);
+  static SocketAddress of_bytes(std::string_view bytes);
 };
 
 /// A `sockaddr_in` or `sockaddr_in6`.

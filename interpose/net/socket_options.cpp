@@ -24,8 +24,7 @@ constexpr OptionName kPacingRate{SOL_SOCKET, SO_MAX_PACING_RATE};
 constexpr OptionName kFinTimeout{IPPROTO_TCP, TCP_LINGER2};
 
 constexpr OptionName kInterface{SOL_SOCKET, SO_BINDTOIFINDEX};
-/// By their indexes.
-constexpr std::array<std::string_view, 3> kInterfaces{"", "lo", "eth0"};
+constexpr OptionName kMulticastInterface{IPPROTO_IP, IP_MULTICAST_IF};
 
 int to_number(OptionName option, std::string_view value) {
   int number = 0;
@@ -55,6 +54,11 @@ bool SocketOptions::set(OptionName option, std::string_view value) {
   using Kind = OptionSpec::Values::Kind;
   if (!applies(option.level)) throw CallError{ENOPROTOOPT};
   if (option == kIpOptions) return value.empty();
+  // Datagram sockets see to their own filters, and TCP has none.
+  if (option == OptionName{SOL_SOCKET, SO_ATTACH_FILTER}) return false;
+  if (option == OptionName{SOL_SOCKET, SO_DETACH_FILTER}) throw CallError{ENOENT};
+  // Programs try this name of a control message as an option, which it is not on Linux either.
+  if (option == OptionName{IPPROTO_IPV6, IPV6_HOPLIMIT}) throw CallError{ENOPROTOOPT};
   const OptionSpec* spec = find_option(option);
   if (!spec || spec->support == OptionSpec::Support::refused) return false;
   if (spec->values.kind == Kind::read_only) throw CallError{ENOPROTOOPT};
@@ -70,9 +74,9 @@ bool SocketOptions::set(OptionName option, std::string_view value) {
 
 void SocketOptions::set_bytes(OptionName option, std::string_view value) {
   if (option == kDevice) {
-    const auto* known = std::ranges::find(kInterfaces, up_to_nul(value));
-    if (known == kInterfaces.end()) throw CallError{ENODEV};
-    numbers_[kInterface] = static_cast<int>(known - kInterfaces.begin());
+    const auto named = interface_named(up_to_nul(value));
+    if (!named && !up_to_nul(value).empty()) throw CallError{ENODEV};
+    numbers_[kInterface] = named ? static_cast<int>(*named) : 0;
   } else if (option == kCongestion) {
     const auto* known = std::ranges::find(kCongestionNames, up_to_nul(value));
     if (known == kCongestionNames.end()) throw CallError{ENOENT};
@@ -130,8 +134,8 @@ std::optional<std::string> SocketOptions::get(OptionName option) const {
   if (!applies(option.level)) throw CallError{family_ == AF_INET6 ? ENOPROTOOPT : EOPNOTSUPP};
   if (option == kLinger) return std::string(bytes_of(lingering()));
   if (option == kDevice) {
-    if (interface() >= std::ssize(kInterfaces)) throw CallError{ENODEV};
-    return interface() == 0 ? "" : std::string(kInterfaces.at(interface())) + '\0';
+    if (!interface() && (*this)[kInterface] != 0) throw CallError{ENODEV};
+    return interface() ? std::string(name_of(*interface())) + '\0' : "";
   }
   if (option == kCongestion) {
     std::string name(kCongestionNames.at(index(congestion_)));
@@ -139,12 +143,7 @@ std::optional<std::string> SocketOptions::get(OptionName option) const {
   }
   if (option == kIpOptions) return "";
   if (option == kPacingRate) return std::string(bytes_of(max_pacing_rate_));
-  if (option == OptionName{IPPROTO_IP, IP_MULTICAST_IF}) {
-    // It is set as an address, or as a request that has the address after the group's.
-    const std::string value =
-        bytes_.contains(option) ? bytes_.at(option) : std::string(sizeof(in_addr), '\0');
-    return value.substr(value.size() >= sizeof(ip_mreq) ? sizeof(in_addr) : 0, sizeof(in_addr));
-  }
+  if (option == kMulticastInterface) return multicast_interface().second.bytes();
   const OptionSpec* spec = find_option(option);
   if (!spec || spec->support == OptionSpec::Support::refused ||
       spec->values.kind == OptionSpec::Values::Kind::bytes)
@@ -167,6 +166,14 @@ std::optional<std::int64_t> SocketOptions::host_default(OptionName option) const
   if (option.name == TCP_LINGER2) return host_->tcp_fin_timeout;
   if (option.name == TCP_SYNCNT) return host_->tcp_syn_retries;
   return std::nullopt;
+}
+
+// It is set as an address, or as a request that has the address after the group's.
+std::pair<int, IpAddress> SocketOptions::multicast_interface() const {
+  const std::string value = bytes_.contains(kMulticastInterface) ? bytes_.at(kMulticastInterface) : "";
+  const auto request = padded_header<ip_mreqn>(value);
+  const in_addr address = value.size() < sizeof(ip_mreq) ? request.imr_multiaddr : request.imr_address;
+  return {request.imr_ifindex, IpAddress::of_bytes(bytes_of(address))};
 }
 
 linger SocketOptions::lingering() const {
@@ -192,7 +199,9 @@ StreamOptions SocketOptions::for_stream() const {
                         .least_to_read = size_if_set({SOL_SOCKET, SO_RCVLOWAT}).value_or(Bytes{1}),
                         .user_timeout = tcp(TCP_USER_TIMEOUT) * 1ms,
                         .has_linear_timeouts = tcp(TCP_THIN_LINEAR_TIMEOUTS) != 0,
-                        .shares_port = shares_port()};
+                        .shares_port = shares_port(),
+                        .time_to_live = static_cast<std::uint8_t>((*this)[{IPPROTO_IP, IP_TTL}]),
+                        .hop_limit = static_cast<std::uint8_t>((*this)[{IPPROTO_IPV6, IPV6_UNICAST_HOPS}])};
   if (max_pacing_rate_ > 0 && max_pacing_rate_ < UINT64_MAX / 8)
     options.max_pacing_rate = BitRate{8 * max_pacing_rate_};
   if (tcp(TCP_MAXSEG) != 0) options.largest_segment = tcp(TCP_MAXSEG);

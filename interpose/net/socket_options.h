@@ -12,9 +12,6 @@
 
 namespace vgrid {
 
-constexpr int kLoopbackIndex = 1;
-constexpr int kEthernetIndex = 2;
-
 class SocketOptions {
  public:
   /// `host` must outlive it.
@@ -27,8 +24,12 @@ class SocketOptions {
   /// An integer option that vgrid knows.
   int operator[](OptionName option) const;
   linger lingering() const;
-  /// The index of the interface that it is bound to, or 0.
-  int interface() const { return (*this)[{SOL_SOCKET, SO_BINDTOIFINDEX}]; }
+  /// The one that it is bound to.
+  std::optional<Interface> interface() const {
+    return interface_numbered((*this)[{SOL_SOCKET, SO_BINDTOIFINDEX}]);
+  }
+  /// What IP_MULTICAST_IF has: an interface's index or 0, and an address.
+  std::pair<int, IpAddress> multicast_interface() const;
   bool shares_port() const {
     return (*this)[{SOL_SOCKET, SO_REUSEADDR}] || (*this)[{SOL_SOCKET, SO_REUSEPORT}];
   }

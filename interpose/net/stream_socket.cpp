@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 
 #include "interpose/net/host_sockets.h"
+#include "interpose/net/memberships.h"
 #include "interpose/net/replacing.h"
 #include "interpose/net/tcp_info.h"
 #include "interpose/task/blocking.h"
@@ -104,6 +105,8 @@ Outcome StreamSocket::connect(Call& call, GuestFile& file, const SocketAddress& 
 
 void StreamSocket::begin_connecting(const Call& call, GuestFile& file, const SocketAddress& address) {
   const Endpoint to = destination(address);
+  if (to.address.needs_scope() && address.scope == 0 && !options_.interface()) throw CallError{EINVAL};
+  check_route(to.address);
   FourTuple ends{{source_towards(to.address)}, to};
   ensure_port(ends);
   ends.local.port = local_.port;
@@ -115,8 +118,9 @@ void StreamSocket::begin_connecting(const Call& call, GuestFile& file, const Soc
   forbid_writing(file.fd(), false);
   const ConnectionRecord record = sockets_.process_accounting().begin_connection(call.process(), ends, true);
   if (const Process& process = call.process(); process.client || !process.tree->is_service) {
-    worker().jobs.add(
-        {to.address.is_loopback() ? host_.facts().address : to.address, {to, local_}, process.instance()});
+    worker().jobs.add({to.address.is_loopback() ? host_.facts().address : to.address.v4(),
+                       {to, local_},
+                       process.instance()});
   }
   attach(sockets_.transport().connect(ends, options_.for_stream()), record);
 }
@@ -229,6 +233,7 @@ unsigned StreamSocket::corrected_events(unsigned events) const {
 }
 
 void StreamSocket::set_option(OptionName option, std::string_view value) {
+  if (Memberships::is_changed_by(option)) throw CallError{EPROTO};
   Socket::set_option(option, value);
   if (linger_time()) sockets_.may_linger = true;
   if (!pump_.stream()) return;
@@ -258,6 +263,7 @@ std::string StreamSocket::get_option(OptionName option, GuestFile& file) {
   if (option == kTcpSegmentSize) number = options_[option] != 0 ? options_[option] : 536;
   if (pump_.stream() && pump_.stream()->established()) {
     const StreamStatistics now = statistics();
+    if (option == OptionName{SOL_SOCKET, SO_ERROR} && error_ == 0) error_ = pump_.stream()->take_soft_error();
     if (option == kTcpSegmentSize) number = now.segment_size;
     if (option == kQuickAck) number = now.acks_quickly;
     if (option == OptionName{SOL_SOCKET, SO_SNDBUF}) number = now.send_buffer.count;
@@ -342,7 +348,7 @@ void StreamSocket::pump() {
   if (pump_.stream()->error() && !std::exchange(is_error_noted_, true)) error_ = pump_.stream()->error();
   if (phase_ == Phase::connecting) {
     if (!error_) return;
-    const Ipv4 server = peer_->address.is_loopback() ? host_.facts().address : peer_->address;
+    const Ipv4 server = peer_->address.is_loopback() ? host_.facts().address : peer_->address.v4();
     worker().jobs.take_client(server, {*peer_, local_});
     finish(Phase::failed);
     return;
@@ -369,7 +375,9 @@ void StreamSocket::pump() {
 // Linux keeps the mark within the buffer too, or the window would close before the reader woke.
 std::size_t StreamSocket::low_water_mark() const {
   const int mark = options_[{SOL_SOCKET, SO_RCVLOWAT}];
-  return mark == 1 ? 1 : std::min(mark, options_[{SOL_SOCKET, SO_RCVBUF}] / 4);
+  if (mark == 1) return 1;
+  const auto fixed = options_.for_stream().receive_buffer;
+  return std::min<std::size_t>(mark, fixed ? fixed->count / 4 : host_.net_settings.tcp_rmem[2] / 2);
 }
 
 // For reads that the pair alone would get wrong. The pair holds only a few hundred writes, however small, and

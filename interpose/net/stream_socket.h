@@ -31,6 +31,12 @@ class StreamSocket : public Socket {
   std::size_t room(const GuestFile& file) override;
   void note_written(const GuestFile& file) override;
 
+  StreamStatistics statistics() const;
+  /// Even before it is connected.
+  std::optional<FourTuple> ends() const {
+    return peer_ ? std::optional(FourTuple{local_, *peer_}) : std::nullopt;
+  }
+
   bool is_stream_socket() const override { return true; }
   bool takes_fast_writes() const override;
   std::shared_ptr<void> hold_back(std::size_t size) override;
@@ -63,7 +69,6 @@ class StreamSocket : public Socket {
   /// Returns the file that takes the place of `file`.
   GuestFile& renew(Call& call, GuestFile& file);
   std::size_t low_water_mark() const;
-  StreamStatistics statistics() const;
   long copy_to_guest(Call& call, GuestFile& file, const Transfer& transfer);
   void attach(std::unique_ptr<Stream> connected, const ConnectionRecord& record);
   void pump();

@@ -8,6 +8,7 @@
 
 #include "core/errors.h"
 #include "interpose/fs/host_files.h"
+#include "interpose/fs/net_files.h"
 #include "interpose/fs/net_settings_files.h"
 #include "interpose/fs/permissions.h"
 #include "interpose/fs/proc_files.h"
@@ -45,7 +46,9 @@ std::optional<Outcome> read_proc(Call& call, ProcFs& proc, GuestFile& file, cons
   const auto start = static_cast<std::size_t>(position(file, transfer));
   if (start == 0 || !snapshots.contains(file.number())) {
     const auto setting = net_setting_of(file);
-    auto text = setting ? call.host().net_settings.get(*setting) + "\n" : virtual_proc_text(proc, file);
+    auto text = setting                   ? call.host().net_settings.get(*setting) + "\n"
+                : is_interface_file(file) ? interface_file_text(proc.sockets, file)
+                                          : virtual_proc_text(proc, file);
     snapshots.erase(file.number());
     if (!text) return std::nullopt;
     snapshots[file.number()] = std::move(*text);
@@ -89,7 +92,7 @@ void DiskWait::add(Call& call, const GuestFile& file, DiskAccess access, std::si
 
 Outcome read_stored(Call& call, ProcFs& proc, GuestFile& file, const Transfer& transfer) {
   if ((file.status().st_dev == call.host().proc_device && S_ISREG(file.status().st_mode)) ||
-      net_setting_of(file)) {
+      net_setting_of(file) || is_interface_file(file)) {
     return read_proc(call, proc, file, transfer).value_or(Outcome::pass());
   }
   if (call.host().worker.settings.cpu == CpuMode::fixed && file.status().st_size == 0 &&

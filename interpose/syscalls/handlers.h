@@ -69,7 +69,7 @@ Outcome splice(Call& call, HostFiles& files, Signals& signals);
 Outcome vmsplice(Call& call, Signals& signals);
 
 // socket.cpp
-Outcome socket(Call& call, HostSockets& sockets);
+Outcome socket(Call& call, HostSockets& sockets, netlink::HostNetlink& netlink);
 Outcome bind(Call& call, HostFiles& files);
 Outcome listen(Call& call);
 Outcome accept(Call& call);
@@ -86,7 +86,14 @@ Outcome fcntl(Call& call, HostFiles& files, Signals& signals, ProcessTable& proc
 Outcome flock(Call& call);
 
 // ioctl.cpp
-Outcome ioctl(Call& call, HostFiles& files, Signals& signals, ProcessTable& processes, HostSockets& sockets);
+Outcome ioctl(Call& call, HostFiles& files, Signals& signals, HostSockets& sockets);
+
+// interfaces.cpp
+/// Nothing for an ioctl that is not about interfaces.
+std::optional<Outcome> ask_interfaces(const Call& call, HostSockets& sockets, unsigned request);
+
+// mmap.cpp
+Outcome mmap(Call& call, SeccompListener& listener, TraceeWaiter& waiter);
 
 // ipc.cpp
 Outcome get_ipc(Call& call, HostFiles& files);

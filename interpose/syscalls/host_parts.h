@@ -18,10 +18,13 @@ class Scheduler;
 class Signals;
 class TraceeWaiter;
 struct ProcFs;
+namespace netlink {
+class HostNetlink;
+}
 
 using HostParts =
     std::tuple<ProcessTable&, ProcessLifecycle&, Scheduler&, Signals&, Futexes&, CpuUsage&, MemoryLimit&,
-               HostSockets&, HostFiles&, ProcFs&, SeccompListener&, TraceeWaiter&>;
+               HostSockets&, netlink::HostNetlink&, HostFiles&, ProcFs&, SeccompListener&, TraceeWaiter&>;
 
 /// A function that takes a call and some of those parts.
 class Handler {

@@ -1,19 +1,14 @@
 // ioctl on stand-ins and terminals.
-#include <linux/ethtool.h>
 #include <linux/sockios.h>
-#include <net/if.h>
 #include <sys/ioctl.h>
-
-#include <cstring>
 
 #include "interpose/fs/host_files.h"
 #include "interpose/net/datagram_socket.h"
-#include "interpose/net/host_sockets.h"
+#include "interpose/net/message_socket.h"
 #include "interpose/net/socket.h"
 #include "interpose/syscalls/handlers.h"
 #include "interpose/task/blocking.h"
 #include "interpose/task/host_context.h"
-#include "interpose/task/process_table.h"
 #include "interpose/task/signals.h"
 #include "interpose/task/thread.h"
 #include "interpose/trace/time_formats.h"
@@ -21,41 +16,7 @@
 namespace vgrid::calls {
 namespace {
 
-// A stand-in belongs to the worker's network namespace, so the host's own socket is asked in its place.
-int ask_host(ProcessTable& processes, HostSockets& sockets, unsigned long request, void* argument) {
-  const Fd socket = processes.borrow_from_init(sockets.interface_socket());
-  if (::ioctl(socket.get(), request, argument) < 0) throw CallError{errno};
-  return 0;
-}
-
-int list_interfaces(const Call& call, ProcessTable& processes, HostSockets& sockets) {
-  auto list = call.read<ifconf>(2);
-  const GuestPtr<char> out{reinterpret_cast<std::uint64_t>(list.ifc_buf)};
-  std::array<ifreq, 16> entries{};
-  ifconf ours{out ? std::min<int>(list.ifc_len, sizeof entries) : static_cast<int>(sizeof entries),
-              {.ifcu_req = entries.data()}};
-  ask_host(processes, sockets, SIOCGIFCONF, &ours);
-  if (out) call.memory().write_bytes(out, bytes_of(entries).substr(0, ours.ifc_len));
-  list.ifc_len = ours.ifc_len;
-  call.memory().write(call.pointer<ifconf>(2), list);
-  return 0;
-}
-
-// MPI libraries weigh an interface by its speed.
-int describe_link(const Call& call) {
-  const auto request = call.read<ifreq>(2);
-  const GuestPtr<ethtool_cmd> out{reinterpret_cast<std::uint64_t>(request.ifr_data)};
-  const bool for_speed = call.memory().read(out.member<std::uint32_t>(0)) == ETHTOOL_GSET;
-  if (!for_speed || std::strncmp(request.ifr_name, "eth0", IFNAMSIZ) != 0) throw CallError{EOPNOTSUPP};
-  ethtool_cmd link{.cmd = ETHTOOL_GSET, .duplex = DUPLEX_FULL};
-  ethtool_cmd_speed_set(&link,
-                        std::max<std::uint64_t>(call.host().facts().link_rate.per_second / 1'000'000, 1));
-  call.memory().write(out, link);
-  return 0;
-}
-
-Outcome on_socket(Call& call, ProcessTable& processes, HostSockets& sockets, const GuestFile& file,
-                  const Socket& socket, unsigned request) {
+Outcome on_socket(Call& call, const GuestFile& file, const Socket& socket, unsigned request) {
   switch (request) {
     case FIONREAD:
     case SIOCOUTQ:
@@ -74,30 +35,8 @@ Outcome on_socket(Call& call, ProcessTable& processes, HostSockets& sockets, con
     case SIOCATMARK:
       call.memory().write(call.pointer<int>(2), 0);
       return Outcome::answer(0);
-    case SIOCGIFCONF:
-      return Outcome::answer(list_interfaces(call, processes, sockets));
-    case SIOCETHTOOL:
-      return Outcome::answer(describe_link(call));
-    case SIOCGIFNAME:
-    case SIOCGIFINDEX:
-    case SIOCGIFFLAGS:
-    case SIOCGIFADDR:
-    case SIOCGIFDSTADDR:
-    case SIOCGIFBRDADDR:
-    case SIOCGIFNETMASK:
-    case SIOCGIFMETRIC:
-    case SIOCGIFMTU:
-    case SIOCGIFHWADDR:
-    case SIOCGIFMAP:
-    case SIOCGIFTXQLEN: {
-      auto interface = call.read<ifreq>(2);
-      ask_host(processes, sockets, request, &interface);
-      call.memory().write(call.pointer<ifreq>(2), interface);
-      return Outcome::answer(0);
-    }
     default:
-      return request >= SIOCADDRT && _IOC_TYPE(request) == SOCK_IOC_TYPE ? Outcome::fail(EPERM)
-                                                                         : Outcome::pass();
+      return Outcome::pass();
   }
 }
 
@@ -113,12 +52,18 @@ Outcome on_line_buffered(const Call& call, unsigned request) {
 
 }  // namespace
 
-Outcome ioctl(Call& call, HostFiles& files, Signals& signals, ProcessTable& processes, HostSockets& sockets) {
+Outcome ioctl(Call& call, HostFiles& files, Signals& signals, HostSockets& sockets) {
   const auto request = static_cast<unsigned>(call.integer(1));
   if (request == FIOASYNC) signals.watch_async(call.thread().process);
   const GuestFile& file = call.file(call.integer(0));
+  if (auto answer = file.is_socket() ? ask_interfaces(call, sockets, request) : std::nullopt)
+    return std::move(*answer);
   if (const auto* socket = dynamic_cast<Socket*>(file.stand_in.get()))
-    return on_socket(call, processes, sockets, file, *socket, request);
+    return on_socket(call, file, *socket, request);
+  if (const auto* socket = dynamic_cast<MessageSocket*>(file.stand_in.get()); socket && request == FIONREAD) {
+    call.memory().write(call.pointer<int>(2), static_cast<int>(socket->next_size()));
+    return Outcome::answer(0);
+  }
   if (files.line_buffered.contains(InodeKey::of(file.status()))) return on_line_buffered(call, request);
   if (request == TCGETS || !file.is_terminal()) return Outcome::pass();
   // A change of size, of mode from the background, or of session sends signals.

@@ -1,5 +1,6 @@
-// Making, naming, connecting and configuring sockets. Unix and netlink sockets are the kernel's.
+// Making, naming, connecting and configuring sockets. Unix sockets, and some of netlink, are the kernel's.
 #include <linux/capability.h>
+#include <linux/filter.h>
 #include <linux/netlink.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -10,8 +11,9 @@
 #include "interpose/fs/permissions.h"
 #include "interpose/net/datagram_socket.h"
 #include "interpose/net/host_sockets.h"
-#include "interpose/net/raw_socket.h"
+#include "interpose/net/packet_socket.h"
 #include "interpose/net/stream_socket.h"
+#include "interpose/netlink/netlink_socket.h"
 #include "interpose/syscalls/file_changes.h"
 #include "interpose/syscalls/handlers.h"
 #include "interpose/syscalls/other_threads.h"
@@ -24,11 +26,15 @@
 namespace vgrid::calls {
 namespace {
 
+MessageSocket* message_socket(Call& call) {
+  return dynamic_cast<MessageSocket*>(call.file(call.integer(0)).stand_in.get());
+}
+
 /// Null for a descriptor that is the kernel's own.
 Socket* stand_in_socket(Call& call) {
   StandIn* stand_in = call.file(call.integer(0)).stand_in.get();
   auto* socket = dynamic_cast<Socket*>(stand_in);
-  if (stand_in && !socket) throw CallError{ENOTSOCK};
+  if (stand_in && !socket) throw CallError{message_socket(call) ? EOPNOTSUPP : ENOTSOCK};
   return socket;
 }
 
@@ -41,21 +47,36 @@ GuestSpan span_at(const Call& call, std::size_t index) {
   return {call.pointer<char>(index), static_cast<socklen_t>(call.word(index + 1))};
 }
 
+/// As much of it as any address or option has.
+std::string bytes_at(const Call& call, GuestSpan span) {
+  std::string bytes(std::min<std::size_t>(span.size, sizeof(group_source_req)), '\0');
+  call.memory().read_bytes(span.start, bytes);
+  return bytes;
+}
+
+std::string option_value(const Call& call, OptionName option) {
+  std::string value = bytes_at(call, span_at(call, 3));
+  if (option != SocketFilter::kAttach) return value;
+  if (value.size() != sizeof(sock_fprog)) throw CallError{EINVAL};
+  const auto program = header_at<sock_fprog>(value, 0);
+  value.resize(program.len * sizeof(sock_filter));
+  call.memory().read_bytes(GuestPtr<char>{reinterpret_cast<std::uintptr_t>(program.filter)}, value);
+  return value;
+}
+
 std::optional<Socket::Kind> supported_kind(int family, int type, int protocol) {
   // With one path, Multipath TCP is plain TCP.
   if (type == SOCK_STREAM && (protocol == 0 || protocol == IPPROTO_TCP || protocol == IPPROTO_MPTCP))
     return {{family, type, IPPROTO_TCP}};
   if (type == SOCK_DGRAM && (protocol == 0 || protocol == IPPROTO_UDP)) return {{family, type, IPPROTO_UDP}};
-  const bool is_ping = type == SOCK_DGRAM && protocol == IPPROTO_ICMP;
-  if (family == AF_INET && (is_ping || (type == SOCK_RAW && protocol > 0 && protocol <= IPPROTO_RAW)))
+  const bool is_ping = type == SOCK_DGRAM && protocol == icmp_protocol(family == AF_INET);
+  if (is_ping || (type == SOCK_RAW && protocol > 0 && protocol <= IPPROTO_RAW))
     return {{family, type, protocol}};
   return std::nullopt;
 }
 
 std::shared_ptr<Socket> make_socket(HostSockets& sockets, const Socket::Kind& kind) {
   if (kind.type == SOCK_STREAM) return std::make_shared<StreamSocket>(sockets, kind);
-  if (kind.type == SOCK_RAW && kind.protocol != IPPROTO_ICMP)
-    return std::make_shared<RawSocket>(sockets, kind);
   return std::make_shared<DatagramSocket>(sockets, kind);
 }
 
@@ -91,23 +112,39 @@ void correct_peer_ids(Call& call, ProcessTable& processes) {
 
 }  // namespace
 
-Outcome socket(Call& call, HostSockets& sockets) {
-  const int family = call.integer(0);
-  if (family == AF_NETLINK && call.integer(2) == NETLINK_SOCK_DIAG)
-    call.host().worker.recorder.not_repeatable("a guest listed the kernel's sockets, as `ss` does");
-  if (family == AF_UNIX || family == AF_NETLINK) return Outcome::pass();
-  // Some families, such as vsock, would lead out of the host's namespace.
-  if (family != AF_INET && family != AF_INET6) return Outcome::fail(EAFNOSUPPORT);
+Outcome socket(Call& call, HostSockets& sockets, netlink::HostNetlink& netlink) {
   const int flags = call.integer(1) & (SOCK_NONBLOCK | SOCK_CLOEXEC);
-  const auto kind = supported_kind(family, call.integer(1) & ~flags, call.integer(2));
-  if (!kind) return Outcome::fail(refusal_of(call.integer(1) & ~flags, call.integer(2)));
-  if (kind->type == SOCK_RAW && !Identity::of(call, call.thread()).can(CAP_NET_RAW))
-    return Outcome::fail(EPERM);
-  const auto socket = make_socket(sockets, *kind);
-  return Outcome::answer(call.give(socket->open(flags & SOCK_NONBLOCK), flags & SOCK_CLOEXEC));
+  const Socket::Kind asked{call.integer(0), call.integer(1) & ~flags, call.integer(2)};
+  const auto give = [&](const std::shared_ptr<StandIn>& socket) {
+    return Outcome::answer(call.give(socket->open(flags & SOCK_NONBLOCK), flags & SOCK_CLOEXEC));
+  };
+  const auto may_be_raw = [&] { return Identity::of(call, call.thread()).can(CAP_NET_RAW); };
+  const bool has_messages = asked.type == SOCK_RAW || asked.type == SOCK_DGRAM;
+  if (asked.family == AF_NETLINK && has_messages && netlink::HostNetlink::answers(asked.protocol)) {
+    const auto is_root = [](const Call& sending) {
+      return Identity::of(sending, sending.thread()).user.effective == 0;
+    };
+    return give(std::make_shared<netlink::NetlinkSocket>(netlink, asked, is_root));
+  }
+  if (asked.family == AF_UNIX || asked.family == AF_NETLINK) return Outcome::pass();
+  if (asked.family == AF_PACKET) {
+    if (!may_be_raw()) return Outcome::fail(EPERM);
+    return has_messages ? give(std::make_shared<PacketSocket>(sockets, asked))
+                        : Outcome::fail(ESOCKTNOSUPPORT);
+  }
+  // Some families, such as vsock, would lead out of the host's namespace.
+  if (asked.family != AF_INET && asked.family != AF_INET6) return Outcome::fail(EAFNOSUPPORT);
+  const auto kind = supported_kind(asked.family, asked.type, asked.protocol);
+  if (!kind) return Outcome::fail(refusal_of(asked.type, asked.protocol));
+  if (kind->type == SOCK_RAW && !may_be_raw()) return Outcome::fail(EPERM);
+  return give(make_socket(sockets, *kind));
 }
 
 Outcome bind(Call& call, HostFiles& files) {
+  if (MessageSocket* socket = message_socket(call)) {
+    socket->bind(call, bytes_at(call, span_at(call, 1)));
+    return Outcome::answer(0);
+  }
   if (Socket* socket = stand_in_socket(call)) {
     socket->bind(SocketAddress::read(call.memory(), span_at(call, 1)),
                  [&] { return Identity::of(call, call.thread()).can(CAP_NET_BIND_SERVICE); });
@@ -145,6 +182,10 @@ Outcome accept(Call& call) {
 
 Outcome connect(Call& call, HostFiles& files) {
   GuestFile& file = call.file(call.integer(0));
+  if (auto* socket = dynamic_cast<netlink::NetlinkSocket*>(file.stand_in.get())) {
+    socket->connect(call, bytes_at(call, span_at(call, 1)));
+    return Outcome::answer(0);
+  }
   if (Socket* socket = stand_in_socket(call)) {
     return socket->connect(call, file, SocketAddress::read(call.memory(), span_at(call, 1)));
   }
@@ -163,6 +204,10 @@ Outcome shutdown(Call& call) {
 }
 
 Outcome getsockname(Call& call) {
+  if (const MessageSocket* socket = message_socket(call)) {
+    write_sized(call, call.pointer<char>(1), call.pointer<socklen_t>(2), socket->name());
+    return Outcome::answer(0);
+  }
   const Socket* socket = stand_in_socket(call);
   if (!socket) return Outcome::pass();
   write_sized(call, call.pointer<char>(1), call.pointer<socklen_t>(2),
@@ -181,8 +226,13 @@ Outcome getpeername(Call& call) {
 }
 
 Outcome setsockopt(Call& call) {
-  Socket* socket = stand_in_socket(call);
   const OptionName option{call.integer(1), call.integer(2)};
+  if (MessageSocket* socket = message_socket(call)) {
+    if (is_timeout(option)) return Outcome::pass();
+    socket->set_option(option, option_value(call, option));
+    return Outcome::answer(0);
+  }
+  Socket* socket = stand_in_socket(call);
   if (!socket && option.level == SOL_SOCKET && (option.name == SO_TIMESTAMP || option.name == SO_TIMESTAMPNS))
     call.host().worker.recorder.not_repeatable(
         "a guest asked for timestamps on a Unix socket, which are real");
@@ -191,20 +241,22 @@ Outcome setsockopt(Call& call) {
   const bool is_forced =
       option.level == SOL_SOCKET && (option.name == SO_SNDBUFFORCE || option.name == SO_RCVBUFFORCE);
   if (is_forced && Identity::of(call, call.thread()).user.effective != 0) return Outcome::fail(EPERM);
-  std::string value(std::min(call.integer(4), 256), '\0');
-  call.memory().read_bytes(call.pointer<char>(3), value);
-  socket->set_option(option, value);
+  socket->set_option(option, option_value(call, option));
   return Outcome::answer(0);
 }
 
 Outcome getsockopt(Call& call, ProcessTable& processes) {
-  Socket* socket = stand_in_socket(call);
+  MessageSocket* messages = message_socket(call);
+  Socket* socket = messages ? nullptr : stand_in_socket(call);
   const OptionName option{call.integer(1), call.integer(2)};
-  if (!socket && option == OptionName{SOL_SOCKET, SO_PEERCRED} && call.host().worker.settings.keeps_ids) {
+  if (!socket && !messages && option == OptionName{SOL_SOCKET, SO_PEERCRED} &&
+      call.host().worker.settings.keeps_ids) {
     return afterwards([&](Call& done, long) { correct_peer_ids(done, processes); });
   }
-  if (!socket || is_timeout(option)) return Outcome::pass();
-  const std::string value = socket->get_option(option, call.file(call.integer(0)));
+  if ((!socket && !messages) || is_timeout(option)) return Outcome::pass();
+  const std::string value =
+      socket ? socket->get_option(option, call.file(call.integer(0)))
+             : messages->get_option(option, bytes_at(call, {call.pointer<char>(3), call.read<socklen_t>(4)}));
   write_sized(call, call.pointer<char>(3), call.pointer<socklen_t>(4),
               value.substr(0, call.read<socklen_t>(4)));
   return Outcome::answer(0);

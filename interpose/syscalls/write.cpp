@@ -9,6 +9,7 @@
 
 #include "interpose/fs/host_files.h"
 #include "interpose/fs/terminals.h"
+#include "interpose/net/message_socket.h"
 #include "interpose/net/stream_socket.h"
 #include "interpose/syscalls/data_calls.h"
 #include "interpose/syscalls/handlers.h"
@@ -54,7 +55,16 @@ Outcome write_to_send_buffer(Call& call, StreamSocket& socket, GuestFile& file, 
   return Outcome::answer(static_cast<long>(call.progress));
 }
 
+// The call returns once the rest of the grid knows of what it has changed.
+Outcome send_message(Call& call, MessageSocket& socket, GuestFile& file, const Transfer& transfer) {
+  if (!call.has_state()) call.state<long>(socket.send(call, file, transfer).value());
+  if (socket.busy_until() > call.now()) return Outcome::wait({.again_at = socket.busy_until()});
+  return Outcome::answer(call.state<long>());
+}
+
 Outcome write_socket(Call& call, Signals& signals, GuestFile& file, const Transfer& transfer) {
+  if (auto* socket = dynamic_cast<MessageSocket*>(file.stand_in.get()))
+    return send_message(call, *socket, file, transfer);
   if (file.stand_in) {
     call.socket_bytes = transfer.size;
     const auto result = file.stand_in->send(call, file, transfer);

@@ -10,6 +10,7 @@ void poll_files(Call& call, std::vector<pollfd>& requests) {
   std::vector<pollfd> borrowed;
   for (const pollfd& request : requests) {
     const GuestFile* file = request.fd < 0 ? nullptr : call.find_file(request.fd);
+    if (file && file->stand_in) file->stand_in->before_poll(*file);
     borrowed.push_back({file ? file->fd() : -1, request.events, 0});
   }
   TEMP_FAILURE_RETRY(::poll(borrowed.data(), borrowed.size(), 0));

@@ -20,9 +20,10 @@ namespace {
 /// Half of Linux's usual buffer, as the kernel doubles it. Set outright, so that no machine's tuning shows.
 constexpr int kPairBuffer = 106496;
 
-ino_t inode_of(int fd) {
+InodeKey inode_of(int fd) {
   struct stat status {};
-  return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+  fstat(fd, &status);
+  return InodeKey::of(status);
 }
 
 void set_send_buffer(int fd, int size) { setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &size, sizeof size); }
@@ -36,7 +37,7 @@ std::array<char, 65536>& scratch() {
 
 Fd StandIn::open(bool non_blocking) {
   const auto self = shared_from_this();
-  if (inode_) worker_.stand_ins.remove(inode_);
+  worker_.stand_ins.remove(inode_.number);
   FdPair pair = socket_pair(SOCK_STREAM | (non_blocking ? SOCK_NONBLOCK : 0));
   set_send_buffer(pair.first.get(), kPairBuffer);
   set_send_buffer(pair.second.get(), kPairBuffer);
@@ -45,13 +46,31 @@ Fd StandIn::open(bool non_blocking) {
   watch_ = worker_.watcher.watch(worker_end(), EPOLLIN | EPOLLOUT | EPOLLRDHUP,
                                  [this](unsigned events) { shared_from_this()->on_guest(events); });
   inode_ = inode_of(pair.first.get());
-  worker_.stand_ins.add(inode_, self);
+  worker_.stand_ins.add(inode_.number, self);
   return std::move(pair.first);
 }
 
 void StandIn::note_user(const std::shared_ptr<Process>& process, int number) {
   last_user_ = process;
   last_number_ = number;
+}
+
+Fd StandIn::borrow_guest_end() const {
+  const auto user = last_user_.lock();
+  Fd guest_end = user && !user->threads.empty() ? user->borrow(last_number_) : Fd();
+  return inode_of(guest_end.get()) == inode_ ? std::move(guest_end) : Fd();
+}
+
+uid_t StandIn::owner() const {
+  const auto user = last_user_.lock();
+  if (!user || user->threads.empty()) return 0;
+  const Thread& thread = *user->threads.front();
+  return worker_.settings.keeps_ids ? thread.credentials.user.effective : thread.tracee.status().user;
+}
+
+std::size_t StandIn::unread_in_pair() const {
+  Fd guest_end = borrow_guest_end();
+  return guest_end ? GuestFile(last_number_, std::move(guest_end)).unread() : 0;
 }
 
 void StandIn::retire() {
@@ -63,10 +82,7 @@ void StandIn::retire() {
 // Closing a Unix socket that has unread data gives its peer ECONNRESET. Only the guest's end can send that
 // data, and to keep a copy of it would hide the guest's close.
 void StandIn::retire_with_error() {
-  if (const auto user = last_user_.lock(); user && !user->threads.empty()) {
-    const Fd guest_end = user->borrow(last_number_);
-    if (inode_of(guest_end.get()) == inode_) ::send(guest_end.get(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
-  }
+  if (const Fd guest_end = borrow_guest_end()) ::send(guest_end.get(), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
   retire();
 }
 

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "core/ids.h"
+#include "interpose/task/inode_key.h"
 #include "interpose/trace/watcher.h"
 
 namespace vgrid {
@@ -31,8 +32,17 @@ class StandIn : public std::enable_shared_from_this<StandIn> {
   bool is_retired() const { return !worker_end_; }
   void note_user(const std::shared_ptr<Process>& process, int number);
 
+  /// Of the guest's end.
+  const InodeKey& inode() const { return inode_; }
+  /// The user of the process that has used it last.
+  uid_t owner() const;
+  /// What waits in the guest's end.
+  std::size_t unread_in_pair() const;
+
   /// For reports of who waits for what.
   virtual std::string describe() const = 0;
+  /// For one whose readiness can change without a call.
+  virtual void before_poll(const GuestFile&) {}
   /// What poll must report, given the pair's own events.
   virtual unsigned corrected_events(unsigned events) const { return events; }
   /// Whether the pair will become readable when there is more for a `receive` that could not end.
@@ -80,10 +90,13 @@ class StandIn : public std::enable_shared_from_this<StandIn> {
   void allow_writing();
 
  private:
+  /// Unset if the process that has used it last no longer has it.
+  Fd borrow_guest_end() const;
+
   Worker& worker_;
   Fd worker_end_;
   Watcher::Watch watch_;
-  ino_t inode_ = 0;
+  InodeKey inode_{};
   std::size_t tokens_ = 0;
   std::weak_ptr<Process> last_user_;
   int last_number_ = -1;

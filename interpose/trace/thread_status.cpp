@@ -35,6 +35,7 @@ ThreadStatus ThreadStatus::of(pid_t tid) {
   status.state = text[text.find("\nState:\t") + 8];
   read("\nTgid:", status.process, 10);
   read("\nPPid:", status.parent, 10);
+  read("\nUid:", status.user, 10);
   const std::size_t start = text.find("\nNSpid:") + 1;
   // The label, the id on the machine, and the id in each namespace within.
   const auto ids = split(std::string_view(text).substr(start, text.find('\n', start) - start), '\t');

@@ -18,6 +18,8 @@ struct ThreadStatus {
   char state = 'X';
   pid_t process = 0;
   pid_t parent = 0;
+  /// The id by which it uses files, which is nearly always the effective one.
+  uid_t user = 0;
   /// The thread's id in its host's namespace.
   pid_t guest_id = 0;
   /// Whether it is in a PID namespace that a guest has made, and so knows threads by other ids.

@@ -22,7 +22,7 @@ Channel::Channel(Network& network, Hop direction)
     : Resource(static_cast<double>(network.links().capacity(direction).per_second),
                2 * index(direction.link) + direction.from_a),
       hop(direction),
-      spec(network.links()[hop.link]),
+      spec(network.links()[hop]),
       rate(network.links().capacity(hop)),
       carries(network.links().carries(hop.link)),
       record(network.meter(hop)),
@@ -45,6 +45,12 @@ std::vector<Hop> Path::hops() const {
   std::vector<Hop> hops(channels.size());
   std::ranges::transform(channels, hops.begin(), &Channel::hop);
   return hops;
+}
+
+Duration Path::latency() const {
+  Instant end{};
+  for (const Channel* channel : channels) end = later(end, channel->spec.latency);
+  return end.time_since_epoch();
 }
 
 bool Path::is_open() const { return !channels.empty() && std::ranges::all_of(channels, &Channel::carries); }
@@ -92,10 +98,16 @@ bool Path::was_cut(Instant sent) const {
 
 Channel& Channels::operator[](Hop hop) { return channels_.try_emplace(hop, network_, hop).first->second; }
 
-std::shared_ptr<const Path> Channels::path(NodeId from, NodeId to) {
-  std::shared_ptr<const Path>& known = paths_[{from, to}];
+std::shared_ptr<const Path> Channels::path(NodeId from, NodeId to, std::uint64_t flow) {
+  LinkStates& links = network_.links();
+  const std::vector<Hop> hops = links.path(from, to, flow);
+  std::shared_ptr<const Path>& known = paths_[hops];
   if (known) return known;
-  return known = std::make_shared<const Path>(path_over(network_.links().path(from, to)));
+  Path path = path_over(hops);
+  const auto edge = std::ranges::find_if(
+      hops, [&](Hop hop) { return network_.edge_at(links.end_of(hop)) && !links.backplane_after(hop); });
+  if (hops.end() - edge > 1) path.to_edge = std::make_shared<const Path>(path_over({hops.begin(), edge + 1}));
+  return known = std::make_shared<const Path>(std::move(path));
 }
 
 Path Channels::path_over(const std::vector<Hop>& hops) {

@@ -63,8 +63,11 @@ struct Path {
   /// Empty where there is no route.
   std::vector<Channel*> channels;
   std::vector<Sharing::Resource*> resources;
+  /// Its start, up to the first site's edge with rules, if it goes on from there.
+  std::shared_ptr<const Path> to_edge;
 
   std::vector<Hop> hops() const;
+  Duration latency() const;
   bool is_open() const;
   double loss() const;
   /// From the start of sending a packet with `size` bytes in IP to its arrival, with no queues or jitter.
@@ -97,7 +100,8 @@ class Channels {
         catching_up_(network.events(), Owner::coordinator) {}
 
   Channel& operator[](Hop hop);
-  std::shared_ptr<const Path> path(NodeId from, NodeId to);
+  /// `flow` is as in Routes.
+  std::shared_ptr<const Path> path(NodeId from, NodeId to, std::uint64_t flow);
   Path path_over(const std::vector<Hop>& hops);
 
   // As in Sharing. Rates follow within the same instant.
@@ -124,7 +128,7 @@ class Channels {
 
   Network& network_;
   std::map<Hop, Channel> channels_;
-  std::map<std::pair<NodeId, NodeId>, std::shared_ptr<const Path>> paths_;
+  std::map<std::vector<Hop>, std::shared_ptr<const Path>> paths_;
   std::uint64_t route_version_ = 0;
   Sharing sharing_;
   Timer settling_;

@@ -13,15 +13,12 @@ class Datagrams {
  public:
   explicit Datagrams(FlowNetwork& network) : network_(network) {}
 
-  /// Returns when the packet will have left that node.
-  Instant send(const IpPacket& packet, NodeId from);
+  /// Returns when it will have left the node at the hop's start. What that node has made itself `is_own`.
+  Instant send(Datagram datagram, Hop hop, bool is_own);
   /// The datagram has crossed the hop, unless that failed meanwhile.
   void land(DatagramMail mail);
 
  private:
-  Instant forward(Datagram datagram, NodeId at, bool is_own);
-  void arrive(Datagram datagram, NodeId at);
-
   FlowNetwork& network_;
 };
 

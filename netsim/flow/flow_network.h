@@ -14,15 +14,17 @@ class FlowNetwork : public Network {
   ~FlowNetwork() override;
 
   Transport& transport(HostId host) override;
-  void receive(std::string bytes) override;
   FlowNode& node(NodeId id);
   Channels& channels() { return channels_; }
   Datagrams& datagrams() { return datagrams_; }
 
-  /// Hands a chunk to its node at `arrival`, unless the path fails under it.
-  void carry(Chunk chunk, std::shared_ptr<const Path> path, NodeId from, NodeId to, Instant arrival);
+  /// Hands a chunk to its node at `arrival`, unless the path fails under it. It stops on the way at each
+  /// site's edge that has rules.
+  void carry(Chunk chunk, std::shared_ptr<const Path> path, NodeId from, Instant arrival);
 
  private:
+  void receive_for_model(std::string bytes) override;
+  void land(Chunk chunk, NodeId at);
   void follow(const std::set<LinkId>& changed) override { channels_.follow(changed); }
   void silence(NodeId id) override;
 

@@ -5,13 +5,12 @@
 namespace vgrid {
 
 VGRID_FIELDS(Hop, link, from_a)
-VGRID_FIELDS(IpPacket, source, destination, protocol, time_to_live, payload, type_of_service)
 
 namespace flow {
 
-VGRID_FIELDS(Chunk, ends, segments)
+VGRID_FIELDS(Chunk, ends, segments, sender)
 VGRID_FIELDS(ChunkMail, chunk, hops, sent)
-VGRID_FIELDS(Datagram, packet, to, fragments)
+VGRID_FIELDS(Datagram, packet, mtu)
 VGRID_FIELDS(DatagramMail, datagram, hop, sent)
 VGRID_FIELDS(FlowMail, worker_and_number, hops)
 VGRID_FIELDS(MeterMail, hop, datagram_share)

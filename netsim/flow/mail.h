@@ -14,6 +14,8 @@ struct Chunk {
   /// As the receiver sees them.
   FourTuple ends;
   tcp::Segment segments;
+  /// NAT hides it from the receiver, whose own flow will end there.
+  NodeId sender;
 };
 
 struct ChunkMail {
@@ -26,8 +28,8 @@ struct ChunkMail {
 /// Its fragments travel together.
 struct Datagram {
   IpPacket packet;
-  NodeId to;
-  std::uint64_t fragments;
+  /// The most that one of them may have.
+  Bytes mtu;
 };
 
 struct DatagramMail {

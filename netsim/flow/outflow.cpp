@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "netsim/flow/flow_node.h"
+#include "netsim/host/segment_packets.h"
 
 namespace vgrid::flow {
 namespace {
@@ -22,7 +23,6 @@ Outflow::Outflow(FlowNode& node, const FourTuple& ends)
       channels_(node.network().channels()),
       events_(node.network().events()),
       ends_(ends),
-      peer_(node.network().node_at(ends.remote.address, node.id()).value()),
       flow_([this] {
         catch_up();
         set_rate(flow_.rate());
@@ -30,9 +30,24 @@ Outflow::Outflow(FlowNode& node, const FourTuple& ends)
       }),
       departure_(events_, owner_of(node.id())) {}
 
+// A handshake may show that the peer is behind NAT.
+const std::shared_ptr<const Path>& Outflow::route() {
+  const std::pair version{node_.network().route_version(), node_.peer_of(ends_)};
+  if (std::exchange(routed_for_, version) != version || !route_)
+    route_ = channels_.path(node_.id(), version.second.value_or(node_.id()), flow_out(ends_).hash());
+  return route_;
+}
+
 Instant Outflow::send(tcp::Segment segments) {
   const Instant now = events_.now();
-  auto path = path_ ? path_ : channels_.path(node_.id(), peer_);
+  auto path = route();
+  if (path->channels.empty() || path->channels.size() > segments.header.time_to_live) {
+    // Hop by hop, it finds the node that tells the sender of the trouble.
+    const IpPacket packet = packet_of(flow_out(ends_), segments.slice(0, 1));
+    if (const auto hop = node_.router().next_hop(packet.flow()))
+      node_.network().datagrams().send({packet, kLargestMtu}, *hop, true);
+    return now;
+  }
   if (!path->is_open()) return now;
   // A FIN or a reset must not overtake the data.
   if (segments.payload.empty() && !segments.header.has(tcp::kFin | tcp::kRst)) {
@@ -65,8 +80,8 @@ void Outflow::send_bare(tcp::Segment segment, std::shared_ptr<const Path> path) 
   const Duration delay =
       path->delay(segment.packet_size(0)) + path->queueing() + path->draw_jitter(node_.random());
   last_bare_arrives_ = std::max(later(events_.now(), delay), last_bare_arrives_);
-  node_.network().carry({{ends_.remote, ends_.local}, std::move(segment)}, std::move(path), node_.id(), peer_,
-                        last_bare_arrives_);
+  node_.network().carry({{ends_.remote, ends_.local}, std::move(segment), node_.id()}, std::move(path),
+                        node_.id(), last_bare_arrives_);
 }
 
 // The queue goes on draining until the segments have come to it. On average, half of a chunk has drained
@@ -95,7 +110,7 @@ bool Outflow::fit_into_queue(tcp::Segment& segments, const Path& path, Instant d
 }
 
 void Outflow::join() {
-  path_ = channels_.path(node_.id(), peer_);
+  path_ = route();
   listener_ = channels_.listeners.emplace(channels_.listeners.end(), [this] {
     catch_up();
     leave();
@@ -184,7 +199,7 @@ void Outflow::depart(std::size_t count) {
     const Duration delay = path_->delay(packet) - slowest + path_->draw_jitter(node_.random());
     last_chunk_arrives_ =
         std::max(later(std::max(events_.now(), later(clear_at, slowest)), delay), last_chunk_arrives_);
-    node_.network().carry({{ends_.remote, ends_.local}, std::move(chunk)}, path_, node_.id(), peer_,
+    node_.network().carry({{ends_.remote, ends_.local}, std::move(chunk), node_.id()}, path_, node_.id(),
                           last_chunk_arrives_);
   }
   if (waiting_.empty()) {

@@ -28,6 +28,7 @@ class Outflow : public std::enable_shared_from_this<Outflow> {
     Instant clear_at;
   };
 
+  const std::shared_ptr<const Path>& route();
   void send_bare(tcp::Segment segment, std::shared_ptr<const Path> path);
   /// Drops what the bottleneck's queue has no room for. Returns whether anything is left.
   bool fit_into_queue(tcp::Segment& segments, const Path& path, Instant departure) const;
@@ -48,7 +49,9 @@ class Outflow : public std::enable_shared_from_this<Outflow> {
   Channels& channels_;
   EventQueue& events_;
   FourTuple ends_;
-  NodeId peer_;
+  /// The way that new segments take, and the version of the routes and the peer that it is for.
+  std::shared_ptr<const Path> route_;
+  std::pair<std::uint64_t, std::optional<NodeId>> routed_for_;
 
   std::deque<Waiting> waiting_;
   /// As on the wire.

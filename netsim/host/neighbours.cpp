@@ -14,8 +14,9 @@ constexpr std::size_t kMostWaiting = 100;
 
 }  // namespace
 
-bool Neighbours::is_dead_neighbour(Ipv4 address) {
+bool Neighbours::is_dead_neighbour(IpAddress address) {
   LinkStates& links = network_.links();
+  if (network_.is_abandoned(address)) return true;
   const auto node = links.has_had_failure() ? network_.node_at(address, id_) : std::nullopt;
   const Grid& grid = network_.grid();
   if (!node || *node == id_ || !grid[*node].host || !grid[id_].host ||
@@ -25,26 +26,26 @@ bool Neighbours::is_dead_neighbour(Ipv4 address) {
   return path.empty() || !std::ranges::all_of(path, [&](Hop hop) { return links.carries(hop.link); });
 }
 
-void Neighbours::note_sent(Ipv4 address, const IpPacket* datagram) {
+void Neighbours::note_sent(IpAddress address, const IpPacket* datagram) {
   if (!is_dead_neighbour(address)) return;
   EventQueue& events = network_.events();
   const auto [entry, is_new] = searches_.try_emplace(address, events, owner_of(id_));
   Search& search = entry->second;
   if (is_new) {
     Instant begins = events.now();
-    if (const auto heard = last_heard_.find(address.bits); heard != last_heard_.end())
+    if (const auto heard = last_heard_.find(address); heard != last_heard_.end())
       begins = std::max(begins, heard->second + kReachableTime) + kDelayOfFirstProbe;
     search.timeout.set(begins + kSearchTime, [this, address] { give_up(address); });
   }
   // What is sent to a neighbour that was known is simply lost.
-  if (datagram && !last_heard_.contains(address.bits) && search.undelivered.size() < kMostWaiting)
+  if (datagram && !last_heard_.contains(address) && search.undelivered.size() < kMostWaiting)
     search.undelivered.push_back(*datagram);
 }
 
-void Neighbours::give_up(Ipv4 address) {
+void Neighbours::give_up(IpAddress address) {
   const auto search = searches_.extract(address);
   if (!is_dead_neighbour(address)) return;
-  last_heard_.erase(address.bits);
+  last_heard_.erase(address);
   failed_(address, search.mapped().undelivered);
 }
 

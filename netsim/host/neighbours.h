@@ -11,14 +11,14 @@ namespace vgrid {
 class Neighbours {
  public:
   /// Is given the datagrams that were sent to the neighbour meanwhile.
-  using Failure = std::function<void(Ipv4 neighbour, const std::vector<IpPacket>& undelivered)>;
+  using Failure = std::function<void(IpAddress neighbour, const std::vector<IpPacket>& undelivered)>;
 
   Neighbours(Network& network, NodeId id, Failure failed)
       : network_(network), id_(id), failed_(std::move(failed)) {}
 
-  void note_heard(Ipv4 address) { last_heard_[address.bits] = network_.events().now(); }
+  void note_heard(IpAddress address) { last_heard_[address] = network_.events().now(); }
   /// `datagram` is null for TCP.
-  void note_sent(Ipv4 address, const IpPacket* datagram);
+  void note_sent(IpAddress address, const IpPacket* datagram);
   void forget_all();
 
  private:
@@ -28,14 +28,14 @@ class Neighbours {
     std::vector<IpPacket> undelivered;
   };
 
-  bool is_dead_neighbour(Ipv4 address);
-  void give_up(Ipv4 address);
+  bool is_dead_neighbour(IpAddress address);
+  void give_up(IpAddress address);
 
   Network& network_;
   NodeId id_;
   Failure failed_;
-  std::unordered_map<std::uint32_t, Instant> last_heard_;
-  std::map<Ipv4, Search> searches_;
+  std::unordered_map<IpAddress, Instant, AddressHash> last_heard_;
+  std::map<IpAddress, Search> searches_;
 };
 
 }  // namespace vgrid

@@ -3,6 +3,14 @@
 #include "core/bytes.h"
 
 namespace vgrid {
+namespace {
+
+/// A Connection counts as if it ran over IPv4.
+std::uint64_t extra_header(const FourTuple& ends) {
+  return ends.remote.address.is_v4() ? 0 : tcp::kMoreForIpv6;
+}
+
+}  // namespace
 
 struct TcpStack::Entry : std::enable_shared_from_this<Entry> {
   Entry(TcpStack& owner, const FourTuple& its_ends, const StreamOptions& options, RandomStream random)
@@ -10,11 +18,22 @@ struct TcpStack::Entry : std::enable_shared_from_this<Entry> {
         events(owner.events_),
         ends(its_ends),
         // The first sequence number follows the clock, so that no old segment fits into a new connection.
-        connection(options, owner.host_.path_mtu(ends.remote.address),
+        connection(options, {owner.host_.path_mtu(ends).count - extra_header(ends)},
                    RandomStream(random).next() + events.now().time_since_epoch() / 64ns, random,
-                   owner.host_.output_for(ends)),
+                   [this, output = owner.host_.output_for(ends)](tcp::Segment segment) {
+                     const StreamOptions& now = connection.options();
+                     segment.header.time_to_live =
+                         ends.remote.address.is_v4() ? now.time_to_live : now.hop_limit;
+                     return output(std::move(segment));
+                   }),
         timer(events, owner.owner_),
         idle_timer(events, owner.owner_, true) {}
+
+  StreamStatistics statistics() const {
+    StreamStatistics result = connection.statistics(events.now());
+    result.path_mtu.count += extra_header(ends);
+    return result;
+  }
 
   /// Null once the connection has ended.
   TcpStack* stack;
@@ -44,7 +63,8 @@ class TcpStack::Handle : public Stream {
   void set_quick_ack(bool is_on) override { act(&tcp::Connection::set_quick_ack, is_on); }
   bool established() const override { return connection_.established(); }
   int error() const override { return connection_.error(); }
-  StreamStatistics statistics() const override { return connection_.statistics(entry_->events.now()); }
+  int take_soft_error() override { return connection_.take_soft_error(); }
+  StreamStatistics statistics() const override { return entry_->statistics(); }
   std::size_t send_room() const override { return connection_.send_room(); }
   bool is_writable(std::size_t more) const override { return connection_.is_writable(more); }
   void send(const ByteRope& bytes) override { act(&tcp::Connection::send, bytes); }
@@ -95,13 +115,14 @@ std::shared_ptr<TcpStack::Entry> TcpStack::add(const FourTuple& ends, const Stre
     kept->connection.end(0);
     follow(*kept);
   }
-  const std::array<std::uint32_t, 4> name{ends.local.address.bits, ends.local.port, ends.remote.address.bits,
-                                          ends.remote.port};
+  const std::array<std::uint32_t, 4> name{ends.local.address.v4().bits, ends.local.port,
+                                          ends.remote.address.v4().bits, ends.remote.port};
   return entries_[ends] = std::make_shared<Entry>(*this, ends, options, RandomStream(seed_, bytes_of(name)));
 }
 
 std::unique_ptr<Stream> TcpStack::connect(const FourTuple& ends, const StreamOptions& options) {
   const auto entry = add(ends, options);
+  ++active_opens_;
   entry->connection.connect(events_.now());
   follow(*entry);
   return std::make_unique<Handle>(entry);
@@ -124,6 +145,7 @@ void TcpStack::receive_stray(const FourTuple& ends, const tcp::Segment& segment)
     const auto admission = user->admit(ends);
     if (admission.verdict == Verdict::accept) {
       const auto entry = add(ends, admission.options);
+      ++passive_opens_;
       entry->connection.answer(segment, events_.now());
       follow(*entry);
     }
@@ -144,6 +166,7 @@ void TcpStack::follow(Entry& entry) {
   set(entry.idle_timer, entry.connection.idle_deadline());
   if (entry.connection.state() != TcpState::closed) return;
   entry.stack = nullptr;
+  retransmissions_ += entry.statistics().retransmissions;
   entries_.erase(entry.ends);
 }
 
@@ -160,16 +183,36 @@ void TcpStack::follow_and_tell(const std::shared_ptr<Entry>& entry) {
   }
 }
 
-void TcpStack::note_unreachable(Ipv4 peer) {
-  std::vector<std::shared_ptr<Entry>> concerned;
+void TcpStack::note_unreachable(IpAddress peer) {
+  std::vector<FourTuple> concerned;
   for (const auto& [ends, entry] : entries_) {
-    if (ends.remote.address == peer) concerned.push_back(entry);
+    if (ends.remote.address == peer) concerned.push_back(ends);
   }
-  for (const auto& entry : concerned) {
-    if (!entry->stack) continue;
-    entry->connection.note_unreachable();
-    follow_and_tell(entry);
-  }
+  for (const FourTuple& ends : concerned) note_error(ends, EHOSTUNREACH);
+}
+
+void TcpStack::note_error(const FourTuple& ends, int error) {
+  const auto found = entries_.find(ends);
+  if (found == entries_.end()) return;
+  const std::shared_ptr entry = found->second;
+  entry->connection.note_unreachable(error);
+  follow_and_tell(entry);
+}
+
+std::vector<TcpEntry> TcpStack::list() const {
+  std::vector<TcpEntry> list;
+  list.reserve(entries_.size());
+  for (const auto& [ends, entry] : entries_)
+    list.push_back(
+        {ends, entry->statistics(), entry->connection.options(), {entry->connection.received().size()}});
+  return list;
+}
+
+void TcpStack::add_counters(NetCounters& counters) const {
+  counters.active_opens = active_opens_;
+  counters.passive_opens = passive_opens_;
+  counters.retransmissions = retransmissions_;
+  for (const auto& [ends, entry] : entries_) counters.retransmissions += entry->statistics().retransmissions;
 }
 
 void TcpStack::drop_all() {
@@ -178,6 +221,7 @@ void TcpStack::drop_all() {
     entry->connection.end(0);
     follow(*entry);
   }
+  active_opens_ = passive_opens_ = retransmissions_ = 0;
 }
 
 }  // namespace vgrid

@@ -14,7 +14,7 @@ class TcpStack {
   /// What it needs of its host.
   struct Host {
     virtual ~Host() = default;
-    virtual Bytes path_mtu(Ipv4 destination) = 0;
+    virtual Bytes path_mtu(const FourTuple& ends) = 0;
     /// The way for one connection's segments.
     virtual tcp::Connection::Output output_for(const FourTuple& ends) = 0;
   };
@@ -31,8 +31,13 @@ class TcpStack {
 
   /// `ends` are as this host sees them.
   void receive(const FourTuple& ends, const tcp::Segment& segment);
-  void note_unreachable(Ipv4 peer);
-  /// Ends all connections without a word to their peers.
+  void note_unreachable(IpAddress peer);
+  /// ICMP has told of an error in one connection.
+  void note_error(const FourTuple& ends, int error);
+  std::vector<TcpEntry> list() const;
+  /// Fills in those that only TCP can know.
+  void add_counters(NetCounters& counters) const;
+  /// Ends all connections without a word to their peers, and restarts the counters.
   void drop_all();
 
   /// The sockets, which accept connections. May be null.
@@ -60,6 +65,10 @@ class TcpStack {
   Owner owner_;
   std::uint64_t seed_;
   std::map<FourTuple, std::shared_ptr<Entry>, ByPort> entries_;
+  std::uint64_t active_opens_ = 0;
+  std::uint64_t passive_opens_ = 0;
+  /// Of the connections that have ended.
+  std::uint64_t retransmissions_ = 0;
 };
 
 }  // namespace vgrid

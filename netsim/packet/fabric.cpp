@@ -27,23 +27,19 @@ IpNode& Fabric::node(NodeId id) {
   return *node;
 }
 
-Wire* Fabric::wire_towards(NodeId from, Ipv4 destination) {
-  const auto to = node_at(destination, from);
-  const auto hop = to ? links().next_hop(from, *to) : std::nullopt;
-  return hop ? &wire(hop->link) : nullptr;
-}
-
 Wire& Fabric::wire(LinkId id) {
   std::unique_ptr<Wire>& wire = wires_[index(id)];
   if (!wire) {
     const auto tap = taps_.find(id);
-    wire = std::make_unique<Wire>(*this, id, tap == taps_.end() ? nullptr : &tap->second);
-    for (const NodeId end : {grid()[id].a, grid()[id].b}) node(end).plug_in(*wire);
+    wire = std::make_unique<Wire>(*this, id, tap == taps_.end() ? nullptr : &tap->second,
+                                  [this](Hop crossed, const Train::Ptr& train) {
+                                    node(links().end_of(crossed)).arrive(train, crossed);
+                                  });
   }
   return *wire;
 }
 
-void Fabric::receive(std::string bytes) {
+void Fabric::receive_for_model(std::string bytes) {
   const auto passage = header_at<Wire::Passage>(bytes, 0);
   wire(passage.link).arrive(passage, Train::unpacked(std::move(bytes.erase(0, sizeof passage))));
 }

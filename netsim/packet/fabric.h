@@ -2,9 +2,6 @@
 // that carry nothing cost nothing.
 #pragma once
 
-#include <ns3/ipv4-l3-protocol.h>
-#include <ns3/ipv4-route.h>
-
 #include "netsim/network.h"
 #include "netsim/packet/simulator.h"
 #include "netsim/packet/wire.h"
@@ -20,13 +17,12 @@ class Fabric : public Network {
 
   Transport& transport(HostId host) override;
   RawPort* raw_port(NodeId id) override;
-  void receive(std::string bytes) override;
-  /// The link by which `from` sends to `destination`; null if there is none.
-  Wire* wire_towards(NodeId from, Ipv4 destination);
+  Egress& egress(Hop hop) { return wire(hop.link).egress(hop.from_a); }
 
  private:
   IpNode& node(NodeId id);
   Wire& wire(LinkId id);
+  void receive_for_model(std::string bytes) override;
   void follow(const std::set<LinkId>& changed) override;
   void silence(NodeId id) override;
 

@@ -1,99 +1,94 @@
 #include "netsim/packet/ip_node.h"
 
-#include <netinet/in.h>
-#include <ns3/socket.h>
+#include <netinet/ip.h>
 
-#include "netsim/packet/ip_hooks.h"
-#include "netsim/packet/packet_bytes.h"
+#include "netsim/host/segment_packets.h"
 
 namespace vgrid::packet {
 
-IpNode::IpNode(Fabric& fabric, NodeId id)
-    : NodeTransport(fabric, id),
-      fabric_(fabric),
-      node_(ns3::CreateObject<ns3::Node>()),
-      ip_(install_ip(*node_, *this)) {}
-
-void IpNode::plug_in(const Wire& wire) {
-  const ns3::Ptr<Device> device = wire.device_at(id());
-  node_->AddDevice(device);
-  ip_->SetUp(ip_->AddInterface(device));
-  device->on_arrival = [this, &wire](const Train::Ptr& train) { arrive(wire.device_at(id()), train); };
-  device->on_send = [this, &wire](const ns3::Packet& packet) {
-    const Train::Ptr train = Train::of_packet(packet, fabric_.events().now());
-    const Instant departure = wire.egress_at(id()).enqueue(train, own_departure_.has_value());
-    if (own_departure_) own_departure_ = departure;
-  };
-}
-
-const IpNode::NextHop& IpNode::next_hop(Ipv4 destination) {
-  const std::uint64_t version = fabric_.links().route_version();
-  if (std::exchange(route_version_, version) != version) next_hops_.clear();
-  if (const auto known = next_hops_.find(destination.bits); known != next_hops_.end()) return known->second;
-  static const NextHop none;
-  const Wire* wire = fabric_.wire_towards(id(), destination);
-  if (!wire) return none;
-  const auto route = ns3::Create<ns3::Ipv4Route>();
-  route->SetDestination(to_ns3(destination));
-  route->SetSource(to_ns3(fabric_.grid()[id()].address));
-  route->SetGateway(ns3::Ipv4Address::GetAny());
-  route->SetOutputDevice(wire->device_at(id()));
-  return next_hops_[destination.bits] = {route, wire};
+Ipv4Layer& IpNode::ipv4() {
+  if (!ipv4_) ipv4_ = std::make_unique<Ipv4Layer>([this](const IpPacket& packet) { take_whole(packet); });
+  return *ipv4_;
 }
 
 tcp::Connection::Output IpNode::carrier_for(const FourTuple& ends) {
   return [this, ends](tcp::Segment segments) {
-    const Wire* wire = next_hop(ends.remote.address).wire;
+    const auto hop = router().next_hop(flow_out(ends));
     Instant departure = fabric_.events().now();
-    if (!wire) return departure;
+    if (!hop) return departure;
+    Egress& egress = fabric_.egress(*hop);
     const Train::Ptr train = Train::of_burst(ends, std::move(segments), departure);
-    if (fabric_.has_trains()) return wire->egress_at(id()).enqueue(train, true);
-    for (const Train::Part& part : train->parts())
-      departure = wire->egress_at(id()).enqueue(train->with({part}), true);
+    if (fabric_.has_trains()) return egress.enqueue(train, true);
+    for (const Train::Part& part : train->parts()) departure = egress.enqueue(train->with({part}), true);
     return departure;
   };
 }
 
-Instant IpNode::carry(const IpPacket& packet) {
-  const auto& route = next_hop(packet.destination).route;
-  if (!route) return fabric_.events().now();
-  const ns3::Ptr<ns3::Packet> payload = packet_with(packet.payload);
-  ns3::SocketIpTtlTag hops;
-  hops.SetTtl(packet.time_to_live);
-  payload->AddPacketTag(hops);
-  if (packet.type_of_service != 0) {
-    ns3::SocketIpTosTag service;
-    service.SetTos(packet.type_of_service);
-    payload->AddPacketTag(service);
+Instant IpNode::put_on(Hop hop, const IpPacket& packet, Bytes mtu, bool is_own) {
+  Instant departure = fabric_.events().now();
+  const auto enqueue = [&](const IpPacket& fragment) {
+    departure = fabric_.egress(hop).enqueue(Train::of_packet(fragment, fabric_.events().now()), is_own);
+  };
+  mtu = std::min(mtu, fabric_.links().mtu(hop.link));
+  if (packet.is_v4() && packet.size() > mtu) {
+    ipv4().send(packet, mtu, enqueue);
+  } else {
+    std::ranges::for_each(fragments_of(packet, mtu), enqueue);
   }
-  own_departure_ = fabric_.events().now();
-  ip_->Send(payload, to_ns3(packet.source), to_ns3(packet.destination), packet.protocol, route);
-  return *std::exchange(own_departure_, std::nullopt);
+  return departure;
 }
 
-void IpNode::arrive(const ns3::Ptr<Device>& device, const Train::Ptr& train) {
-  const ns3::Ipv4Header& header = train->GetHeader();
-  const Ipv4 destination = from_ns3(header.GetDestination());
-  if (is_diverted(destination)) {
-    return at_each_part(train, fabric_.events(), [this](const Train::Ptr& single) {
-      sink_(content_of(*single->packet_of(single->parts().front())));
-    });
-  }
-  if (train->burst() && is_own(destination)) return deliver(train);
-  // ns-3's IP layer costs more for each hop than the rest of the path, so plain forwarding goes round it.
-  const Wire* next = is_own(destination) ? nullptr : next_hop(destination).wire;
-  if (next && header.GetTtl() > 1 && train->parts().front().size <= next->mtu()) {
-    next->egress_at(id()).enqueue(train->forwarded(), false);
+void IpNode::arrive(const Train::Ptr& train, Hop crossed) {
+  if (const auto backplane = fabric_.links().backplane_after(crossed)) {
+    fabric_.egress(*backplane).enqueue(train, false);
     return;
   }
-  at_each_part(train, fabric_.events(), [this, device](const Train::Ptr& single) {
-    ip_->Receive(device, single->packet_of(single->parts().front()), single->GetProtocol(), {}, {},
-                 ns3::NetDevice::PACKET_HOST);
+  if (train->burst()) return route_burst(train);
+  const IpPacket packet = train->packet_of(train->parts().front());
+  if (!fabric_.is_flooded(packet.destination, id())) return route_packet(packet);
+  for (const Hop hop : router().flood(packet, crossed)) {
+    if (packet.is_v4() || packet.size() <= fabric_.links().mtu(hop.link))
+      put_on(hop, packet, kLargestMtu, false);
+  }
+  if (fabric_.grid()[id()].host) reassemble(packet);
+}
+
+// The plain cases need no look at the bytes of the headers.
+void IpNode::route_burst(const Train::Ptr& train) {
+  const Flow flow = train->flow();
+  if (!router().is_edge()) {
+    if (fabric_.node_at(flow.destination.address, id()) == id()) return deliver(train);
+    const auto hop =
+        may_forward() && train->header().time_to_live > 1 ? router().next_hop(flow) : std::nullopt;
+    if (hop) return forward_burst(train->forwarded(), *hop);
+  }
+  IpPacket headers{train->header(), headers_of(flow, train->burst()->segments).payload};
+  const Router::Decision decision = router().route(headers, {}, train->parts().size());
+  if (decision.is_for_here) deliver(train->forwarded_as(headers));
+  if (decision.onward) forward_burst(train->forwarded_as(headers), *decision.onward);
+}
+
+// A connection keeps the size of its segments if its route changes to one with a smaller MTU.
+void IpNode::forward_burst(const Train::Ptr& train, Hop hop) {
+  if (train->parts().front().size <= fabric_.links().mtu(hop.link)) {
+    fabric_.egress(hop).enqueue(train, false);
+    return;
+  }
+  at_each_part(train, fabric_.events(), [this, hop](const Train::Ptr& single) {
+    IpPacket packet = single->packet_of(single->parts().front());
+    packet.dont_fragment = false;
+    packet.identification = single->burst()->segments.header.sequence + single->parts().front().index;
+    put_on(hop, packet, kLargestMtu, false);
   });
 }
 
 // As with GRO, segments that follow each other go to TCP together, once the last of them is there.
 void IpNode::deliver(const Train::Ptr& train) {
+  if (is_diverted(train->header().destination)) {
+    return at_each_part(train, fabric_.events(), [this](const Train::Ptr& single) {
+      reassemble(single->packet_of(single->parts().front()));
+    });
+  }
   const Train::Parts& parts = train->parts();
   const tcp::Segment& burst = train->burst()->segments;
   const Duration may_wait = burst.is_in_slow_start ? 0s : burst.may_wait;
@@ -103,12 +98,11 @@ void IpNode::deliver(const Train::Ptr& train) {
     while (end < parts.size() && parts[end].index == parts[end - 1].index + 1 && parts[end].at <= latest)
       ++end;
     const auto hand_over = [this, train, index = parts[first].index, count = end - first] {
-      const auto& [ports, segments] = *train->burst();
-      const ns3::Ipv4Header& ip = train->GetHeader();
-      tcp::Segment run = segments.slice(index, count);
-      run.ecn = static_cast<tcp::Ecn>(ip.GetEcn());
-      receive({{from_ns3(ip.GetDestination()), ports.destination}, {from_ns3(ip.GetSource()), ports.source}},
-              run);
+      const Flow flow = train->flow();
+      tcp::Segment run = train->burst()->segments.slice(index, count);
+      run.ecn = static_cast<tcp::Ecn>(IPTOS_ECN(train->header().type_of_service));
+      run.header.time_to_live = train->header().time_to_live;
+      receive({flow.destination, flow.source}, run);
     };
     if (parts[end - 1].at <= events.now()) {
       hand_over();
@@ -118,31 +112,64 @@ void IpNode::deliver(const Train::Ptr& train) {
   }
 }
 
-void IpNode::hand_up(const ns3::Packet& payload, const ns3::Ipv4Header& header) {
-  const IpPacket packet{from_ns3(header.GetSource()), from_ns3(header.GetDestination()),
-                        header.GetProtocol(),         header.GetTtl(),
-                        content_of(payload),          header.GetTos()};
-  if (packet.protocol != IPPROTO_TCP) return receive(packet);
-  auto decoded = tcp::decode(packet.payload);
-  if (!decoded) return;
-  auto& [ports, segment] = *decoded;
-  segment.ecn = static_cast<tcp::Ecn>(header.GetEcn());
-  receive({{packet.destination, ports.destination}, {packet.source, ports.source}}, segment);
+void IpNode::route_packet(IpPacket packet) {
+  if (packet.is_fragment() && (router().is_edge() || fabric_.node_at(packet.destination, id()) == id()))
+    return reassemble(packet);
+  const Router::Decision decision = router().route(packet, packet.size());
+  if (decision.is_for_here) reassemble(packet);
+  if (decision.onward) put_on(*decision.onward, packet, kLargestMtu, false);
 }
 
-bool IpNode::is_diverted(Ipv4 destination) const {
-  if (!sink_ || fabric_.node_at(destination, id()) != id()) return false;
-  return fabric_.grid()[id()].host || !is_own(destination);
+void IpNode::reassemble(const IpPacket& fragment) {
+  if (is_diverted(fragment.destination) && (!fragment.is_fragment() || !router().is_edge())) {
+    if (fragment.is_v4()) sink_(with_ip_header(fragment));
+  } else if (!fragment.is_fragment()) {
+    receive(fragment);
+  } else if (fragment.is_v4()) {
+    ipv4().receive(fragment);
+  } else if (const auto whole = ipv6_fragments_.add(fragment, fabric_.events().now())) {
+    take_whole(*whole);
+  }
+}
+
+// An edge cuts the datagram up again, small enough for the rest of its way.
+void IpNode::take_whole(const IpPacket& packet) {
+  if (!router().is_edge()) return receive(packet);
+  IpPacket onward = packet;
+  const Router::Decision decision = router().route(onward, {});
+  if (decision.is_for_here && is_diverted(onward.destination)) {
+    ipv4().send(onward, kEthernetMtu, [this](const IpPacket& fragment) { sink_(with_ip_header(fragment)); });
+  } else if (decision.is_for_here) {
+    receive(onward);
+  } else if (decision.onward) {
+    const NodeId to = fabric_.node_at(onward.destination, id()).value();
+    put_on(*decision.onward, onward, fabric_.links().path_mtu(id(), to), false);
+  }
+}
+
+bool IpNode::is_diverted(IpAddress destination) const {
+  if (!sink_) return false;
+  return fabric_.grid()[id()].host ||
+         (fabric_.node_at(destination, id()) == id() && !settings().is_own(destination));
+}
+
+bool IpNode::leads_to(IpAddress address) const {
+  if (fabric_.is_flooded(address, id())) return fabric_.grid()[id()].host.has_value();
+  const auto node = address.is_loopback() ? std::nullopt : fabric_.node_at(address, id());
+  return node && (node != id() || (!fabric_.grid()[id()].host && settings().is_own(address)));
 }
 
 void IpNode::inject(std::string_view bytes) {
-  const ns3::Ptr<ns3::Packet> packet = packet_with(bytes);
-  ns3::Ipv4Header header;
-  packet->RemoveHeader(header);
-  // From outside, to the switch itself.
-  if (is_own(from_ns3(header.GetDestination()))) return hand_up(*packet, header);
-  const auto& route = next_hop(from_ns3(header.GetDestination())).route;
-  if (route) ip_->SendWithHeader(packet, header, route);
+  IpPacket packet = parse_ip(bytes).value();
+  if (!fabric_.grid()[id()].host) {
+    // An attached interface is a port of the switch, and no router's hop lies between them.
+    packet.time_to_live = std::min(packet.time_to_live + 1, MAXTTL);
+    route_packet(std::move(packet));
+  } else if (fabric_.is_flooded(packet.destination, id())) {
+    for (const Hop hop : router().flood(packet, std::nullopt)) put_on(hop, packet, kLargestMtu, false);
+  } else if (const auto hop = router().next_hop(packet.flow())) {
+    put_on(*hop, packet, kLargestMtu, false);
+  }
 }
 
 }  // namespace vgrid::packet

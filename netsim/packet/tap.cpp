@@ -3,8 +3,6 @@
 #include <ns3/trace-helper.h>
 
 #include "core/errors.h"
-#include "core/ip_packet.h"
-#include "netsim/packet/packet_bytes.h"
 
 namespace vgrid::packet {
 
@@ -16,10 +14,10 @@ Tap::Tap(std::filesystem::path path, Date start) : path_(std::move(path)), start
   file_.Init(ns3::PcapHelper::DLT_RAW, ns3::PcapFile::SNAPLEN_DEFAULT, 0, false, in_nanoseconds);
 }
 
-void Tap::write(Instant at, const ns3::Packet& ip_packet) {
+void Tap::write(Instant at, IpPacket ip_packet) {
   const Duration date = start_.time_since_epoch() + at.time_since_epoch();
-  std::string packet = content_of(ip_packet);
-  set_checksums(packet);
+  set_checksum(ip_packet);
+  const std::string packet = with_ip_header(ip_packet);
   file_.Write(date / 1s, (date % 1s).count(), reinterpret_cast<const std::uint8_t*>(packet.data()),
               packet.size());
   check();

@@ -1,12 +1,11 @@
 // A pcap file of the IP packets on one link.
 #pragma once
 
-#include <ns3/packet.h>
 #include <ns3/pcap-file.h>
 
 #include <filesystem>
 
-#include "core/units.h"
+#include "core/ip_packet.h"
 
 namespace vgrid::packet {
 
@@ -15,7 +14,7 @@ class Tap {
   /// Packets are stamped with the virtual date, which is `start` at time 0.
   Tap(std::filesystem::path path, Date start);
 
-  void write(Instant at, const ns3::Packet& ip_packet);
+  void write(Instant at, IpPacket ip_packet);
 
  private:
   void check() const;

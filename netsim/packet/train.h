@@ -5,18 +5,16 @@
 // A TCP train's bytes do not travel in the packet. It refers to the sender's burst.
 #pragma once
 
-#include <ns3/ipv4-queue-disc-item.h>
+#include <ns3/packet.h>
+#include <ns3/queue-item.h>
 
-#include "core/address.h"
 #include "core/event_queue.h"
+#include "core/ip_packet.h"
 #include "netsim/tcp/wire_format.h"
 
 namespace vgrid::packet {
 
-inline ns3::Ipv4Address to_ns3(Ipv4 address) { return ns3::Ipv4Address(address.bits); }
-inline Ipv4 from_ns3(ns3::Ipv4Address address) { return {address.Get()}; }
-
-class Train : public ns3::Ipv4QueueDiscItem {
+class Train : public ns3::QueueDiscItem {
  public:
   using Ptr = ns3::Ptr<Train>;
   struct Burst {
@@ -33,32 +31,41 @@ class Train : public ns3::Ipv4QueueDiscItem {
   };
   using Parts = std::vector<Part>;
 
-  /// `packet` starts with its IP header.
-  static Ptr of_packet(const ns3::Packet& packet, Instant now);
+  static Ptr of_packet(const IpPacket& packet, Instant now);
   static Ptr of_burst(const FourTuple& ends, tcp::Segment segments, Instant now);
-  Train(const ns3::Ipv4Header& header, const ns3::Ptr<ns3::Packet>& payload,
-        std::shared_ptr<const Burst> burst, Parts parts);
+  Train(const IpHeader& header, const ns3::Ptr<ns3::Packet>& payload, std::shared_ptr<const Burst> burst,
+        Parts parts);
 
+  const IpHeader& header() const { return header_; }
+  /// Of a burst.
+  Flow flow() const {
+    return {header_.protocol,
+            {header_.source, burst_->ports.source},
+            {header_.destination, burst_->ports.destination}};
+  }
   /// Null unless it is from the TCP of a process host.
   const Burst* burst() const { return burst_.get(); }
   const Parts& parts() const { return parts_; }
   /// A train of some of the same packets, with new times.
-  Ptr with(Parts parts) const { return remake(GetHeader(), std::move(parts)); }
+  Ptr with(Parts parts) const;
   /// The same as a router sends it on.
   Ptr forwarded() const;
-  /// One of its packets, with the IP header.
-  ns3::Ptr<ns3::Packet> packet_of(const Part& part) const;
+  /// The same for a burst whose `headers` a router may have changed.
+  Ptr forwarded_as(const IpPacket& headers) const;
+  IpPacket packet_of(const Part& part) const;
 
   /// For another worker.
   std::string packed() const;
   static Ptr unpacked(std::string bytes);
 
-  /// Tells flows apart, for fair queueing.
+  // For ns-3's queueing disciplines.
+  std::uint32_t GetSize() const override { return GetPacket()->GetSize() + header_.header_size(); }
+  void AddHeader() override {}
+  bool Mark() override;
   std::uint32_t Hash(std::uint32_t perturbation) const override;
 
  private:
-  Ptr remake(const ns3::Ipv4Header& header, Parts parts) const;
-
+  IpHeader header_;
   std::shared_ptr<const Burst> burst_;
   Parts parts_;
 };

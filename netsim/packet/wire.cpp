@@ -8,17 +8,14 @@
 
 namespace vgrid::packet {
 
-Wire::Wire(Network& network, LinkId id, Tap* tap)
+Wire::Wire(Network& network, LinkId id, Tap* tap, Receiver receiver)
     : network_(network),
       id_(id),
       tap_(tap),
-      mtu_(spec().mtu.value_or(kLargestMtu)),
+      receiver_(std::move(receiver)),
       ends_{End{network.grid()[id].a, {network.seed(), "loss from a " + network.grid()[id].name}},
             End{network.grid()[id].b, {network.seed(), "loss from b " + network.grid()[id].name}}} {
   const Grid& grid = network.grid();
-  for (const End& end : ends_) {
-    if (const auto host = grid[end.node].host) mtu_ = std::min(mtu_, grid.mtu_of(*host));
-  }
   for (const std::uint32_t from : {0, 1}) {
     End& end = ends_[from];
     Egress::Parts parts{
@@ -29,24 +26,25 @@ Wire::Wire(Network& network, LinkId id, Tap* tap)
     } else {
       const std::uint64_t stream =
           stable_hash(grid[id].name + " from " + grid[end.node].name, network.seed());
-      end.egress = std::make_unique<DisciplineEgress>(std::move(parts), grid[id].spec, stream);
+      end.egress = std::make_unique<DisciplineEgress>(std::move(parts), grid[id].spec.way(from == 0), stream);
     }
-    end.device = ns3::CreateObject<Device>();
-    end.device->SetMtu(mtu_.count);
   }
   refresh();
 }
 
 void Wire::refresh() {
-  const auto limit = network_.links().carries(id_) ? std::optional(spec().queue_size()) : std::nullopt;
-  for (End& end : ends_) end.egress->configure(network_.links().capacity({id_, &end == ends_.data()}), limit);
+  const LinkStates& links = network_.links();
+  for (End& end : ends_) {
+    end.egress->configure(links.capacity({id_, &end == ends_.data()}),
+                          links.carries(id_) ? std::optional(spec(end).queue_size()) : std::nullopt);
+  }
 }
 
 // Jitter does not reorder TCP's segments, just as a real path's queues do not.
 Instant Wire::arrival_of(const Train& train, End& from, Instant sent) const {
-  if (spec().jitter == 0s) return later(sent, spec().latency);
-  const Instant arrival = later(sent, spec().delay(from.random.fraction()));
-  if (train.GetHeader().GetProtocol() != IPPROTO_TCP) return arrival;
+  if (spec(from).jitter == 0s) return later(sent, spec(from).latency);
+  const Instant arrival = later(sent, spec(from).delay(from.random.fraction()));
+  if (train.header().protocol != IPPROTO_TCP) return arrival;
   return from.last_segment_arrives = std::max(arrival, from.last_segment_arrives);
 }
 
@@ -58,7 +56,7 @@ void Wire::depart(std::uint32_t from, const Train& train, Train::Parts parts) {
     for (Train::Part& part : beginning) part.at -= sending_time(rate, part.size);
     capture(train.with(std::move(beginning)));
   }
-  if (const double loss = spec().loss; loss > 0) {
+  if (const double loss = spec(end).loss; loss > 0) {
     const auto lost = std::erase_if(parts, [&](const Train::Part&) { return end.random.fraction() < loss; });
     if (lost > 0) network_.meter({id_, from == 0}).add_drops(static_cast<double>(lost));
     if (parts.empty()) return;
@@ -78,12 +76,12 @@ void Wire::depart(std::uint32_t from, const Train& train, Train::Parts parts) {
 void Wire::arrive(const Passage& passage, const Train::Ptr& train) {
   if (passage.failures != network_.links().failures(id_)) return;
   if (tap_ && passage.to_end == 0) capture(train);
-  ends_[passage.to_end].device->on_arrival(train);
+  receiver_({id_, passage.to_end == 1}, train);
 }
 
 void Wire::capture(const Train::Ptr& train) const {
   at_each_part(train, network_.events(), [this](const Train::Ptr& single) {
-    tap_->write(network_.events().now(), *single->packet_of(single->parts().front()));
+    tap_->write(network_.events().now(), single->packet_of(single->parts().front()));
   });
 }
 

@@ -1,7 +1,5 @@
-// One link: a device and an Egress at each end, and between them the delay, the jitter and the losses.
+// One link: an Egress at each end, and between them the delay, the jitter and the losses.
 #pragma once
-
-#include <ns3/point-to-point-net-device.h>
 
 #include <array>
 
@@ -11,19 +9,6 @@
 #include "netsim/packet/tap.h"
 
 namespace vgrid::packet {
-
-/// The interface that ns-3's IP sends through. ns-3's own device would send each packet whole before the
-/// next, which is wrong for a train, so this one passes them all on.
-class Device : public ns3::PointToPointNetDevice {
- public:
-  bool Send(ns3::Ptr<ns3::Packet> packet, const ns3::Address&, std::uint16_t) override {
-    on_send(*packet);
-    return true;
-  }
-
-  std::function<void(const ns3::Packet&)> on_send;
-  std::function<void(const Train::Ptr&)> on_arrival;
-};
 
 class Wire {
  public:
@@ -35,16 +20,16 @@ class Wire {
     std::uint32_t failures;
   };
 
+  using Receiver = std::function<void(Hop crossed, const Train::Ptr& train)>;
+
   /// A `tap` sees the packets at the link's first end.
-  Wire(Network& network, LinkId id, Tap* tap);
+  Wire(Network& network, LinkId id, Tap* tap, Receiver receiver);
   Wire(const Wire&) = delete;
 
   /// Takes on the link's present state.
   void refresh();
 
-  ns3::Ptr<Device> device_at(NodeId node) const { return end_at(node).device; }
-  Egress& egress_at(NodeId node) const { return *end_at(node).egress; }
-  Bytes mtu() const { return mtu_; }
+  Egress& egress(bool from_a) const { return *ends_[from_a ? 0 : 1].egress; }
 
   void arrive(const Passage& passage, const Train::Ptr& train);
 
@@ -52,13 +37,11 @@ class Wire {
   struct End {
     NodeId node;
     RandomStream random;
-    ns3::Ptr<Device> device;
     std::unique_ptr<Egress> egress;
     Instant last_segment_arrives{};
   };
 
-  const LinkSpec& spec() const { return network_.links()[id_]; }
-  const End& end_at(NodeId node) const { return ends_[node == ends_[0].node ? 0 : 1]; }
+  const LinkSpec& spec(const End& from) const { return network_.links()[{id_, &from == ends_.data()}]; }
   void depart(std::uint32_t from, const Train& train, Train::Parts parts);
   Instant arrival_of(const Train& train, End& from, Instant sent) const;
   void capture(const Train::Ptr& train) const;
@@ -66,7 +49,7 @@ class Wire {
   Network& network_;
   LinkId id_;
   Tap* tap_;
-  Bytes mtu_;
+  Receiver receiver_;
   std::array<End, 2> ends_;
 };
 

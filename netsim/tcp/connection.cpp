@@ -129,7 +129,7 @@ void Connection::receive(const Segment& segment, Instant now) {
   if (state_ == State::closed) return;
   now_ = last_heard_ = now;
   keepalive_probes_ = 0;
-  is_unreachable_ = false;
+  soft_error_ = 0;
   segments_in_ += segment.count();
   const Header& header = segment.header;
   if (!sender_) {
@@ -304,9 +304,12 @@ void Connection::keep_alive(Instant now) {
   send_empty(sender_->board().acknowledged() - 1, 0, now);
 }
 
-void Connection::note_unreachable() {
-  is_unreachable_ = true;
-  if (!sender_) time_out();
+void Connection::note_unreachable(int error) {
+  if (sender_) {
+    soft_error_ = error;
+  } else {
+    end(error);
+  }
 }
 
 void Connection::end(int error) {

@@ -5,6 +5,7 @@
 // to a function, and the owner calls `on_timer` when it is due.
 #pragma once
 
+#include <utility>
 #include "netsim/tcp/receiver.h"
 #include "netsim/tcp/sender.h"
 
@@ -24,7 +25,7 @@ class Connection {
   void answer(const Segment& syn, Instant now);
   void receive(const Segment& segment, Instant now);
   /// The network has said that the peer cannot be reached. That ends only a connection that is still opening.
-  void note_unreachable();
+  void note_unreachable(int error);
   /// Ends it without a word to the peer.
   void end(int error);
 
@@ -43,6 +44,7 @@ class Connection {
   void configure(const StreamOptions& options, Instant now);
   void set_quick_ack(bool is_on, Instant now);
   bool established() const { return sender_.has_value(); }
+  int take_soft_error() { return std::exchange(soft_error_, 0); }
   int error() const { return error_; }
   StreamStatistics statistics(Instant now) const;
   std::size_t send_room() const { return takes_writes() ? sender_->room() : 0; }
@@ -89,7 +91,7 @@ class Connection {
   void send_due_ack(Instant now);
   Instant keepalive_due() const;
   void keep_alive(Instant now);
-  void time_out() { end(is_unreachable_ ? EHOSTUNREACH : ETIMEDOUT); }
+  void time_out() { end(soft_error_ != 0 ? take_soft_error() : ETIMEDOUT); }
 
   StreamOptions options_;
   Bytes path_mtu_;
@@ -98,7 +100,8 @@ class Connection {
   TcpState state_ = TcpState::closed;
   int error_ = 0;
   bool is_abandoned_ = false;
-  bool is_unreachable_ = false;
+  /// What the network has said since the peer was last heard.
+  int soft_error_ = 0;
 
   std::uint32_t first_sequence_;
   std::uint32_t peer_first_sequence_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "netsim/tcp/linux_rules.h"
 
@@ -44,9 +45,23 @@ void ReceiveWindow::start(std::uint32_t segment_size, bool is_scaled, Instant no
   limit_ = std::min(limit_, clamp_);
   most_read_in_round_ = std::min(limit_, std::size_t{kInitialWindow} * segment_size);
   round_start_ = now;
+  make_room_for_reader();
+}
+
+void ReceiveWindow::make_room_for_reader() {
+  const std::size_t wanted =
+      std::min<std::size_t>(2 * options_.least_to_read.count, options_.host.tcp_rmem[2]);
+  if (!options_.receive_buffer) grow_to(wanted);
+}
+
+void ReceiveWindow::grow_to(std::size_t size) {
+  if (size <= buffer_) return;
+  buffer_ = size;
+  clamp_ = std::min(buffer_ / 2, asked_clamp_.value_or(Bytes{SIZE_MAX}).count);
 }
 
 void ReceiveWindow::on_options_changed() {
+  make_room_for_reader();
   if (std::exchange(asked_clamp_, options_.window_clamp) == options_.window_clamp || !asked_clamp_) return;
   clamp_ = asked_clamp_->count;
   limit_ = std::min(limit_, clamp_);
@@ -110,13 +125,11 @@ void ReceiveWindow::on_read(std::size_t size, Instant now) {
   const double speed_up =
       static_cast<double>(read) / static_cast<double>(std::exchange(most_read_in_round_, read));
   if (options_.receive_buffer || !options_.host.tcp_moderate_rcvbuf) return;
-  const double segments = (2 * static_cast<double>(read) / segment_size_ + 16) * (2 * speed_up - 1);
+  const double segments =
+      std::floor((2 * static_cast<double>(read) / segment_size_ + 16) * (2 * speed_up - 1));
   const double for_each = 2.0 * segment_size_ + 88;
-  const auto wanted =
-      static_cast<std::size_t>(std::min(segments * for_each, static_cast<double>(options_.host.tcp_rmem[2])));
-  if (wanted <= buffer_) return;
-  buffer_ = wanted;
-  clamp_ = std::min(buffer_ / 2, asked_clamp_.value_or(Bytes{SIZE_MAX}).count);
+  grow_to(static_cast<std::size_t>(
+      std::min(segments * for_each, static_cast<double>(options_.host.tcp_rmem[2]))));
 }
 
 void ReceiveWindow::describe(StreamStatistics& statistics) const {

@@ -48,6 +48,9 @@ class ReceiveWindow {
   void describe(StreamStatistics& statistics) const;
 
  private:
+  /// For as much as SO_RCVLOWAT waits for.
+  void make_room_for_reader();
+  void grow_to(std::size_t size);
   std::size_t buffer() const { return options_.receive_buffer ? options_.receive_buffer->count : buffer_; }
   std::size_t widest() const { return std::min(clamp_, buffer() / 2); }
   std::size_t free(const Content& content) const;

@@ -5,7 +5,7 @@ namespace vgrid::tcp {
 // Options are padded to four bytes. "SACK permitted" fits into the padding of the timestamps.
 std::uint32_t Header::size() const {
   const std::uint32_t stamps = timestamps ? kTimestampsSize : permits_sack ? 4 : 0;
-  return kPlainHeaders + stamps + (mss ? 4 : 0) + (window_scale ? 4 : 0) +
+  return kPlainHeaders + (is_over_ipv6 ? kMoreForIpv6 : 0) + stamps + (mss ? 4 : 0) + (window_scale ? 4 : 0) +
          (block_count > 0 ? 4 + block_count * sizeof(Block) : 0);
 }
 

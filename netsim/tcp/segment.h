@@ -34,8 +34,9 @@ constexpr std::uint8_t kAck = 0x10;
 constexpr std::uint8_t kEce = 0x40;
 constexpr std::uint8_t kCwr = 0x80;
 
-/// IP's and TCP's, without options.
+/// IPv4's and TCP's, without options.
 constexpr std::uint32_t kPlainHeaders = 40;
+constexpr std::uint32_t kMoreForIpv6 = 20;
 constexpr std::uint32_t kTimestampsSize = 12;
 
 struct Header {
@@ -59,6 +60,9 @@ struct Header {
   bool permits_sack = false;
   std::array<Block, 4> blocks{};
   std::uint8_t block_count = 0;
+  // Of IP's header. The host fills these in.
+  bool is_over_ipv6 = false;
+  std::uint8_t time_to_live = 64;
 
   bool has(std::uint8_t any_of) const { return (flags & any_of) != 0; }
   std::span<const Block> sacks() const { return std::span(blocks).first(block_count); }

@@ -40,7 +40,7 @@ void take_option(Header& header, int kind, std::string_view value) {
 
 std::string encode(Ports ports, const Segment& segment) {
   const Header& header = segment.header;
-  const std::size_t size = header.size() - sizeof(iphdr);
+  const std::size_t size = header.size() - sizeof(iphdr) - (header.is_over_ipv6 ? kMoreForIpv6 : 0);
   tcphdr fixed{};
   fixed.th_sport = htons(ports.source);
   fixed.th_dport = htons(ports.destination);

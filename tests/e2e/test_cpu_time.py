@@ -82,7 +82,9 @@ def test_uncertain_time_is_recorded_and_older_records_still_open(desk):
     )
     assert result.rows(f"SELECT {', '.join(UNCERTAIN)} FROM jobs") == [(0, 0, 0, 0, 0)]
     with closing(sqlite3.connect(result.folder / "results.sqlite")) as database:
-        database.execute("DROP TABLE link_changes")
+        database.executescript("DROP TABLE link_changes; DROP TABLE blocked")
+        for column in ("back_bandwidth", "back_latency", "back_loss"):
+            database.execute(f"ALTER TABLE links DROP COLUMN {column}")
         for column in UNCERTAIN:
             database.execute(f"ALTER TABLE jobs DROP COLUMN {column}")
     for flags in ([], ["--trace"]):

@@ -78,9 +78,13 @@ def retries(start):
 
 
 @both_networks
-@pytest.mark.parametrize("failure", [on_link(5, state="down"), on_host(5, "b1", state="down")])
-def test_a_peer_that_is_cut_off_or_dead_is_silent(grid, failure):
-    assert probe(grid, "ask_later", failure) == ("ETIMEDOUT", approx(retries(10)[-1], rel=0.01))
+@pytest.mark.parametrize(
+    ("failure", "error"),
+    [(on_link(5, state="down"), "ENETUNREACH"), (on_host(5, "b1", state="down"), "ETIMEDOUT")],
+)
+def test_a_connection_to_a_lost_peer_ends_only_after_its_retries(grid, failure, error):
+    # Linux keeps what ICMP says of a lost route, and reports it when it gives up.
+    assert probe(grid, "ask_later", failure) == (error, approx(retries(10)[-1], rel=0.01))
 
 
 @both_networks

@@ -56,7 +56,7 @@ def test_the_interface_answers_what_middleware_asks(grid):
     # The flags are UP, BROADCAST, RUNNING and MULTICAST.
     assert grid.on_one_host(script, host={"address": "10.1.2.3"}).out().splitlines() == [
         *("lo 127.0.0.1", "eth0 10.1.2.3", "255.0.0.0 02000a010203", f"1500 2 {0x1043}", "10000"),
-        *("eth0\t0000000A", "lo", "up"),
+        *("eth0\t0000000A", "eth0\t000000E0", "lo", "up"),
     ]
 
 

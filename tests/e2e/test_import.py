@@ -71,9 +71,9 @@ def test_clusters_keep_their_ranges_and_hardware(desk):
         "elm-[1-4,7,9-10]": {"cores": 8, "speed": "2 Gflop/s"},
         "oak-[0-2]": {"speed": "500 Mflop/s"},
         "fir[1-3]": {"speed": "1 Gflop/s"},
-        "head": {"speed": "3 Gflop/s"},
+        "head": {"speed": "3 Gflop/s", "disk": {"read": "800 Mbit/s", "write": "400 Mbit/s"}},
     }
-    for dropped in ("FATPIPE", "speed_file of head", "<disk> scratch", "power states", ".north.example"):
+    for dropped in ("FATPIPE", "speed_file of head", "power states", ".north.example"):
         assert dropped in grid.notes
     assert "differ" not in grid.notes
 
@@ -149,10 +149,21 @@ def test_unlike_directions_keep_the_round_trip(desk):
     assert "1 of 1 routes differ" in grid.notes
 
 
-def test_a_torus_is_reported_as_dropped(desk):
-    grid = Imported(desk, saved(desk, in_zone(cluster("0-7", 'topology="TORUS" topo_parameters="2,2,2"'))))
-    assert grid.check()["hosts"] == 8
-    assert "dropped: the topology" in grid.notes
+@pytest.mark.parametrize(
+    ("topology", "parameters", "fabric"),
+    [
+        ("TORUS", "2,2,4", {"kind": "torus", "dimensions": [2, 2, 4]}),
+        ("FAT_TREE", "2;4,4;1,2;1,2", {"kind": "fat-tree", "hosts_per_switch": 4}),
+        ("DRAGONFLY", "2,1;2,1;2,1;2", {"kind": "dragonfly", "groups": 2, "hosts_per_switch": 2}),
+    ],
+)
+def test_a_clusters_topology_becomes_a_fabric(desk, topology, parameters, fabric):
+    attributes = f'topology="{topology}" topo_parameters="{parameters}"'
+    grid = Imported(desk, saved(desk, in_zone(cluster("0-15", attributes))))
+    assert grid.check()["hosts"] == 16
+    (site,) = grid.file["sites"].values()
+    assert {key: site["fabric"][key] for key in fabric} == fabric
+    assert "dropped" not in grid.notes
 
 
 def test_latency_comes_from_coordinates(desk):

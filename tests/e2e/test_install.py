@@ -19,7 +19,8 @@ WHOLE = {
     "sites": {
         "s": {"lan": {}, "hosts": {"a": {"disk": {}, "tcp": {}, "sysctl": {}},
                                    "v": {"kind": "vm", "vm": {}}}},
-        "t": {"attach": {"interface": "tap0"}},
+        "t": {"attach": {"interface": "tap0"}, "firewall": {}, "nat": {},
+              "sites": {"f": {"hosts": "n", "fabric": {"kind": "torus", "dimensions": 2}}}},
     },
     "links": {"l": {"between": ["s", "t"], "bandwidth": "1 Gbit/s", "latency": "1 ms"}},
     "use": {"u": {"component": "accounts", "with": {"hosts": "a"}}},
@@ -28,6 +29,7 @@ WHOLE = {
     "jobs": {"j": {**RUN, "files": {"f": {"host": "a", "as": "x"}}}},
     "events": [
         {"at": "1 s", "link": "l", "set": {"loss": "1%"}}, {"at": "1 s", "hosts": "a", "set": {"load": "1%"}},
+        {"at": "1 s", "site": "t", "set": {"nat": False}},
     ],
     "traces": [{"link": "l", "set": "bandwidth", "file": str(ROOT / "configs/busy-link.csv")}],
     "traffic": [{"from": "s", "to": "t", "rate": "1 Mbit/s"}],
@@ -41,8 +43,9 @@ PLACES = {
     "sysctl": ["sites.s.hosts.a.sysctl"],
     "link": ["links.l"], "use": ["use.u"], "step": ["setup.p"], "service": ["services.d"],
     "ready": ["services.d.ready"], "job": ["jobs.j"], "description": ["jobs.j.files.f"],
-    "change": ["events.0.set", "events.1.set"], "trace": ["traces.0"], "traffic": ["traffic.0"],
-    "event": ["events.0"], "metric": ["metrics.m"],
+    "change": ["events.0.set", "events.1.set", "events.2.set"],
+    "firewall": ["sites.t.firewall"], "nat": ["sites.t.nat"], "fabric": ["sites.t.sites.f.fabric"],
+    "event": ["events.0"], "metric": ["metrics.m"], "trace": ["traces.0"], "traffic": ["traffic.0"],
 }  # fmt: skip
 
 

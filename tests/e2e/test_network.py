@@ -21,7 +21,7 @@ def test_iperf3_fills_the_link(desk, cpu):
 
 def test_two_flows_share_the_link(desk):
     result = desk.run(two_sites({name: iperf_job(name, "-t 30") for name in ("a1", "a2")}, IPERF))
-    # CUBIC evens out the lead that one has from slow start only over many losses, which are seconds apart here.
+    # CUBIC evens out the lead that one has from slow start only over many losses, seconds apart here.
     rates = [steady_rate(result, name, 20) for name in ("a1", "a2")]
     assert sum(rates) == approx(GOODPUT, rel=0.03)
     assert min(rates) > GOODPUT / 5
@@ -175,6 +175,6 @@ def test_traceroute_shows_the_path(grid, flags):
 
 
 def test_nothing_outside_the_grid_is_reachable(grid):
-    # The host's namespace has a route for the grid's range alone, and no other interface.
-    result = grid.on_one_host("ip route; ls /sys/class/net")
-    assert re.fullmatch(r"10\.0\.0\.0/8 dev eth0 [^\n]*\neth0\nlo\n", result.out())
+    # A host has routes only for the grid's range and for groups, and no other interface.
+    result = grid.on_one_host("ip route | cut -d' ' -f1; ls /sys/class/net")
+    assert result.out().split() == ["10.0.0.0/8", "224.0.0.0/4", "eth0", "lo"]

@@ -74,14 +74,14 @@ socket().bind(("", 1024))
     assert python(grid, code, job={"user": user}).out().split() == expected.split()
 
 
-def test_a_raw_socket_for_tcp_finds_its_route_and_does_not_wait_for_packets(desk):
+def test_a_raw_socket_for_tcp_finds_its_route_and_sees_segments(desk):
     code = """
-import select
 s = socket(AF_INET, SOCK_RAW, IPPROTO_TCP); s.connect(("solo", 0))
-print(s.getsockname()[0] == gethostbyname("solo"), flush=True); select.select([s], [], []); s.recv(99)
+print(s.getsockname()[0] == gethostbyname("solo")); socket().connect_ex(("solo", 9))
+print(*(s.recv(99)[33] for _ in range(2)))
 """
-    result = python(desk, code, job={"expect": 1})
-    assert (result.out(), "Operation not supported" in result.out(kind="err")) == ("True\n", True)
+    # The flags of a SYN, and of the RST and ACK that answer it.
+    assert python(desk, code).out() == "True\n2 20\n"
 
 
 def test_root_can_lock_any_amount_of_memory(grid):
@@ -149,20 +149,6 @@ for _ in range(9):
     ares.ares_fds(channel, *sets); time.sleep(0.01); ares.ares_process(channel, *sets)
 """
     assert desk.run(two_sites({"main": {"hosts": "a1", "run": ["python3", "-c", lookup]}})).out() == "0\n" * 3
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "ip link set eth0 down",
-        "ip route add blackhole 10.1.0.0/16",
-        "ip addr add 10.9.9.9/8 dev eth0",
-        "tc qdisc add dev eth0 root pfifo",
-    ],
-)
-def test_a_command_that_would_change_the_network_fails(grid, command):
-    result = grid.on_one_host(f"ip link > before; ! {command} && ip link | cmp before")
-    assert "Operation not permitted" in result.out(kind="err")
 
 
 def test_run_has_what_tmpfiles_says_after_each_boot(grid):

@@ -180,3 +180,16 @@ def test_trains_take_the_time_of_single_segments(desk):
     desk.add("tcp_cases.py")
     experiment = two_sites(client(f"{CASE} transfer b1"), SINK, bandwidth="1 Gbit/s", latency="5 ms")
     assert desk.run(experiment).took() == approx(desk.run(experiment, "--no-trains").took(), rel=0.01)
+
+
+@pytest.mark.both_networks
+def test_a_low_water_mark_above_the_first_buffer_holds(desk):
+    code = """
+import select, threading
+from socket import *
+listener = create_server(("127.0.0.1", 9)); client = create_connection(("127.0.0.1", 9))
+server = listener.accept()[0]; server.setsockopt(SOL_SOCKET, SO_RCVLOWAT, 500_000)
+client.sendall(bytes(400_000)); print(len(select.select([server], [], [], 0.2)[0]))
+client.sendall(bytes(100_000)); select.select([server], [], []); print(len(server.recv(10**6)))
+"""
+    assert desk.on_one_host(["python3", "-c", code]).out() == "0\n500000\n"

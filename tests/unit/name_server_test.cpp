@@ -15,7 +15,7 @@ struct OneName : NameSource {
   std::optional<Name> look_up(std::string_view name) const override {
     return lower_case(name) == "node" || lower_case(name) == host.full ? std::optional(host) : std::nullopt;
   }
-  std::optional<Name> look_up(Ipv4 address) const override {
+  std::optional<Name> look_up(IpAddress address) const override {
     return address == host.address ? std::optional(host) : std::nullopt;
   }
 

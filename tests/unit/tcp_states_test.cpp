@@ -134,7 +134,7 @@ TEST_F(TcpStates, TheUserTimeoutOverridesThatCount) {
 TEST_F(TcpStates, AnUnreachablePeerChangesOnlyTheErrorOfAnOpenConnection) {
   open();
   write(10);
-  tcp().note_unreachable();
+  tcp().note_unreachable(EHOSTUNREACH);
   EXPECT_EQ(tcp().state(), established);
   wait_for_end();
   EXPECT_EQ(tcp().error(), EHOSTUNREACH);

@@ -33,7 +33,7 @@ class TwoHosts : public TransportUser {
   void lose_all_for(Duration span) {
     const auto set_loss = [this](double loss) {
       const Targets link{{static_cast<LinkId>(experiment_.grid.links.size() - 1)}};
-      const Change change{.loss = loss};
+      const Change change{.loss = {{loss, loss}}};
       network_->apply({&link, &change});
     };
     set_loss(1);
@@ -54,7 +54,9 @@ class TwoHosts : public TransportUser {
     return {ends.local.port == 1 ? Admission::Verdict::accept : Admission::Verdict::refuse, options_};
   }
   void accept(const FourTuple&, std::unique_ptr<Stream> stream) override { served = std::move(stream); }
-  bool deliver(const IpPacket&) override { return false; }
+  bool deliver(const IpPacket&, Interface) override { return false; }
+  bool has_raw_tcp_socket() const override { return false; }
+  bool has_joined(IpAddress, Interface) const override { return false; }
 
   EventQueue events;
 

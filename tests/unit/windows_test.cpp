@@ -78,7 +78,8 @@ TEST_F(WindowsTest, ARemoteEventCountsAsTheNextAndRunsAtItsOwnTime) {
   EXPECT_EQ(exchange({}, {Instant(60s)}).next, Instant(5s));
   EXPECT_TRUE(second.arrivals.empty());
   second.worker.step();
-  EXPECT_EQ(second.arrivals, (decltype(second.arrivals){{Instant(5s), "packet"}}));
+  EXPECT_EQ(second.arrivals,
+            (decltype(second.arrivals){{Instant(5s), std::string("packet") + Outbox::kForModel}}));
 }
 
 TEST_F(WindowsTest, AJobEventReachesTheOtherBeforeAnythingFollowsFromIt) {

@@ -14,11 +14,12 @@ class SiteNames : public NameSource {
   std::optional<Name> look_up(std::string_view name) const override {
     return name_of(directory_.look_up(name, site_));
   }
-  std::optional<Name> look_up(Ipv4 address) const override { return name_of(directory_.at(address)); }
+  std::optional<Name> look_up(IpAddress address) const override { return name_of(directory_.at(address)); }
 
  private:
   std::optional<Name> name_of(std::optional<NodeId> node) const {
-    return node ? std::optional(Name{grid_[*node].name, grid_[*node].address}) : std::nullopt;
+    return node ? std::optional(Name{grid_[*node].name, grid_[*node].address, grid_[*node].ip})
+                : std::nullopt;
   }
 
   const Grid& grid_;

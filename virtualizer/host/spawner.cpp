@@ -166,7 +166,7 @@ GuestHost::Init Spawner::make_host(HostId host) {
   }
   Fd listener = borrow_fd(open_pidfd(init.tid()).get(), setup::kListener);
   if (!listener) throw_errno("take a host's seccomp listener");
-  return {init.tid(), std::move(listener), launch::kInterfaceSocket};
+  return {init.tid(), std::move(listener)};
 }
 
 void Spawner::check() const {

@@ -27,6 +27,8 @@ struct [[gnu::packed]] Arp {
   std::uint32_t target;
 };
 
+bool is_group(const Mac& mac) { return mac[0] % 2 == 1; }
+
 Ipv4 destination_of(std::string_view packet) { return {ntohl(header_at<iphdr>(packet, 0).daddr)}; }
 
 /// An interface with offloading shows many segments as one.
@@ -72,7 +74,8 @@ void EthernetEdge::take(std::string_view frame) {
   const auto header = header_at<FrameHeader>(frame, 0);
   frame.remove_prefix(sizeof header);
   if (ntohs(header.type) == ETHERTYPE_ARP) take_arp(frame);
-  if (ntohs(header.type) == ETHERTYPE_IP && header.to == kGridMac) take_ip(frame, header.from);
+  if (ntohs(header.type) == ETHERTYPE_IP && (header.to == kGridMac || is_group(header.to)))
+    take_ip(frame, header.from);
 }
 
 void EthernetEdge::take_arp(std::string_view message) {
@@ -94,7 +97,7 @@ void EthernetEdge::take_ip(std::string_view packet, const Mac& sender) {
   const Ipv4 destination = destination_of(packet);
   // ns-3 knows no IP options.
   if (ip.version != 4 || ip.ihl != sizeof ip / 4 || size < sizeof ip || size > packet.size()) return;
-  if (!source.is_on_grid() || !destination.is_on_grid() || !port_.leads_to(destination)) return;
+  if (!source.is_on_grid() || !port_.leads_to(destination)) return;
   learn(source, sender);
   // Short frames are padded.
   packet = packet.substr(0, size);
@@ -108,9 +111,11 @@ void EthernetEdge::take_ip(std::string_view packet, const Mac& sender) {
 void EthernetEdge::hand_out(std::string packet) {
   constexpr std::size_t kMostUnresolved = 64;
   const Ipv4 destination = destination_of(packet);
-  if (const auto known = neighbours_.find(destination); known != neighbours_.end()) {
+  const bool is_for_all = IpAddress(destination).is_multicast() || destination.bits == INADDR_BROADCAST ||
+                          kGridAddresses.last() == destination;
+  if (const auto known = neighbours_.find(destination); known != neighbours_.end() || is_for_all) {
     set_checksums(packet);
-    send(known->second, ETHERTYPE_IP, packet);
+    send(is_for_all ? kBroadcast : known->second, ETHERTYPE_IP, packet);
     return;
   }
   send_arp(ARPOP_REQUEST, {ntohl(header_at<iphdr>(packet, 0).saddr)}, kBroadcast, destination);

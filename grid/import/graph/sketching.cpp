@@ -45,6 +45,7 @@ class GraphSketcher {
       for (std::size_t number = 1; number <= hosts_per_site; ++number) {
         sketch_.edges.push_back(
             {sketch_.add({Vertex::Kind::host, fmt::format("node{}", number)}), node, lans_[node]});
+        sketch_.edges.back().set_bandwidths(survey_.nodes[node].host_bandwidth);
       }
     }
     for (Edge& edge : sketch_.edges) cut_jitter(edge);
@@ -187,7 +188,8 @@ class GraphSketcher {
     const LinkSpec usual;
     for (std::size_t i = 0; i < lans_.size(); ++i) {
       const Survey::Node& node = survey_.nodes[i];
-      lans_[i] = {survey_.like_shadow ? 0s : usual.latency, node.host_bandwidth.value_or(usual.bandwidth),
+      lans_[i] = {survey_.like_shadow ? 0s : usual.latency,
+                  node.host_bandwidth ? std::ranges::min(*node.host_bandwidth) : usual.bandwidth,
                   node.host_loss};
       if (node.host_bandwidth || graph_.nodes[i].is_hyperedge) continue;
       notes_.add(fmt::format("guessed: each host has a link of {} and {} to its node",

@@ -29,7 +29,7 @@ std::optional<Place> place_in(GraphFields& fields, const std::string& label, Not
   return std::nullopt;
 }
 
-std::optional<BitRate> host_bandwidth_in(GraphFields& fields, const std::string& label, Notes& notes) {
+std::optional<BothWays<BitRate>> host_bandwidth_in(GraphFields& fields) {
   const auto rate = [&](const char* name, const char* earlier_name, const char* graphml_name) {
     if (const auto bits = fields.parsed({name, earlier_name},
                                         [](const Attribute& value) { return graph_rate(value.text, 1); })) {
@@ -40,10 +40,8 @@ std::optional<BitRate> host_bandwidth_in(GraphFields& fields, const std::string&
   };
   const auto up = rate("host_bandwidth_up", "bandwidth_up", "bandwidthup");
   const auto down = rate("host_bandwidth_down", "bandwidth_down", "bandwidthdown");
-  if (!up || !down) return up ? up : down;
-  if (up != down)
-    notes.add("changed: hosts have the lesser of their bandwidths up and down, at", shown(label));
-  return std::min(*up, *down);
+  if (!up && !down) return std::nullopt;
+  return {{up ? *up : *down, down ? *down : *up}};
 }
 
 std::optional<Duration> time_in(GraphFields& fields, std::initializer_list<const char*> names, Notes& notes) {
@@ -99,7 +97,7 @@ Survey survey_graph(const Source& source, const Graph& graph, Notes& notes) {
       notes.add("changed: hyperedge nodes, which only mark where lines meet, are sites like any other",
                 shown(label));
     }
-    survey.nodes.push_back({label, host_bandwidth_in(fields, label, notes), loss_in(fields)});
+    survey.nodes.push_back({label, host_bandwidth_in(fields), loss_in(fields)});
     survey.places.push_back(place_in(fields, label, notes));
     fields.report_unread(notes, "dropped: attributes of nodes");
   }

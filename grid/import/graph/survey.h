@@ -10,8 +10,8 @@ namespace vgrid::importer {
 struct Survey {
   struct Node {
     std::string label;
-
-    std::optional<BitRate> host_bandwidth;
+    /// Up, and down.
+    std::optional<BothWays<BitRate>> host_bandwidth;
     double host_loss = 0;
   };
   struct Edge {

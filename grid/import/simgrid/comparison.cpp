@@ -29,7 +29,9 @@ std::vector<Sample> sample_hosts(const Platform& platform) {
   std::map<std::size_t, std::size_t> sample_of_link;
   for (std::size_t i = 0; i < platform.points.size(); ++i) {
     const Platform::Point& point = platform.points[i];
-    if (point.vertex.kind != Vertex::Kind::host) continue;
+    // The routes within a fabric are not those of a star.
+    const bool is_in_fabric = platform.points[platform.zones[point.zone].point].vertex.fabric.has_value();
+    if (point.vertex.kind != Vertex::Kind::host || is_in_fabric) continue;
     if (point.spoke && platform.links[(*point.spoke)[0]].one_for_each_host && !gateways.contains(i)) {
       const auto [entry, fresh] = sample_of_link.try_emplace((*point.spoke)[0], samples.size());
       if (!fresh) {
@@ -102,10 +104,10 @@ class Comparison {
  private:
   void compare(std::size_t from, std::size_t to) {
     constexpr std::size_t kWorkOfLookUps = 20;
-    const std::vector<LinkId> path =
-        ours_.path(directory_.node(layout_.references[to]), directory_.node(layout_.references[from]));
+    const NodeId start = directory_.node(layout_.references[to]);
+    const std::vector<LinkId> path = ours_.path(start, directory_.node(layout_.references[from]));
     work_ += kWorkOfLookUps + path.size();
-    const Figures ours = figures_along(grid_, path);
+    const auto [ours_back, ours] = figures_along(grid_, start, path);
     const auto there = theirs_.between(from, to);
     const auto back = both_ways_ ? theirs_.between(to, from) : std::nullopt;
     if (!there && !back) {
@@ -114,14 +116,14 @@ class Comparison {
       return;
     }
     ++compared_;
-    const auto differs = [&](Figures theirs) {
+    const auto differs = [&](Figures theirs, const Figures& own) {
       theirs.bandwidth = std::min(theirs.bandwidth, layout_.ample);
-      return !alike(theirs, ours);
+      return !alike(theirs, own);
     };
-    if (there && differs(*there)) {
+    if (there && differs(*there, ours)) {
       differences_.push_back({from, to, *there, ours});
-    } else if (back && differs(*back)) {
-      differences_.push_back({to, from, *back, ours});
+    } else if (back && differs(*back, ours_back)) {
+      differences_.push_back({to, from, *back, ours_back});
     }
   }
 

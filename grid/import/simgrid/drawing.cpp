@@ -89,6 +89,7 @@ void Drawing::add_together(const std::vector<const Strand*>& strands,
   }
 
   std::vector<Edge> added;
+  std::vector<std::pair<std::size_t, std::size_t>> middles;
   std::size_t numbers = ports.end_of_numbers();
   for (const auto& [link, own_ports] : ports.by_link()) {
     drawn_links.push_back(link);
@@ -98,7 +99,7 @@ void Drawing::add_together(const std::vector<const Strand*>& strands,
       }
       added.push_back({(*ends)[0][0], (*ends)[1][0], links[link].figures, links[link].id});
     } else {
-      hubs.push_back(link);
+      middles.emplace_back(link, numbers);
       for (const std::size_t port : own_ports) added.push_back({port, numbers, half_of(links[link].figures)});
       ++numbers;
     }
@@ -121,6 +122,7 @@ void Drawing::add_together(const std::vector<const Strand*>& strands,
     edge.b = vertex_at(edge.b);
     if (edge.a != edge.b) edges.push_back(std::move(edge));
   }
+  for (const auto& [link, number] : middles) hubs.emplace_back(link, vertex_at(number));
   for (std::size_t end = 0; end < vertices; ++end) {
     if (places.leader(end) != end) edges.push_back({end, places.leader(end)});
   }

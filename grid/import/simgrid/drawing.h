@@ -22,7 +22,8 @@ struct Drawing {
   std::vector<Edge> edges;
   /// Each link, once for every edge or hub that it is a part of.
   std::vector<std::size_t> drawn_links;
-  std::vector<std::size_t> hubs;
+  /// Each link that is a hub, and its vertex.
+  std::vector<std::pair<std::size_t, std::size_t>> hubs;
 
   /// Adds a strand as one edge that no other shares.
   void add_apart(const Strand& strand, const std::vector<Platform::Link>& links);

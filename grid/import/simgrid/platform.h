@@ -14,6 +14,8 @@ struct Platform {
     Figures figures;
     /// It stands for the private links of all the hosts of a cluster or cabinet.
     bool one_for_each_host = false;
+    /// Each flow gets all of its bandwidth.
+    bool is_fat_pipe = false;
   };
 
   /// A host, a router, or a zone as a member of its parent.

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "core/quantity.h"
 #include "core/text.h"
 #include "grid/import/simgrid/element.h"
+#include "grid/import/simgrid/topologies.h"
 #include "grid/import/simgrid/units.h"
 #include "grid/limits.h"
 
@@ -44,6 +46,14 @@ std::array<double, 3> vivaldi_coordinates(std::string_view text) {
   }
   return coordinates;
 }
+
+/// SimGrid has no memory of its own. The simulators that are built on it use such a property.
+bool is_memory(Element& child) {
+  const std::string id = child.tag() == "prop" ? lower_case(child.text("id")) : "";
+  return id == "ram" || id == "ramsize" || id == "memory";
+}
+
+bool is_hardware(Element& child) { return child.tag() == "disk" || is_memory(child); }
 
 class PlatformReader {
  public:
@@ -95,7 +105,10 @@ class PlatformReader {
         child.fail("SimGrid has removed this element; write out what it stands for");
       } else if (read_leaf(child, zone)) {
         child.report_unread_attributes(notes_);
-        for (const Element& inner : child.children()) inner.report_dropped(notes_);
+        for (Element& inner : child.children()) {
+          if (child.tag() == "link" || child.tag() == "router" || !is_hardware(inner))
+            inner.report_dropped(notes_);
+        }
       } else if (tag != "prop" || child.text("id") != "access_point") {
         child.report_dropped(notes_);
       }
@@ -220,12 +233,35 @@ class PlatformReader {
     });
     const std::uint64_t cores = count("core", 1);
     if (cores == 0) element.fail("a host needs at least one core");
-    const Hardware hardware{static_cast<int>(std::min<std::uint64_t>(cores, limits::kCores)),
-                            std::clamp(speed, kSlowestCore, kFastestCore)};
+    Hardware hardware{static_cast<int>(std::min<std::uint64_t>(cores, limits::kCores)),
+                      std::clamp(speed, kSlowestCore, kFastestCore)};
     if (cores > limits::kCores)
       notes_.add(fmt::format("changed: cut to the limit of {} cores", limits::kCores), id);
     if (hardware.flop_rate != speed) notes_.add("changed: speed brought within 10 kflop/s to 10 Pflop/s", id);
+    for (Element& child : element.children()) {
+      if (child.tag() == "disk") read_disk(child, hardware, id);
+      if (is_memory(child)) read_memory(child, hardware, id);
+    }
     return hardware;
+  }
+
+  void read_disk(Element& disk, Hardware& hardware, const std::string& host) {
+    if (hardware.disk) return notes_.add("dropped: all disks but the first, of", host);
+    hardware.disk = {std::min(bandwidth(disk, "read_bw"), kFastest),
+                     std::min(bandwidth(disk, "write_bw"), kFastest)};
+    for (const Element& inner : disk.children()) inner.report_dropped(notes_);
+  }
+
+  void read_memory(Element& property, Hardware& hardware, const std::string& host) {
+    const std::string value(property.text("value"));
+    try {
+      hardware.memory = parse_size(value + (as_number(value) ? " B" : ""));
+    } catch (const InputError&) {
+      // A property is free text.
+    }
+    if (hardware.memory >= Bytes{1 << 20}) return;
+    hardware.memory.reset();
+    notes_.add("dropped: memory that is not a size of 1 MiB or more, of", host);
   }
 
   void read_point(Element& element, std::size_t zone) {
@@ -253,7 +289,8 @@ class PlatformReader {
     std::string policy = lower_case(element.text(name).empty() ? otherwise : element.text(name));
     if (policy == "shared") {
       notes_.add(
-          "changed: links are full duplex, while the two directions of a SHARED link share its bandwidth");
+          "changed: links between two points are full duplex, while the two directions of a SHARED link "
+          "share its bandwidth");
     } else if (policy == "fatpipe") {
       notes_.add("dropped: FATPIPE, so flows share the bandwidth that SimGrid gives to each, on", id);
     } else if (policy == "wifi") {
@@ -268,7 +305,10 @@ class PlatformReader {
     const std::string id = element.required("id");
     const std::string policy = note_sharing(element, "sharing_policy", "shared");
     const std::size_t link =
-        add_link({id, {latency(element, "latency"), bandwidth(element, "bandwidth", policy == "wifi")}});
+        add_link({id,
+                  {latency(element, "latency"), bandwidth(element, "bandwidth", policy == "wifi")},
+                  false,
+                  policy == "fatpipe"});
     if (!links_.emplace(id, link).second) element.fail(shown(id) + " is defined twice");
     if (policy.ends_with("duplex")) {
       for (const char* direction : {"_UP", "_DOWN"}) links_.emplace(id + direction, link);
@@ -297,17 +337,16 @@ class PlatformReader {
     const BitRate limiter = bandwidth_if_any(element, "limiter_link");
     if (limiter != kUnlimited)
       notes_.add("changed: limiter_link holds each direction, not their sum, in", shown(id));
-    add_hosts(element, zone, {latency(element, "lat"), std::min(bandwidth(element, "bw"), limiter)});
-
-    const std::string_view topology = element.text("topology");
-    if (!topology.empty() && lower_case(topology) != "flat") {
-      notes_.add(
-          "dropped: the topology, so latency and contention are those of one switch and not SimGrid's, in",
-          fmt::format("{} ({})", shown(id), shown(topology)));
-    } else if (const Figures backbone{latency(element, "bb_lat"), bandwidth_if_any(element, "bb_bw")};
-               backbone != Figures{}) {
-      note_sharing(element, "bb_sharing_policy", "shared");
-      platform_.zones[zone].backbone = add_link({id + "_backbone", backbone});
+    const Figures cable{latency(element, "lat"), bandwidth(element, "bw")};
+    const auto fabric = platform_.points[platform_.zones[zone].point].vertex.fabric =
+        read_topology(element, cable, notes_);
+    // In SimGrid's torus, the hosts themselves are the switches.
+    const Figures lan = fabric && fabric->kind == FabricSpec::Kind::torus ? Figures{} : cable;
+    add_hosts(element, zone, {lan.latency, std::min(lan.bandwidth, limiter)});
+    if (const Figures backbone{latency(element, "bb_lat"), bandwidth_if_any(element, "bb_bw")};
+        backbone != Figures{} && !fabric) {
+      const bool is_fat_pipe = note_sharing(element, "bb_sharing_policy", "shared") == "fatpipe";
+      platform_.zones[zone].backbone = add_link({id + "_backbone", backbone, false, is_fat_pipe});
       links_.emplace(id + "_backbone", platform_.links.size() - 1);
     }
     std::string router(element.text("router_id"));

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numbers>
 #include <set>
+#include <utility>
 
 #include "grid/disjoint_sets.h"
 #include "grid/import/simgrid/routing.h"
@@ -71,9 +72,10 @@ class Wirer {
   }
 
  private:
-  void note_hub(std::size_t link) {
-    notes_.add("changed: a backbone limits each link to its switch, but not the sum of the traffic across it",
-               shown(links_[link].id));
+  void share_at(std::size_t vertex, std::size_t link) {
+    if (links_[link].is_fat_pipe || links_[link].figures.bandwidth == kUnlimited) return;
+    sketch_.vertices[vertex].kind = Vertex::Kind::site;
+    sketch_.vertices[vertex].backplane = links_[link].figures.bandwidth;
   }
 
   Edge spoke_edge(std::size_t member, std::size_t middle) {
@@ -81,7 +83,9 @@ class Wirer {
     if (!point.spoke) return {member, middle};
     const auto [up, down] = *point.spoke;
     for (const std::size_t link : std::set{up, down}) ++times_drawn_[link];
-    return {member, middle, both_ways(links_[up].figures, links_[down].figures), links_[up].id};
+    Edge edge{member, middle, both_ways(links_[up].figures, links_[down].figures), links_[up].id};
+    edge.set_bandwidths({{links_[up].figures.bandwidth, links_[down].figures.bandwidth}});
+    return edge;
   }
 
   // A route crosses the backbone once, so each member is half of it away from the switch.
@@ -94,10 +98,12 @@ class Wirer {
       Edge& edge = sketch_.edges.emplace_back(spoke_edge(member, zone.point));
       if (platform_.points[member].spoke) offered += static_cast<double>(edge.figures.bandwidth.per_second);
       edge.figures = in_series(edge.figures, half);
+      if (const auto ways = std::exchange(edge.bandwidths, std::nullopt))
+        edge.set_bandwidths({{std::min((*ways)[0], half.bandwidth), std::min((*ways)[1], half.bandwidth)}});
     }
     if (!zone.backbone) return;
     ++times_drawn_[*zone.backbone];
-    if (offered > static_cast<double>(half.bandwidth.per_second)) note_hub(*zone.backbone);
+    if (offered > static_cast<double>(half.bandwidth.per_second)) share_at(zone.point, *zone.backbone);
   }
 
   void wire_plane(const Platform::Zone& zone) {
@@ -189,7 +195,7 @@ class Wirer {
       sketch_.edges.push_back(std::move(edge));
     }
     for (const std::size_t link : drawing.drawn_links) ++times_drawn_[link];
-    for (const std::size_t link : drawing.hubs) note_hub(link);
+    for (const auto& [link, vertex] : drawing.hubs) share_at(vertices[vertex], link);
   }
 
   const Platform& platform_;

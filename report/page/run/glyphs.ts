@@ -142,8 +142,12 @@ export function linkGlyph(link: Link, a: Place, b: Place, player: Player): Glyph
       const [use = 0, bits = 0, queued = 0] = meansAt(spans, player.time);
       return `from ${sender}: ${rate(bits)} (${percent(use)}), ${bytes(queued)} queued`;
     });
-    const { bandwidth, latency } = player.grid.linkAt(link, player.time);
-    const state = bandwidth === null ? "capacity not recorded" : `${rate(bandwidth)}, ${seconds(latency!)}`;
+    const { bandwidth, latency, backBandwidth, backLatency } = player.grid.linkAt(link, player.time);
+    const speeds = [
+      [bandwidth, latency],
+      [backBandwidth, backLatency],
+    ].map(([bits, delay]) => (bits === null ? "capacity not recorded" : `${rate(bits)}, ${seconds(delay!)}`));
+    const state = [...new Set(speeds)].join(", and back ");
     const down = player.grid.isLinkDown(link, player.time) ? ", down" : "";
     return [`${link.name}: ${state}${down}`, ...lines].join("\n");
   });

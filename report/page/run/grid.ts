@@ -31,7 +31,7 @@ export class Grid {
     return this.byName.get(name);
   }
 
-  /** The hosts and sites directly in a site. With none, the outermost sites and the routers. */
+  /** The hosts, sites and fabric's switches directly in a site. With none, the outermost sites and the routers. */
   members(site: GridNode | null): GridNode[] {
     return this.bySite.get(site && site.name) ?? [];
   }
@@ -59,7 +59,7 @@ export class Grid {
     return (this.stateAt(`link ${link.name}`, time) ?? link.up) === 0;
   }
 
-  linkAt(link: Link, time: number): Pick<LinkChange, "bandwidth" | "latency"> {
+  linkAt(link: Link, time: number): Omit<LinkChange, "link" | "time"> {
     const changes = this.linkChanges.get(link.name) ?? [];
     return changes[byTime.right(changes, time) - 1] ?? link;
   }

@@ -1,6 +1,7 @@
 // Places the grid's nodes. A closed site is one disc. An open one has its switch in the middle, its hosts in
-// rings around that, and its inner sites beyond. A force simulation places the outermost sites and the routers.
+// rings around that, and its inner sites and the other switches of its fabric beyond. A force simulation places the outermost sites and the routers.
 import type { SimulationNodeDatum } from "d3";
+import { grouped } from "../grouping";
 import { Grid, isHost } from "./grid";
 import type { GridNode } from "./records";
 
@@ -83,8 +84,13 @@ function arrangeAround(middle: Cluster, inner: Cluster[]): void {
 export class Layout {
   private readonly bodies: Body[];
   private readonly ties: { source: number; target: number }[];
+  /** The switch of each host. */
+  private readonly switches: Map<string, string>;
 
   constructor(private readonly grid: Grid) {
+    this.switches = new Map(
+      grid.records.links.filter((link) => link.kind === "lan").map((link) => [link.a, link.b]),
+    );
     this.bodies = grid.members(null).map((node) => ({ node, r: 0 }));
     const numbers = new Map(this.bodies.map((body, i) => [body.node, i]));
     const outermost = (name: string): number => numbers.get(grid.lineOf(name)[0])!;
@@ -167,9 +173,12 @@ export class Layout {
     let hosts = members.filter(isHost);
     if (hosts.length > MOST_HOSTS_DRAWN)
       hosts = hosts.sort((a, b) => b.use.length - a.use.length).slice(0, MOST_HOSTS_DRAWN);
+    const bySwitch = grouped(hosts, (host) => this.switches.get(host.name));
+    const around = (middle: GridNode): Cluster => hub(middle, bySwitch.get(middle.name) ?? []);
     const parts = [
-      hub(node, hosts),
-      ...members.filter((member) => !isHost(member)).map((site) => this.cluster(site, open)),
+      around(node),
+      ...members.filter((member) => member.kind === "router").map(around),
+      ...members.filter((member) => member.kind === "site").map((site) => this.cluster(site, open)),
     ];
     arrangeAround(parts[0], parts.slice(1));
     const { x, y, r } = d3.packEnclose(parts);

@@ -25,7 +25,7 @@ export function momentsOf(records: Records, scope: Scope): { all: Moment[]; main
   const { run } = records;
   const links = new Set(records.links.filter((link) => scope.hasLink(link)).map((link) => link.name));
   const ofGrid = records.events
-    .filter((event) => (event.kind === "link" ? links : scope.hosts).has(event.target))
+    .filter((event) => (event.kind === "link" ? links.has(event.target) : scope.hasNode(event.target)))
     .map((event) => ({ time: event.time, text: `${event.kind} ${event.target}: ${event.change}` }));
   ofGrid.push({ time: run.end, text: `the run ends: ${run.status}` });
   const all = [...ofGrid];

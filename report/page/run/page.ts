@@ -1,5 +1,6 @@
 // A run's page.
 import { html } from "../dom";
+import { blockedTraffic } from "./blocked";
 import { controls } from "./controls";
 import { jobsInSum, outcome, provenance } from "./facts";
 import { Grid } from "./grid";
@@ -15,7 +16,13 @@ export function showRun(main: HTMLElement, records: Records): void {
   // A failure is what the reader has come for.
   if (records.run.status !== "ok") player.seek(player.end);
   const moving = html("div", {}, controls(player));
-  main.append(...outcome(records), moving, ...jobsInSum(player), ...provenance(records));
+  main.append(
+    ...outcome(records),
+    moving,
+    ...blockedTraffic(records.blocked),
+    ...jobsInSum(player),
+    ...provenance(records),
+  );
   showMap(moving, player);
   showTimeline(moving, player);
   showUsage(moving, player);

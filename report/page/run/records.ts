@@ -12,11 +12,13 @@ export interface GridNode {
 
 export interface Link {
   name: string;
-  kind: "lan" | "uplink" | "declared";
+  kind: "lan" | "uplink" | "declared" | "fabric" | "backplane";
   a: string;
   b: string;
   bandwidth: number;
   latency: number;
+  backBandwidth: number;
+  backLatency: number;
   queue: number;
   up: number;
   /** From a, and from b: the share in use, bits per second, queued bytes, and drops. */
@@ -66,7 +68,7 @@ export interface Connection {
 
 export interface GridEvent {
   time: number;
-  kind: "link" | "host";
+  kind: "link" | "host" | "site";
   target: string;
   change: string;
   up: number | null;
@@ -78,6 +80,20 @@ export interface LinkChange {
   time: number;
   bandwidth: number | null;
   latency: number | null;
+  backBandwidth: number | null;
+  backLatency: number | null;
+}
+
+export interface Blocked {
+  place: string;
+  reason: "firewall" | "nat" | "no state" | "host filter";
+  protocol: string;
+  source: string;
+  destination: string;
+  port: number | null;
+  first: number;
+  last: number;
+  packets: number;
 }
 
 export interface Records {
@@ -117,6 +133,7 @@ export interface Records {
   links: Link[];
   events: GridEvent[];
   linkChanges: LinkChange[];
+  blocked: Blocked[];
   /** In the order of their ids. */
   jobs: Job[];
   processes: Process[];

@@ -21,8 +21,7 @@ constexpr const char* kReboot = "reboot";
 
 /// Init's end of the socket.
 constexpr int kSocket = 3;
-// What init holds for the worker: the other end, and an Internet socket.
+/// The other end, which init holds for the worker.
 constexpr int kWorkersEnd = 8;
-constexpr int kInterfaceSocket = 9;
 
 }  // namespace vgrid::launch

@@ -49,8 +49,7 @@ void clear_memory(const Fd& runtime_entries) {
 int main() {
   prctl(PR_SET_NAME, "init");
   std::signal(SIGCHLD, SIG_IGN);
-  for (const int held : {vgrid::launch::kWorkersEnd, vgrid::launch::kInterfaceSocket})
-    fcntl(held, F_SETFD, FD_CLOEXEC);
+  fcntl(vgrid::launch::kWorkersEnd, F_SETFD, FD_CLOEXEC);
   try {
     while (const auto message = vgrid::receive_message(vgrid::launch::kSocket)) {
       if (message->text == vgrid::launch::kReboot) {

@@ -32,8 +32,8 @@ void reset_process() {
   constexpr int kOwnProcess = 1;
   syscall(SYS_ioprio_set, kOwnProcess, 0, 0);
   prctl(PR_SET_TIMERSLACK, 50'000);
-  // A host's interfaces carry nothing, so a change to them, or to its routes or filters, would have no
-  // effect. Without this capability such a change fails.
+  // The kernel's interfaces carry nothing. Without this capability, a change to them that vgrid does not take
+  // over fails, and is not accepted with no effect.
   checked(prctl(PR_CAPBSET_DROP, CAP_NET_ADMIN), "drop a capability");
   const sched_param priority{};
   sched_setscheduler(0, SCHED_BATCH, &priority);
@@ -60,10 +60,7 @@ void become_init(const Experiment& experiment, HostId host, const FileView& view
   try {
     const Node& node = experiment.grid.node_of(host);
     checked(sethostname(node.name.data(), node.name.size()), "name a host");
-    {
-      const Fd inquirer = enter_new_network(node.address, experiment.grid.mtu_of(host));
-      checked(dup2(inquirer.get(), launch::kInterfaceSocket), "keep a socket");
-    }
+    enter_new_network(node.address, experiment.grid.mtu_of(host));
     view.enter(host);
     reset_process();
     // Whether a fault finds a huge page depends on the machine, and the memory limit would then kill sooner.

@@ -9,13 +9,13 @@
 #include <net/if.h>
 #include <netinet/in.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <unistd.h>
 
 #include <memory>
 
 #include "core/errors.h"
+#include "core/fd.h"
 
 namespace vgrid::setup {
 namespace {
@@ -59,7 +59,7 @@ class Netlink {
 void make_veth(Netlink& outside, Ipv4 address, Bytes mtu) {
   const Fd inside(
       checked(open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC), "find a host's network namespace"));
-  // `ip link` shows the index of the other end, so that must not depend on the order in which hosts start.
+  // /sys shows the index of the other end, so that must not depend on the order in which hosts start.
   const auto outer_index = static_cast<int>(address.bits);
   nlmsghdr* message =
       outside.begin(RTM_NEWLINK, NLM_F_CREATE | NLM_F_EXCL,
@@ -85,35 +85,16 @@ void make_veth(Netlink& outside, Ipv4 address, Bytes mtu) {
   outside.finish(message, "make a veth interface");
 }
 
-// The kernel notes that a link runs some time after it comes up. MPI passes over one that does not.
-void await_carrier(const Fd& socket) {
-  ifreq request{{"eth0"}};
-  for (int tries = 0; tries < 20000; ++tries) {
-    checked(ioctl(socket.get(), SIOCGIFFLAGS, &request), "read eth0's state");
-    if (request.ifr_flags & IFF_RUNNING) return;
-    usleep(100);
-  }
-}
-
 }  // namespace
 
-Fd enter_new_network(Ipv4 address, Bytes mtu) {
+void enter_new_network(Ipv4 address, Bytes mtu) {
   Netlink outside;
   checked(unshare(CLONE_NEWNET), "make a network namespace (see user.max_net_namespaces)");
   keep_ipv6_off_new_interfaces();
   Netlink inside;
   make_veth(outside, address, mtu);
-  nlmsghdr* message =
-      inside.begin(RTM_NEWADDR, NLM_F_CREATE,
-                   ifaddrmsg{.ifa_family = AF_INET, .ifa_prefixlen = 8, .ifa_index = kEthernetIndex});
-  mnl_attr_put_u32(message, IFA_LOCAL, htonl(address.bits));
-  mnl_attr_put_u32(message, IFA_BROADCAST, htonl(address.bits | 0xffffff));
-  inside.finish(message, "give eth0 its address");
   inside.bring_up(kLoopbackIndex);
   inside.bring_up(kEthernetIndex);
-  Fd inquirer(checked(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket"));
-  await_carrier(inquirer);
-  return inquirer;
 }
 
 // This setting belongs to the namespace. A kernel without IPv6 does not have it. It is set through a new

@@ -33,9 +33,14 @@ void write_settings_files(const Experiment& experiment, HostId host, const std::
   if (!std::filesystem::exists("/etc/passwd")) replace("/etc/passwd", "root:x:0:0:root:/root:/bin/sh\n");
   if (!std::filesystem::exists("/etc/group")) replace("/etc/group", "root:x:0:\n");
   replace("/etc/hostname", node.name + "\n");
-  replace("/etc/hosts",
-          fmt::format("127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n{} {} {}\n",
-                      node.address.text(), node.name, node.name.substr(0, node.name.find('.'))));
+  std::string hosts = "127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n";
+  for (const IpAddress address : {IpAddress(node.address), ipv6_of(node.address)}) {
+    if (speaks(node.ip, address))
+      hosts += fmt::format("{} {} {}\n", address.text(), node.name, node.name.substr(0, node.name.find('.')));
+  }
+  replace("/etc/hosts", hosts);
+  // Without this, the C library would take only the first line for a name.
+  if (node.ip == IpVersions::dual) replace("/etc/host.conf", "multi on\n");
   // Not every resolver takes "search ." for an empty list.
   replace("/etc/resolv.conf", fmt::format("nameserver {}\nsearch {}\n", kNameServer.text(),
                                           experiment.grid.name_of(experiment.grid[host].site)));

@@ -64,7 +64,7 @@ void NameRelay::pass_query() const {
 }
 
 void NameRelay::pass_answer(const AgentMessage& answer) const {
-  const sockaddr asker = address_of(kLoopback, answer.id);
+  const sockaddr asker = address_of(kLoopback.v4(), answer.id);
   sendto(socket_.get(), answer.bytes.data(), answer.bytes.size(), MSG_DONTWAIT, &asker, sizeof asker);
 }
 

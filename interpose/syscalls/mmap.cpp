@@ -1,0 +1,38 @@
+// Mapping memory, where that is not just the kernel's business.
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "interpose/net/packet_socket.h"
+#include "interpose/syscalls/handlers.h"
+#include "interpose/task/blocking.h"
+#include "interpose/task/thread.h"
+#include "interpose/trace/injection.h"
+
+namespace vgrid::calls {
+namespace {
+
+// The kernel cannot map a stand-in, so the guest is made to map the ring's file, which it gets for that
+// moment.
+Outcome map_ring(Call& call, const PacketRing& ring, SeccompListener& listener, TraceeWaiter& waiter) {
+  const int number = call.give(ring.file(), true);
+  if (number < 0) return Outcome::answer(number);
+  return with_result([number, &listener, &waiter](Call& done, long failure) {
+    auto arguments = done.request().arguments;
+    arguments[3] &= ~MAP_LOCKED;
+    arguments[4] = number;
+    const auto result = inject_call(done.thread().tracee, listener, waiter, SYS_mmap, arguments);
+    if (result) inject_call(done.thread().tracee, listener, waiter, SYS_close, {arguments[4]});
+    return result.value_or(failure);
+  });
+}
+
+}  // namespace
+
+Outcome mmap(Call& call, SeccompListener& listener, TraceeWaiter& waiter) {
+  const GuestFile* file = call.word(3) & MAP_ANONYMOUS ? nullptr : call.find_file(call.integer(4));
+  if (const auto* socket = file ? dynamic_cast<PacketSocket*>(file->stand_in.get()) : nullptr)
+    return socket->ring() ? map_ring(call, *socket->ring(), listener, waiter) : Outcome::fail(EINVAL);
+  return call.word(3) & MAP_LOCKED ? map_locked(call, listener, waiter) : Outcome::pass();
+}
+
+}  // namespace vgrid::calls
