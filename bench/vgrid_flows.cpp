@@ -30,7 +30,9 @@ Experiment make_grid(int hosts_in_site) {
 
 struct Receivers : TransportUser {
   Admission admit(const FourTuple&) override { return {Admission::Verdict::accept}; }
-  bool deliver(const IpPacket&) override { return false; }
+  bool deliver(const IpPacket&, Interface) override { return false; }
+  bool has_raw_tcp_socket() const override { return false; }
+  bool has_joined(IpAddress, Interface) const override { return false; }
   void accept(const FourTuple& ends, std::unique_ptr<Stream> stream) override {
     const auto read = [this, ends, &open = *streams.emplace_back(std::move(stream))] {
       for (std::size_t size; (size = open.received().size()) > 0; open.note_read(size)) {

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/path_obstacles.h"
 #include "cli/worker_map.h"
+#include "coordinator/sync/partitioner.h"
 #include "core/errors.h"
 #include "core/quantity.h"
 #include "core/text.h"
@@ -183,8 +184,11 @@ int check_command(const ExperimentArguments& arguments, const WorkerArguments& w
   const Experiment experiment = arguments.load();
   const auto path = asked.ends.empty() ? std::nullopt : std::optional(find_path(experiment, asked));
   std::optional<WorkerMap> map;
-  if (workers.count || workers.hostfile)
+  if (workers.count || workers.hostfile) {
     map.emplace(experiment, cluster::host_list_of(workers.count, workers.hostfile));
+  } else if (workers.is_automatic) {
+    map.emplace(experiment, cluster::HostList{useful_workers(experiment)});
+  }
   if (as_json) {
     print_json(experiment, path, map);
   } else if (path) {

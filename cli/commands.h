@@ -25,6 +25,8 @@ struct ExperimentArguments {
 
 struct WorkerArguments {
   std::optional<std::int64_t> count;
+  /// In place of a count.
+  bool is_automatic = false;
   std::optional<std::string> hostfile;
 };
 

@@ -21,7 +21,15 @@ void add_file(CLI::App& command, ExperimentArguments& arguments) {
 }
 
 void add_workers(CLI::App& command, WorkerArguments& arguments) {
-  command.add_option("--workers", arguments.count, "Spread the grid over this many workers")->type_name("N");
+  const auto take_count = [&arguments](const std::string& text) {
+    arguments.is_automatic = lower_case(text) == "auto";
+    if (!arguments.is_automatic && !CLI::detail::lexical_cast(text, arguments.count))
+      throw CLI::ValidationError("--workers", "must be a number, or auto");
+  };
+  command
+      .add_option_function<std::string>("--workers", take_count,
+                                        "Spread the grid over this many workers, or auto")
+      ->type_name("N");
   command.add_option("--hostfile", arguments.hostfile, "The machines for the workers, each as NAME slots=N")
       ->type_name("FILE");
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "cli/commands.h"
 #include "cli/status_line.h"
@@ -19,6 +20,7 @@
 #include "grid/link_names.h"
 #include "report/database.h"
 #include "report/pages.h"
+#include "report/real_time.h"
 #include "report/spare_room.h"
 #include "report/summary.h"
 
@@ -38,7 +40,25 @@ struct Finished {
   RunReport report;
   std::optional<ResultsFolder> folder;
   std::vector<MetricValue> metrics;
+  /// Unset if nothing was recorded.
+  std::optional<RealTimeUse> real_time;
 };
+
+RealTimeUse real_time_of(const Experiment& experiment, const RunReport& report, const Records& records) {
+  RealTimeUse use{.has_packet_model = experiment.network == NetworkModel::packet};
+  for (const auto& [number, worker] : records.workers) {
+    use.guests += worker.guests_cpu_time;
+    use.own += worker.own_cpu_time;
+    use.all += worker.wall_time;
+    use.events += worker.events;
+    use.turns += worker.turns;
+  }
+  for (const WorkerReport& worker : report.workers) use.waiting += worker.waiting;
+  const auto is_elsewhere = [&](const Instance& one) { return one.host != report.instances.front().host; };
+  use.could_use_more_workers = report.workers.empty() && std::thread::hardware_concurrency() > 1 &&
+                               std::ranges::any_of(report.instances, is_elsewhere);
+  return use;
+}
 
 std::vector<LinkId> links_to_capture(const Experiment& experiment, const std::vector<std::string>& names) {
   if (names.empty()) return {};
@@ -129,6 +149,7 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
   const RunOutcome outcome{experiment, *folder, run.report, recorder, run.metrics};
   write_summary(outcome);
   if (arguments.without_records) return run;
+  run.real_time = real_time_of(experiment, run.report, recorder.records);
   try {
     write_database(outcome);
     write_run_page(folder->path());
@@ -180,7 +201,7 @@ void drop_jobs(Experiment& experiment) {
 }  // namespace
 
 int run_command(const RunArguments& arguments) {
-  const cluster::HostList host_list =
+  cluster::HostList host_list =
       cluster::actual_host_list(arguments.workers.count, arguments.workers.hostfile);
   if (host_list.rank > 0) cluster::become_rank();
   std::optional<cluster::Cluster> cluster;
@@ -188,6 +209,8 @@ int run_command(const RunArguments& arguments) {
   if (host_list.rank) cluster.emplace(host_list);
   Experiment experiment = arguments.experiment.load();
   arguments.experiment.require_jobs(experiment);
+  if (arguments.workers.is_automatic && !host_list.needs_mpi())
+    host_list.workers = useful_workers(experiment);
   std::optional<Spread> spread;
   if (host_list.needs_mpi()) {
     Partition partition = partition_grid(experiment, host_list.workers);
@@ -196,8 +219,9 @@ int run_command(const RunArguments& arguments) {
   }
   const Finished run = carry_out(experiment, arguments, false, spread ? &*spread : nullptr);
   if (!arguments.quiet) {
-    fmt::print("{}\n{}{}{}: {:.6f} s of virtual time in {:.2f} s. Results are in {}\n",
-               job_table(experiment, run.report), metrics_text(run.metrics), uncertainty_text(run.report),
+    fmt::print("{}\n{}{}{}{}: {:.6f} s of virtual time in {:.2f} s. Results are in {}\n",
+               job_table(experiment, run.report), metrics_text(run.metrics),
+               run.real_time ? real_time_text(*run.real_time) : "", uncertainty_text(run.report),
                to_text(run.report.status), to_seconds(run.report.end), to_seconds(run.report.wall_time),
                run.folder->path().string());
   }

@@ -55,6 +55,8 @@ struct WorkerReport {
   Duration running{};
   Duration waiting{};
   std::uint64_t windows = 0;
+  /// Those that it has sent to other workers.
+  std::uint64_t messages = 0;
 };
 
 struct RunReport {

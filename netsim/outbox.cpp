@@ -14,10 +14,7 @@ NodeId first_node(const Share& share) {
 }  // namespace
 
 Outbox::Outbox(EventQueue& events, Share share)
-    : events_(events),
-      share_(std::move(share)),
-      speaker_(owner_of(first_node(share_))),
-      remote_events_(share_.partition.workers) {}
+    : events_(events), share_(std::move(share)), speaker_(owner_of(first_node(share_))) {}
 
 void Outbox::post(NodeId from, NodeId to, Instant arrival, std::string bytes) {
   add(share_.partition.worker_of(to),
@@ -30,7 +27,7 @@ void Outbox::post_to_all(const std::string& bytes) {
 }
 
 void Outbox::add_for_all(const EventQueue::Key& key, const std::string& bytes) {
-  for (std::size_t worker = 0; worker < remote_events_.size(); ++worker) {
+  for (std::size_t worker = 0; worker < share_.partition.workers; ++worker) {
     if (worker != share_.worker) add(worker, {key, Owner::coordinator, bytes});
   }
 }
@@ -40,9 +37,9 @@ void Outbox::add(std::size_t worker, RemoteEvent remote) {
   remote_events_[worker].push_back(std::move(remote));
 }
 
-std::vector<std::vector<RemoteEvent>> Outbox::take() {
+std::map<std::size_t, std::vector<RemoteEvent>> Outbox::take() {
   earliest_ = kNever;
-  return std::exchange(remote_events_, std::vector<std::vector<RemoteEvent>>(remote_events_.size()));
+  return std::exchange(remote_events_, {});
 }
 
 }  // namespace vgrid

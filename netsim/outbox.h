@@ -1,6 +1,7 @@
 // What one worker's part of the network sends to the others', until the end of the window.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "core/event_queue.h"
@@ -34,8 +35,8 @@ class Outbox {
 
   /// When the first of the waiting remote events is due.
   Instant earliest() const { return earliest_; }
-  /// By worker.
-  std::vector<std::vector<RemoteEvent>> take();
+  /// For each worker that is to get any.
+  std::map<std::size_t, std::vector<RemoteEvent>> take();
 
  private:
   void add_for_all(const EventQueue::Key& key, const std::string& bytes);
@@ -45,7 +46,7 @@ class Outbox {
   Share share_;
   /// Makes the events that no node does, as no other worker can use its count.
   Owner speaker_;
-  std::vector<std::vector<RemoteEvent>> remote_events_;
+  std::map<std::size_t, std::vector<RemoteEvent>> remote_events_;
   Instant earliest_ = kNever;
 };
 

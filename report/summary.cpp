@@ -131,6 +131,7 @@ void write_summary(const RunOutcome& outcome) {
                                   {"hosts", worker.hosts},
                                   {"speed", worker.speed},
                                   {"rounds", worker.windows},
+                                  {"messages", worker.messages},
                                   {"wall_seconds", to_seconds(worker.running)},
                                   {"wait_seconds", to_seconds(worker.waiting)}});
   }

@@ -94,7 +94,8 @@ class Controller {
              entry.speed,
              final_report.effort.running,
              final_report.effort.waiting,
-             final_report.effort.windows};
+             final_report.effort.windows,
+             final_report.effort.messages};
     if (final_report.machine_failed) {
       halt(Status::failed, fmt::format("{}: {}", cluster_.title_of(worker), final_report.reason));
     } else if (is_interrupted()) {

@@ -9,7 +9,7 @@ VGRID_FIELDS(Share, partition, worker)
 VGRID_FIELDS(RunFolders, results, steps, sees_results, shared_refusal, is_shared_by_workers)
 VGRID_FIELDS(Uncertainty, short_turns, spins, disturbance, contention)
 VGRID_FIELDS(Usage, cpu_time, uncertain)
-VGRID_FIELDS(WorkerReport, machine, hosts, speed, running, waiting, windows)
+VGRID_FIELDS(WorkerReport, machine, hosts, speed, running, waiting, windows, messages)
 
 namespace cluster {
 

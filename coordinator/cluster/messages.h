@@ -29,7 +29,8 @@ enum class MessageType {
   final_report,
   // Between ranks.
   controller_heartbeat,
-  window,
+  reduction,
+  remote_events,
 };
 
 constexpr bool is_for_controller(MessageType type) {

@@ -1,6 +1,7 @@
 #include "coordinator/sync/partitioner.h"
 
 #include <fmt/format.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <cmath>
@@ -247,6 +248,14 @@ std::vector<std::uint64_t> node_loads(const Experiment& experiment) {
     for (const HostId host : task.hosts) loads[index(experiment.grid[host].node)] += task.count;
   }
   return loads;
+}
+
+std::size_t useful_workers(const Experiment& experiment) {
+  cpu_set_t cores;
+  std::size_t most = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  for (const Site& site : experiment.grid.sites) most = std::max(most, site.worker.value_or(0) + 1);
+  const std::vector<std::uint32_t> owners = partition_grid(experiment, most).owners;
+  return owners.empty() ? 1 : std::ranges::max(owners) + 1;
 }
 
 Partition partition_grid(const Experiment& experiment, std::size_t workers) {

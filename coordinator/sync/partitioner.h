@@ -13,6 +13,9 @@ namespace vgrid {
 /// Throws InputError if the sites' pins cannot be kept.
 Partition partition_grid(const Experiment& experiment, std::size_t workers);
 
+/// As many as the partitioner would give work to, out of one for each core that this process may use.
+std::size_t useful_workers(const Experiment& experiment);
+
 /// By node.
 std::vector<std::uint64_t> node_loads(const Experiment& experiment);
 

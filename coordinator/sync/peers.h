@@ -1,16 +1,23 @@
 // How a worker reaches the other workers of its run. cluster/ does that with MPI, and unit tests have a fake.
 #pragma once
 
+#include <functional>
 #include <string>
-#include <vector>
 
 namespace vgrid {
 
 class Peers {
  public:
+  /// Messages keep their order between two workers on one channel.
+  enum class Channel { reduction, events };
+  /// Is called during a wait. Returns whether it found something to do.
+  using Meanwhile = std::function<bool()>;
+
   virtual ~Peers() = default;
-  /// Gives each worker its message, and returns theirs. A worker's own place is empty both ways.
-  virtual std::vector<std::string> exchange(std::vector<std::string> messages) = 0;
+  virtual void send(std::size_t worker, Channel channel, std::string bytes) = 0;
+  virtual std::string receive(std::size_t worker, Channel channel, const Meanwhile& meanwhile) = 0;
+  /// Returns once all that was sent is on its way.
+  virtual void end_exchange() = 0;
 };
 
 }  // namespace vgrid

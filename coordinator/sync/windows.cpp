@@ -4,23 +4,14 @@
 
 namespace vgrid {
 
-struct WindowMessage {
-  NextEventReport report;
-  /// Of all that the sender has sent, to whomever.
-  Instant earliest_sent;
-  std::vector<JobEvent> job_events;
-  std::optional<Instant> retry_locks_at;
-  std::vector<JobConnection> connections;
-  std::vector<RemoteEvent> remote_events;
-};
-
 VGRID_FIELDS(NextEventReport, next, last_activity, is_quiet, last_progress, has_repeated_timeouts,
              has_spinning_thread, now)
 VGRID_FIELDS(JobConnection, server, ends, job)
 VGRID_FIELDS(JobEvent, at, instance, failure)
 VGRID_FIELDS(EventQueue::Key, time, maker, number)
 VGRID_FIELDS(RemoteEvent, key, owner, bytes)
-VGRID_FIELDS(WindowMessage, report, earliest_sent, job_events, retry_locks_at, connections, remote_events)
+VGRID_FIELDS(WindowSummary::News, job_events, retry_locks_at, connections, receivers)
+VGRID_FIELDS(WindowSummary, report, next_worker, second_next, earliest_sent, news)
 
 void Windows::send(const JobEvent& event, Instant effect) {
   job_events_.push_back(event);
@@ -36,47 +27,65 @@ void Windows::note_lock_releases() {
   earliest_effect_ = std::min(earliest_effect_, *retry_locks_at_);
 }
 
-NextEventReport Windows::exchange(const NextEventReport& own) {
+WindowSummary Windows::send_own(const NextEventReport& own) {
   note_lock_releases();
   const std::size_t self = outbox_.share().worker;
-  WindowMessage message{own, earliest_sent(), std::exchange(job_events_, {}),
-                        std::exchange(retry_locks_at_, {}), worker_.jobs.take_remote()};
-  message.report.is_quiet = own.is_quiet && message.job_events.empty();
+  WindowSummary summary{.report = own, .next_worker = self, .earliest_sent = earliest_sent()};
+  WindowSummary::News news{std::exchange(job_events_, {}), std::exchange(retry_locks_at_, {}),
+                           worker_.jobs.take_remote()};
+  summary.report.is_quiet = own.is_quiet && news.job_events.empty();
   earliest_effect_ = kNever;
-  std::vector<std::string> messages;
-  for (std::vector<RemoteEvent>& remote_events : outbox_.take()) {
-    message.remote_events = std::move(remote_events);
-    messages.push_back(messages.size() == self ? "" : pack(message));
-  }
+  for (const auto& [receiver, remote_events] : outbox_.take())
+    peers_.send(news.receivers.emplace_back(receiver), Peers::Channel::events, pack(remote_events));
+  if (!news.job_events.empty() || news.retry_locks_at || !news.connections.empty() || !news.receivers.empty())
+    summary.news[self] = std::move(news);
+  return summary;
+}
 
-  NextEventReport all = message.report;
-  others_next_ = message.earliest_sent;
-  for (std::string& bytes : peers_.exchange(std::move(messages))) {
-    if (bytes.empty()) continue;
-    message = unpack<WindowMessage>(std::move(bytes));
-    others_next_ = std::min({others_next_, message.report.next, message.earliest_sent});
-    all.last_activity = std::max(all.last_activity, message.report.last_activity);
-    all.last_progress = std::max(all.last_progress, message.report.last_progress);
-    all.now = std::max(all.now, message.report.now);
-    all.has_repeated_timeouts |= message.report.has_repeated_timeouts;
-    all.has_spinning_thread |= message.report.has_spinning_thread;
-    all.is_quiet = all.is_quiet && message.report.is_quiet;
-    for (const JobEvent& event : message.job_events) receivers_.job_event(event);
-    for (const JobConnection& connection : message.connections) {
-      if (worker_.jobs.is_here(connection.server)) worker_.jobs.add(connection);
-    }
-    for (RemoteEvent& remote : message.remote_events) {
+std::string Windows::receive(std::size_t sender, Peers::Channel channel) {
+  return peers_.receive(sender, channel, [this] { return worker_.use_idle_time(); });
+}
+
+// By dissemination (Hensgen and others, 1988): each step doubles the number of workers that one has heard of.
+void Windows::reduce(WindowSummary& summary) {
+  const std::size_t self = outbox_.share().worker;
+  const std::size_t count = outbox_.share().partition.workers;
+  for (std::size_t distance = 1; distance < count; distance *= 2) {
+    peers_.send((self + distance) % count, Peers::Channel::reduction, pack(summary));
+    summary.merge(
+        unpack<WindowSummary>(receive((self + count - distance) % count, Peers::Channel::reduction)));
+  }
+}
+
+void Windows::take(std::size_t sender, const WindowSummary::News& news) {
+  for (const JobEvent& event : news.job_events) receivers_.job_event(event);
+  for (const JobConnection& connection : news.connections) {
+    if (worker_.jobs.is_here(connection.server)) worker_.jobs.add(connection);
+  }
+  if (std::ranges::binary_search(news.receivers, outbox_.share().worker)) {
+    for (RemoteEvent& remote : unpack<std::vector<RemoteEvent>>(receive(sender, Peers::Channel::events))) {
       worker_.events.insert(remote.key, remote.owner, [this, bytes = std::move(remote.bytes)]() mutable {
         receivers_.network(std::move(bytes));
       });
     }
-    if (message.retry_locks_at)
-      worker_.events.schedule(*message.retry_locks_at, Owner::coordinator,
-                              [this] { worker_.lock_waiters.wake_all(); });
   }
-  all.next = std::min(own.next, others_next_);
-  window_end_ = later(all.next, outbox_.share().partition.lookahead);
-  return all;
+  if (news.retry_locks_at)
+    worker_.events.schedule(*news.retry_locks_at, Owner::coordinator,
+                            [this] { worker_.lock_waiters.wake_all(); });
+}
+
+NextEventReport Windows::exchange(const NextEventReport& own) {
+  const std::size_t self = outbox_.share().worker;
+  WindowSummary all = send_own(own);
+  reduce(all);
+  for (const auto& [sender, news] : all.news) {
+    if (sender != self) take(sender, news);
+  }
+  peers_.end_exchange();
+  others_next_ = all.next_beside(self);
+  all.report.next = std::min(own.next, others_next_);
+  window_end_ = later(all.report.next, outbox_.share().partition.lookahead);
+  return all.report;
 }
 
 // One more lookahead would be safe too. But two busy workers would then get windows that do not overlap, and

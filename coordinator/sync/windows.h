@@ -2,33 +2,18 @@
 //
 // A real process cannot be rolled back, so no worker may pass a time before it has heard all that the others
 // can make happen by then. So time passes in windows, as in conservative parallel simulation. Between two
-// windows, all workers trade their remote events and job events, and tell when their next event is. Then all
-// go on to one lookahead past the earliest. A worker that is alone in having work goes on until another has
-// some, or until something that it has sent arrives.
+// windows, each worker sends its remote events straight to those that they are for, and one reduction tells
+// all of them the job events and the earliest next event. Then all go on to one lookahead past the earliest.
+// A worker that is alone in having work goes on until another has some, or until something that it has sent
+// arrives.
 #pragma once
 
-#include "coordinator/jobs/dependency_tracker.h"
 #include "coordinator/sync/peers.h"
+#include "coordinator/sync/window_summary.h"
 #include "interpose/task/worker.h"
 #include "netsim/outbox.h"
 
 namespace vgrid {
-
-/// What decides whether a run goes on.
-struct NextEventReport {
-  Instant next = kNever;
-  /// The last turn, or the last new step of the script.
-  Instant last_activity{};
-  /// Whether only repeating things are still to come.
-  bool is_quiet = true;
-  /// When a guest last ran, or a job last changed. A deadlock is dated to it.
-  Instant last_progress{};
-  /// Timeouts that have led only to the next do not count against `is_quiet`.
-  bool has_repeated_timeouts = false;
-  bool has_spinning_thread = false;
-  /// The time that the furthest worker has reached.
-  Instant now{};
-};
 
 class Windows {
  public:
@@ -60,6 +45,11 @@ class Windows {
  private:
   Instant earliest_sent() const { return std::min(outbox_.earliest(), earliest_effect_); }
   void note_lock_releases();
+  /// Sends the remote events, and returns this worker's part of the summary.
+  WindowSummary send_own(const NextEventReport& own);
+  void reduce(WindowSummary& summary);
+  void take(std::size_t sender, const WindowSummary::News& news);
+  std::string receive(std::size_t sender, Peers::Channel channel);
 
   Peers& peers_;
   Worker& worker_;

@@ -126,11 +126,16 @@ void ProcessLifecycle::thread_exited(Thread& thread) {
   if (thread.maybe_signalled) parts_.signals.mark_pending(process);
 }
 
+// The kernel kills a thread's siblings all at once, and signals each death. So the search can stop at the
+// first that still lives.
 void ProcessLifecycle::collect_dead_siblings(const Thread& thread) {
-  for (const auto& sibling : std::vector(thread.process->threads)) {
-    if (sibling.get() == &thread || sibling->is_leader()) continue;
-    const auto stop = sibling->tracee.poll();
-    if (stop && stop->kind == Stop::Kind::died) remove(*sibling);
+  const auto& threads = thread.process->threads;
+  for (std::size_t place = threads.size(); place-- > 0;) {
+    Thread& sibling = *threads[place];
+    if (&sibling == &thread || sibling.is_leader()) continue;
+    const auto stop = sibling.tracee.poll();
+    if (!stop) return;
+    if (stop->kind == Stop::Kind::died) remove(sibling);
   }
 }
 

@@ -59,6 +59,11 @@ Duration Slices::longest_turn_for(const Thread& thread, Duration slice) const {
   return std::min({kSlices * slice, kLongestTurn, until_due(thread)});
 }
 
+Duration Slices::foreseen_slice(const Thread& thread) const {
+  const Duration slice = slice_for(thread);
+  return scaled(until_due(thread), host_.rate_of(thread)) > 3 * slice ? slice : 0s;
+}
+
 Duration Slices::slice_for(const Thread& thread) const {
   const CpuAccounting& accounting = host_.accounting_for(thread);
   if (!accounting.is_measured()) return accounting.slice({});

@@ -22,6 +22,8 @@ class Slices {
   /// Whether anything else on the host is due in a time that this thread could use up.
   bool is_contested(const Thread& thread) const;
   Duration slice_for(const Thread& thread) const;
+  /// For a thread that is paying for a slice: its next one, or zero if something may fall due before its end.
+  Duration foreseen_slice(const Thread& thread) const;
   /// How long a turn may go on through several slices in a row. Zero for a thread that gets only one.
   Duration longest_turn_for(const Thread& thread, Duration slice) const;
   /// Whether its slice is worth a SliceAlarm.

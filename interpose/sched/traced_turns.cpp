@@ -43,12 +43,17 @@ TurnResult TracedTurns::run(Thread& thread, Outcome& outcome, int cores_woken) {
   parts_.busy_waits.prepare_for(thread);
   if (!thread.held.at_entry()) parts_.busy_waits.set_debug_registers(thread);
   if (!terms.stops_at_once) prepare_measurement(thread, terms, is_brief);
-  return Turn(parts_, thread, outcome, terms).run();
+  if (!host_.worker.settings.has_peers) return Turn(parts_, thread, outcome, terms).run();
+  host_.worker.idle_work.erase(thread.tracee.tid());
+  TurnResult result = Turn(parts_, thread, outcome, terms).run();
+  run_ahead_.offer(thread, result);
+  return result;
 }
 
 void TracedTurns::prepare_measurement(Thread& thread, Turn::Terms& terms, bool is_brief) {
-  terms.has_alarm = (is_brief || parts_.slices.must_stop_on_time(thread, terms.slice)) &&
-                    thread.alarm.set(thread.tracee.tid(), terms.slice);
+  terms.has_alarm =
+      (is_brief || parts_.slices.must_stop_on_time(thread, terms.slice)) &&
+      thread.alarm.set(thread.tracee.tid(), std::max(terms.slice - thread.ran_ahead, kSliceAfterSpin));
   if (!terms.has_alarm) thread.alarm.clear();
   if (!parts_.core.overhead_meter) return;
   terms.longest = parts_.slices.longest_turn_for(thread, terms.slice);

@@ -1,6 +1,7 @@
 // Runs the turns of a host's real threads. It chooses each turn's slice, and prepares its measurement.
 #pragma once
 
+#include "interpose/sched/run_ahead.h"
 #include "interpose/sched/turn.h"
 
 namespace vgrid {
@@ -16,6 +17,7 @@ class TracedTurns : public TurnRunner {
 
   TurnParts& parts_;
   HostContext& host_;
+  RunAhead run_ahead_{parts_};
 };
 
 }  // namespace vgrid

@@ -41,7 +41,9 @@ Turn::Turn(TurnParts& parts, Thread& thread, Outcome& outcome, const Terms& term
                                      : Asked::no),
       expected_call_(std::exchange(thread.busy_wait.next_call, std::nullopt)),
       facts_{.overhead = terms.overhead, .calls = terms.calls} {
-  start_slice(started_);
+  const Duration ran_ahead = std::exchange(thread.ran_ahead, {});
+  process_.real_cpu_seen -= ran_ahead;
+  start_slice(started_ - std::min(ran_ahead, terms.slice));
   give_up_cycle_counter();
   // The thread may run as soon as it is released, so the fast path must be ready before.
   open_fast_path();

@@ -100,6 +100,8 @@ struct Thread : std::enable_shared_from_this<Thread> {
   /// Real CPU time since its last call or breakpoint, and the amount at which to look again whether it spins.
   Duration real_since_call{};
   Duration next_spin_check{};
+  /// The real CPU time of its next slice that it has had early, which that turn is charged.
+  Duration ran_ahead{};
   SliceAlarm alarm;
   SliceAlarm memory_alarm;
   /// It is in a ptrace stop between two of its own instructions, so vgrid may stop it once more to time that.

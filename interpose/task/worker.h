@@ -64,6 +64,13 @@ struct Worker {
     watcher.dispatch_if_touched();
   }
 
+  /// Does a piece of `idle_work`. Returns false if there is none.
+  bool use_idle_time() {
+    if (idle_work.empty()) return false;
+    if (!idle_work.begin()->second()) idle_work.erase(idle_work.begin());
+    return true;
+  }
+
   EventQueue& events;
   Recorder& recorder;
   const Settings settings;
@@ -75,6 +82,8 @@ struct Worker {
   JobTracker jobs;
   LockWaiters lock_waiters;
   Liveness liveness;
+  /// What threads can do while the worker waits for others, by their real ids. Each says whether it has more.
+  std::map<pid_t, std::function<bool()>> idle_work;
   /// The warnings that have been given, each with its program.
   std::set<std::pair<std::string, std::string>> warned;
   /// The run has ended and its services are being stopped, which the records leave out.

@@ -3,6 +3,7 @@
 #include <cpuid.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <utility>
 
 namespace vgrid {
 
@@ -15,6 +16,11 @@ bool Registers::repeat_interrupted_call() {
   repeat_call();
   store();
   return true;
+}
+
+void Registers::undo_call() {
+  values_.rip -= 2;
+  values_.rax = std::exchange(values_.orig_rax, -1);
 }
 
 void Registers::prepare_call(GuestPtr<char> site, int number, const std::array<std::uint64_t, 6>& arguments) {

@@ -55,6 +55,8 @@ class Registers {
   /// Makes the thread run a system call next, by the instruction at `site`.
   void prepare_call(GuestPtr<char> site, int number, const std::array<std::uint64_t, 6>& arguments);
 
+  /// At the start of a system call, goes back to the instruction that makes it.
+  void undo_call();
   /// After an `int3`, goes back to the instruction that it stands for.
   void undo_breakpoint() { --values_.rip; }
   void skip_bytes(std::size_t count) { values_.rip += count; }

@@ -54,10 +54,17 @@ std::optional<Stop> Tracee::poll() const { return kernel_->wait(tid_, WNOHANG); 
 
 Stop Tracee::wait() const { return *kernel_->wait(tid_, 0); }
 
-void Tracee::await_stop() const {
+void Tracee::resume_until_call() const { request(PTRACE_SYSCALL, 0, nullptr); }
+
+bool Tracee::has_stopped() const {
+  siginfo_t info{};
+  return waitid(P_PID, tid_, &info, WSTOPPED | WEXITED | WNOWAIT | WNOHANG | __WALL) < 0 || info.si_pid != 0;
+}
+
+std::optional<Stop> Tracee::await_stop() const {
   siginfo_t info{};
   TEMP_FAILURE_RETRY(waitid(P_PID, tid_, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL));
-  if (info.si_code == CLD_TRAPPED) poll();
+  return info.si_code == CLD_TRAPPED ? poll() : std::nullopt;
 }
 
 int Tracee::reap() const {

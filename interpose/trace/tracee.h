@@ -25,13 +25,17 @@ class Tracee {
   /// as the kernel's waits can tell.
   void interrupt() const;
   void resume(int signal = 0) const;
+  /// It stops with SIGTRAP as it begins its next system call.
+  void resume_until_call() const;
   /// Runs one instruction.
   Stop step() const;
 
   std::optional<Stop> poll() const;
   Stop wait() const;
   /// Waits until it stops. If it dies instead, that is left for `wait` or `poll` to find.
-  void await_stop() const;
+  std::optional<Stop> await_stop() const;
+  /// Whether it has stopped or died, which is left to be found too.
+  bool has_stopped() const;
   /// Waits for the thread's death, and returns its wait status.
   int reap() const;
 

@@ -119,7 +119,9 @@ def test_address_sanitizer_runs_and_finds_only_real_leaks(grid, cpu):
         check=True,
     )
     result = grid.on_one_host("/grid/input/leaky; echo $?; /grid/input/leaky leak; echo $?", cpu=cpu)
-    assert (result.out(), result.summary["warnings"]) == ("0\n1\n", [])
+    # Another test's workers may have taken the cores, which a measured run warns of.
+    warnings = [text for text in result.summary["warnings"] if "taken every core" not in text]
+    assert (result.out(), warnings) == ("0\n1\n", [])
     assert "byte(s) leaked" in result.out(kind="err") and "7 byte(s)" not in result.out(kind="err")
 
 

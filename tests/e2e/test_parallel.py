@@ -39,7 +39,10 @@ def time_over_native(desk, programs, command, cores, balance="", regions=REGIONS
     # On a machine whose speed wavers, the slowest of several cores is well behind one core at its best.
     slowest_share = f"{ROOT}/build/tests/guests/slowest_share {cores} {regions} {steps} {balance}"
     wavering = float(subprocess.check_output(slowest_share.split()))
-    return took / max(regions * length, min(took, wavering))
+    expected = max(regions * length, min(took, wavering))
+    # Among many threads the noisiest turn counts, and vgrid must then say that the time is uncertain.
+    declared = min(result.job()["uncertain_seconds"]["total"], 0.2 * expected) if cores > 2 else 0
+    return max(took - declared, min(took, expected)) / expected
 
 
 @pytest.mark.parametrize("balance", ["", "uneven"])

@@ -1,6 +1,7 @@
 """Several workers on one machine give the answers of one."""
 
 import json
+import math
 import os
 import signal
 import subprocess
@@ -58,6 +59,42 @@ def test_phold_is_the_same_through_loss_jitter_and_changes(grid):
     result = assert_same(grid, pinned(experiment), counts=[4])
     assert all(int(line.split()[0]) > 10 for line in result.out().splitlines())
     assert result.summary["lookahead_seconds"] == approx(300e-6 - 100e-6 * 3**0.5, abs=1e-9)
+
+
+@pytest.mark.parametrize("count", [3, 5])
+def test_any_number_of_workers_hear_of_each_other_in_few_messages(desk, count):
+    desk.add("phold")
+    job = {"hosts": "all", "run": f"/grid/input/phold {count} 1 2 0 0.05"}
+    result = assert_same(desk, pinned({**star(count, 1), "jobs": {"main": job}}), counts=[count])
+    # Those of the reduction, and one for the hub's worker from each that has sent a packet.
+    steps = math.ceil(math.log2(count))
+    for worker in result.summary["workers"][1:]:
+        assert steps * worker["rounds"] < worker["messages"] <= (steps + 1) * worker["rounds"]
+
+
+def test_a_slice_that_runs_early_loses_and_repeats_no_call_or_trap(grid):
+    grid.add("restless")
+    experiment = two_sites({"main": {"hosts": ["a1", "b1"], "run": ["/grid/input/restless"]}}, cpu="measured")
+    result = grid.run(pinned(experiment), "--workers", 2)
+    assert result.out().splitlines() == ["." * 40 + " 40 40 40 40"] * 2
+
+
+def test_a_slice_that_runs_early_is_charged_once(desk):
+    work = "awk 'BEGIN { for (i = 0; i < 2e7; ++i) sum += i }'"
+    experiment = pinned(two_sites({"main": {"hosts": ["a1", "b1"], "run": work}}, cpu="measured"))
+    result = desk.run(experiment, "--workers", 2)
+    ((used,),) = result.rows("SELECT sum(guest_cpu_seconds) FROM workers")
+    assert sum(job["end"] - job["start"] for job in result.summary["jobs"]) == approx(used, rel=0.1)
+
+
+def test_auto_takes_only_as_many_workers_as_have_work(desk):
+    one, two = (
+        desk.run(two_sites({"main": {"hosts": hosts, "run": "true"}}), "--workers", "auto")
+        for hosts in (["a1"], ["a1", "b1"])
+    )
+    assert "workers" not in one.summary
+    assert len(two.summary.get("workers", [None])) == min(2, len(os.sched_getaffinity(0)))
+    assert "a number, or auto" in desk.vgrid("run", "test.yaml", "--workers", "many").stderr
 
 
 def test_events_of_one_instant_keep_their_order(desk):

@@ -114,3 +114,10 @@ def test_a_deadlock_of_ranks_is_dated_to_their_last_work(desk, implementation):
     assert result.summary["status"] == "deadlock"
     assert result.stderr.count("ranks (pid") >= 2
     assert result.job()["cpu_seconds"] < result.summary["virtual_seconds"] < 1
+
+
+def test_open_mpi_tells_apart_hosts_of_one_short_name(desk):
+    job = {"hosts": "n.west", "after": "mpi", "user": "grid", "run": "mpirun -np 2 hostname"}
+    experiment = two_sites({"main": job}) | {"use": {"mpi": {"component": "mpi"}}}
+    experiment["sites"] = {"west": {"hosts": "n"}, "east": {"hosts": "n"}}
+    assert sorted(desk.run(experiment).out().split()) == ["n.east", "n.west"]

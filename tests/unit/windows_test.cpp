@@ -3,7 +3,8 @@
 
 #include <gtest/gtest.h>
 
-#include <barrier>
+#include <condition_variable>
+#include <list>
 #include <thread>
 
 #include "core/null_recorder.h"
@@ -19,12 +20,22 @@ struct WindowsTest : testing::Test {
     Side(WindowsTest& both, std::size_t number)
         : test(both), self(number), outbox(events, {{2, {0, 1}, kLatency}, number}) {}
 
-    std::vector<std::string> exchange(std::vector<std::string> messages) override {
-      test.sent[self] = messages[1 - self];
-      test.both_here.arrive_and_wait();
-      messages[1 - self] = test.sent[1 - self];
-      return messages;
+    void send(std::size_t worker, Channel channel, std::string bytes) override {
+      const std::lock_guard lock(test.mutex);
+      test.sent[{worker, channel}].push_back(std::move(bytes));
+      test.arrival.notify_all();
     }
+
+    std::string receive(std::size_t, Channel channel, const Meanwhile&) override {
+      std::unique_lock lock(test.mutex);
+      std::list<std::string>& queue = test.sent[{self, channel}];
+      test.arrival.wait(lock, [&] { return !queue.empty(); });
+      std::string bytes = std::move(queue.front());
+      queue.pop_front();
+      return bytes;
+    }
+
+    void end_exchange() override {}
 
     WindowsTest& test;
     std::size_t self;
@@ -54,8 +65,9 @@ struct WindowsTest : testing::Test {
     return all;
   }
 
-  std::barrier<> both_here{2};
-  std::array<std::string, 2> sent;
+  std::mutex mutex;
+  std::condition_variable arrival;
+  std::map<std::pair<std::size_t, Peers::Channel>, std::list<std::string>> sent;
   Side first{*this, 0};
   Side second{*this, 1};
 };
@@ -102,6 +114,23 @@ TEST_F(WindowsTest, AReleasedLockIsPassedOnOnlyOnceTheSharedFolderIsInUse) {
   exchange({}, {});
   second.worker.step();
   EXPECT_EQ(woken, Instant(2s + kLatency));
+}
+
+TEST(WindowSummary, KnowsTheEarliestOfTheOthersThoughPartsAreMergedTwice) {
+  std::array times{Instant{1s}, Instant{2s}, Instant{2s}, Instant{3s}, kNever};
+  do {
+    const auto part = [&](std::size_t worker) { return WindowSummary{{times.at(worker)}, worker}; };
+    WindowSummary all = part(0);
+    WindowSummary overlapping = part(3);
+    for (const std::size_t worker : {1, 2, 3}) all.merge(part(worker));
+    for (const std::size_t worker : {4, 0, 1}) overlapping.merge(part(worker));
+    all.merge(overlapping);
+    for (std::size_t worker = 0; worker < times.size(); ++worker) {
+      std::array others = times;
+      others.at(worker) = kNever;
+      EXPECT_EQ(all.next_beside(worker), std::ranges::min(others));
+    }
+  } while (std::ranges::next_permutation(times).found);
 }
 
 }  // namespace

@@ -25,9 +25,16 @@ constexpr int kMostMissedFromController = kMostMissedHeartbeats + 5;
 /// Also ends a guest's turn, and a wait in the kernel.
 void interrupt_run() { kill(getpid(), SIGINT); }
 
+void nap(Duration time) {
+  // Guests would inherit a lasting change of the timers' slack.
+  prctl(PR_SET_TIMERSLACK, 1);
+  std::this_thread::sleep_for(time);
+  prctl(PR_SET_TIMERSLACK, 0);
+}
+
 }  // namespace
 
-Messenger::Messenger(const std::string& socket_name) : windows_(world_.size()) {
+Messenger::Messenger(const std::string& socket_name) {
   if (world_.rank() == 0) control_ = ControlSocket::call(socket_name);
   std::thread([this] { send_heartbeats(); }).detach();
 }
@@ -87,8 +94,8 @@ bool Messenger::poll() {
 void Messenger::take(Message message) {
   if (is_for_controller(message.type)) {
     control_.value().send(message);
-  } else if (message.type == MessageType::window) {
-    windows_[message.rank].push_back(std::move(message.bytes));
+  } else if (message.type == MessageType::reduction || message.type == MessageType::remote_events) {
+    from_ranks_[{message.rank, message.type}].push_back(std::move(message.bytes));
   } else if (message.type == MessageType::controller_heartbeat) {
     missed_heartbeats_ = 0;
   } else if (message.type == MessageType::shutdown || message.type == MessageType::halt) {
@@ -99,7 +106,7 @@ void Messenger::take(Message message) {
   }
 }
 
-void Messenger::wait_until(const std::function<bool()>& holds) {
+void Messenger::wait_until(const std::function<bool()>& holds, const std::function<bool()>& meanwhile) {
   std::unique_lock lock(mutex_);
   for (auto since = RealClock::now();;) {
     if (poll()) since = RealClock::now();
@@ -107,11 +114,9 @@ void Messenger::wait_until(const std::function<bool()>& holds) {
     const Duration waited = RealClock::now() - since;
     if (waited < kLongestSpin) continue;
     const Duration longest = world_.is_receiving() ? kLongestNapInTransfer : kLongestNap;
+    const bool is_free = !world_.is_receiving() && !is_telling_ranks();
     lock.unlock();
-    // Guests would inherit a lasting change of the timers' slack.
-    prctl(PR_SET_TIMERSLACK, 1);
-    std::this_thread::sleep_for(std::clamp(waited / kWaitPerNap, kShortestNap, longest));
-    prctl(PR_SET_TIMERSLACK, 0);
+    if (!is_free || !meanwhile || !meanwhile()) nap(std::clamp(waited / kWaitPerNap, kShortestNap, longest));
     lock.lock();
   }
 }
@@ -128,28 +133,34 @@ Message Messenger::await_controller() {
   return message;
 }
 
-std::vector<std::string> Messenger::exchange(int first_rank, std::vector<std::string> messages) {
-  std::vector<int> awaited;
-  {
-    const std::lock_guard lock(mutex_);
-    for (int rank = first_rank; rank < world_.size(); ++rank) {
-      if (rank != world_.rank())
-        world_.send(
-            {awaited.emplace_back(rank), MessageType::window, std::move(messages[rank - first_rank])});
-    }
-  }
-  wait_until([&] {
+void Messenger::tell_rank(Message message) {
+  const std::lock_guard lock(mutex_);
+  world_.send(std::move(message));
+}
+
+std::string Messenger::await_rank(int rank, MessageType type, const std::function<bool()>& meanwhile) {
+  std::string bytes;
+  const auto has_come = [&] {
     throw_if_interrupted();
-    std::erase_if(awaited, [&](int rank) {
-      if (windows_[rank].empty()) return false;
-      messages[rank - first_rank] = std::move(windows_[rank].front());
-      windows_[rank].pop_front();
-      return true;
-    });
-    // A long message moves only while its sender polls.
-    return awaited.empty() && !world_.is_sending(MessageType::window);
+    std::deque<std::string>& arrived = from_ranks_[{rank, type}];
+    if (arrived.empty()) return false;
+    bytes = std::move(arrived.front());
+    arrived.pop_front();
+    return true;
+  };
+  wait_until(has_come, meanwhile);
+  return bytes;
+}
+
+bool Messenger::is_telling_ranks() const {
+  return world_.is_sending(MessageType::reduction) || world_.is_sending(MessageType::remote_events);
+}
+
+void Messenger::finish_telling_ranks() {
+  wait_until([this] {
+    throw_if_interrupted();
+    return !is_telling_ranks();
   });
-  return messages;
 }
 
 void Messenger::leave() {

@@ -3,6 +3,7 @@
 // A thread of its own keeps up the heartbeats, since one turn of a guest can take any time.
 #pragma once
 
+#include <map>
 #include <mutex>
 
 #include "coordinator/cluster/control_socket.h"
@@ -22,17 +23,22 @@ class Messenger {
   void tell_controller(MessageType type, std::string bytes = {});
   /// Throws ShutDown.
   Message await_controller();
-  /// As in Peers, between the ranks from `first_rank` on. Throws Interrupted if the run has been halted.
-  std::vector<std::string> exchange(int first_rank, std::vector<std::string> messages);
+  void tell_rank(Message message);
+  /// Calls `meanwhile` in place of sleeping, for as long as that finds something to do. This and the next
+  /// throw Interrupted if the run has been halted.
+  std::string await_rank(int rank, MessageType type, const std::function<bool()>& meanwhile);
+  /// A long message moves only while its sender polls.
+  void finish_telling_ranks();
 
   /// Ends the process.
   [[noreturn]] void leave();
 
  private:
-  void wait_until(const std::function<bool()>& holds);
+  void wait_until(const std::function<bool()>& holds, const std::function<bool()>& meanwhile = nullptr);
   /// Returns whether anything came.
   bool poll();
   void take(Message message);
+  bool is_telling_ranks() const;
   void send_to_controller(MessageType type, std::string bytes);
   void send_heartbeats();
 
@@ -41,8 +47,7 @@ class Messenger {
   std::optional<ControlSocket> control_;
   RealClock::time_point next_control_poll_{};
   std::deque<Message> from_controller_;
-  /// By rank.
-  std::vector<std::deque<std::string>> windows_;
+  std::map<std::pair<int, MessageType>, std::deque<std::string>> from_ranks_;
   std::optional<std::string> shutdown_;
   int missed_heartbeats_ = 0;
 };

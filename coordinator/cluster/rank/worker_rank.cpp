@@ -15,6 +15,14 @@ namespace vgrid::cluster {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+MessageType type_for(Peers::Channel channel) {
+  return channel == Peers::Channel::reduction ? MessageType::reduction : MessageType::remote_events;
+}
+
+}  // namespace
+
 WorkerRank::WorkerRank(Messenger& messenger, PreflightRequest preflight)
     : messenger_(messenger),
       request_(std::move(preflight)),
@@ -117,15 +125,31 @@ RunReport WorkerRank::run(const RunConfiguration& configuration) {
   return run_experiment(experiment_, records_, options);
 }
 
-std::vector<std::string> WorkerRank::exchange(std::vector<std::string> messages) {
+void WorkerRank::send(std::size_t worker, Channel channel, std::string bytes) {
+  ++effort_.messages;
+  messenger_.tell_rank({rank_of(worker), type_for(channel), std::move(bytes)});
+}
+
+std::string WorkerRank::receive(std::size_t worker, Channel channel, const Meanwhile& meanwhile) {
+  auto since = RealClock::now();
+  std::string bytes = messenger_.await_rank(rank_of(worker), type_for(channel), [&] {
+    const auto began = RealClock::now();
+    const bool has_worked = meanwhile();
+    since += RealClock::now() - began;
+    return has_worked;
+  });
+  if (first_window_) effort_.waiting += RealClock::now() - since;
+  return bytes;
+}
+
+void WorkerRank::end_exchange() {
   const auto began = RealClock::now();
-  messages = messenger_.exchange(request_.first_rank, std::move(messages));
+  messenger_.finish_telling_ranks();
   const auto ended = RealClock::now();
   if (first_window_) effort_.waiting += ended - began;
   if (!first_window_) first_window_ = ended;
   effort_.running = ended - *first_window_;
   ++effort_.windows;
-  return messages;
 }
 
 void WorkerRank::send_progress(const std::vector<Instance>& instances, Instant now, std::size_t jobs_ended) {

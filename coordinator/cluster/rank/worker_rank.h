@@ -16,9 +16,12 @@ class WorkerRank : public Peers {
   /// Ends by throwing ShutDown.
   [[noreturn]] void serve();
 
-  std::vector<std::string> exchange(std::vector<std::string> messages) override;
+  void send(std::size_t worker, Channel channel, std::string bytes) override;
+  std::string receive(std::size_t worker, Channel channel, const Meanwhile& meanwhile) override;
+  void end_exchange() override;
 
  private:
+  int rank_of(std::size_t worker) const { return request_.first_rank + static_cast<int>(worker); }
   PreflightReply run_preflight();
   void check_share() const;
   RunConfiguration await_configuration();

@@ -12,7 +12,6 @@
 #include "core/errors.h"
 #include "core/fd.h"
 #include "core/machine.h"
-#include "virtualizer/host/setup/disk_folder.h"
 #include "virtualizer/host/setup/kernel_folders.h"
 #include "virtualizer/host/setup/results_finder.h"
 #include "virtualizer/host/setup/settings_files.h"
@@ -63,19 +62,6 @@ FileView::FileView(const Experiment& experiment, const RunFolders& folders, bool
   if (folders.results) kept_ = fs::canonical(*folders.results);
   disk_ = make_disk_folder();
   if (!folders.results) kept_ = disk_ / "kept";
-}
-
-void FileView::remove_disk_folder() const {
-  std::error_code error;
-  fs::remove_all(disk_, error);
-  if (!error) return;
-  // Outside the user namespace, even their owner cannot empty the folders that an overlay has made with no
-  // permissions.
-  for (fs::recursive_directory_iterator entry(disk_, error), end; entry != end; entry.increment(error)) {
-    if (!entry->is_symlink(error))
-      fs::permissions(*entry, fs::perms::owner_all, fs::perm_options::add, error);
-  }
-  fs::remove_all(disk_, error);
 }
 
 void FileView::check_room(pid_t spawner) const {

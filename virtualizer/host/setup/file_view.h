@@ -5,6 +5,7 @@
 
 #include "interpose/fs/inodes.h"
 #include "virtualizer/host/run_folders.h"
+#include "virtualizer/host/setup/disk_folder.h"
 #include "virtualizer/host/setup/kernel_folders.h"
 #include "virtualizer/host/setup/skeleton.h"
 
@@ -23,7 +24,7 @@ class FileView {
   /// In a host's init, in its own namespaces: builds the view and makes it the root.
   void enter(HostId host) const;
   /// Once every host has gone.
-  void remove_disk_folder() const;
+  void remove_disk_folder() const { setup::remove_disk_folder(disk_); }
 
   /// Throws MachineError if guests have no room left to write in.
   void check_room(pid_t spawner) const;
