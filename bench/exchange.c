@@ -75,7 +75,7 @@ static int step(int i) {
 }
 
 static void serve(int listener) {
-  polls[0] = (struct pollfd){listener, POLLIN};
+  polls[0] = (struct pollfd){listener, POLLIN, 0};
   for (int count = 1;;) {
     need(poll(polls, count, -1), "poll");
     for (int i = count - 1; i > 0; --i) {
@@ -91,7 +91,7 @@ static void serve(int listener) {
       polls[i].events = flows[i].to_write > 0 ? POLLOUT : POLLIN;
     }
     if (!polls[0].revents || count > kMostFlows) continue;
-    polls[count] = (struct pollfd){(int)need(accept(listener, NULL, NULL), "accept"), POLLIN};
+    polls[count] = (struct pollfd){(int)need(accept(listener, NULL, NULL), "accept"), POLLIN, 0};
     fcntl(polls[count].fd, F_SETFL, O_NONBLOCK);
     flows[count++] = (struct Flow){0};
   }
@@ -101,7 +101,7 @@ static void call(const struct addrinfo* server, const char* algorithm, int count
                  long rounds) {
   const double start = now();
   for (int i = 0; i < count; ++i) {
-    polls[i] = (struct pollfd){tcp_socket(SOCK_NONBLOCK), POLLOUT};
+    polls[i] = (struct pollfd){tcp_socket(SOCK_NONBLOCK), POLLOUT, 0};
     need(setsockopt(polls[i].fd, IPPROTO_TCP, TCP_CONGESTION, algorithm, strlen(algorithm)), algorithm);
     flows[i] = (struct Flow){sizes.request, sizes.reply, rounds, sizes};
     // A failure shows at the first write.
