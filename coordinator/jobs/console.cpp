@@ -53,7 +53,7 @@ std::array<Fd, 3> Console::connect(RunningHost& host) {
 
 Fd Console::relay_to(int fd) {
   FdPair pipe = make_pipe();
-  outputs_.push_back(std::make_unique<OutputPipe>(worker_.watcher, std::move(pipe.first), writer_to(fd)));
+  outputs_.push_back(std::make_unique<OutputPipe>(worker_, std::move(pipe.first), writer_to(fd)));
   return std::move(pipe.second);
 }
 
@@ -71,7 +71,7 @@ std::array<Fd, 3> Console::connect_terminal() {
   tcsetattr(0, TCSADRAIN, &mode);
   tell_of_terminal();
   follow_size();
-  outputs_.push_back(std::make_unique<OutputPipe>(worker_.watcher, copy_of(input_), writer_to(1)));
+  outputs_.push_back(std::make_unique<OutputPipe>(worker_, copy_of(input_), writer_to(1)));
   return {copy_of(slave), copy_of(slave), copy_of(slave)};
 }
 

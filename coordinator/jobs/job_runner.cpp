@@ -149,7 +149,7 @@ void JobRunner::launch(InstanceId id) {
 Fd JobRunner::capture(InstanceId id, Channel channel) {
   FdPair pipe = make_pipe();
   running_[id].outputs[index(channel)] = std::make_unique<OutputPipe>(
-      worker_.watcher, std::move(pipe.first),
+      worker_, std::move(pipe.first),
       [this, id, channel](std::string_view bytes) { on_output(id, channel, bytes); });
   // Both logs exist from the start.
   on_output(id, channel, "");

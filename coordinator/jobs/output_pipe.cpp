@@ -10,10 +10,12 @@
 
 namespace vgrid {
 
-OutputPipe::OutputPipe(Watcher& watcher, Fd source, Sink sink)
-    : watcher_(watcher), source_(std::move(source)), sink_(std::move(sink)) {
+OutputPipe::OutputPipe(Worker& worker, Fd source, Sink sink)
+    : watcher_(worker.watcher),
+      source_(worker.own_descriptors.keep(std::move(source))),
+      sink_(std::move(sink)) {
   fcntl(source_.get(), F_SETFL, O_NONBLOCK);
-  watch_ = watcher.watch(source_.get(), EPOLLIN, [this](unsigned) { drain(); });
+  watch_ = watcher_.watch_until_closed(source_.get(), EPOLLIN, [this](unsigned) { drain(); });
 }
 
 void OutputPipe::drain() {

@@ -1,7 +1,7 @@
 // A pipe that guests write to, and that the worker empties after each turn.
 #pragma once
 
-#include "interpose/trace/watcher.h"
+#include "interpose/task/worker.h"
 
 namespace vgrid {
 
@@ -10,14 +10,14 @@ class OutputPipe {
   using Sink = std::function<void(std::string_view bytes)>;
 
   /// Reads from `source`, a pipe or a terminal's master, until its writers are gone.
-  OutputPipe(Watcher& watcher, Fd source, Sink sink);
+  OutputPipe(Worker& worker, Fd source, Sink sink);
   OutputPipe(const OutputPipe&) = delete;
 
   void drain();
 
  private:
   Watcher& watcher_;
-  Fd source_;
+  DescriptorStore::Handle source_;
   Sink sink_;
   Watcher::Watch watch_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "coordinator/run/cache.h"
+#include "coordinator/run/machine_limits.h"
 #include "core/machine.h"
 #include "grid/real_stacks.h"
 #include "virtualizer/host/process_host.h"
@@ -24,7 +25,7 @@ Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions&
                    experiment.cpu == CpuMode::measured
                        ? CallCosts::from(experiment.call_costs, 1 / options.machine_speed)
                        : CallCosts(),
-                   Instant(experiment.time.limit)}),
+                   Instant(experiment.time.limit), descriptor_limit(), descriptors_kept_by_host(experiment)}),
       network_(Network::make(experiment, events_,
                              {options.captures, options.share, options.detail, options.has_trains})) {
   // An address that no node has, or a virtual machine's, is left to the worker that meets it.

@@ -16,8 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The worker's own, its open logs and its pidfds.
-constexpr std::uint64_t kFixedDescriptors = 256;
+/// The worker's own, its open logs and its pidfds, and room for those that the DescriptorStore has fetched.
+constexpr std::uint64_t kFixedDescriptors = 512;
 constexpr std::uint64_t kFixedProcesses = 8;
 // The kernel's memory for namespaces and mounts included, in KiB.
 constexpr std::uint64_t kHostMemory = 512;
@@ -72,12 +72,23 @@ rlimit limit_on(int resource) {
   return limit;
 }
 
-}  // namespace
-
-void check_machine_limits(const Experiment& experiment) {
+std::size_t hosts_in_use(const Experiment& experiment) {
   std::set<HostId> used;
   for (const Task& task : experiment.tasks) used.insert(task.hosts.begin(), task.hosts.end());
-  const std::uint64_t hosts = used.size();
+  return used.size();
+}
+
+}  // namespace
+
+std::size_t descriptor_limit() { return limit_on(RLIMIT_NOFILE).rlim_max; }
+
+std::size_t descriptors_kept_by_host(const Experiment& experiment) {
+  constexpr std::size_t kMostKept = 4096;
+  return std::min(kMostKept, descriptor_limit() / 4) / std::max<std::size_t>(hosts_in_use(experiment), 1);
+}
+
+void check_machine_limits(const Experiment& experiment) {
+  const std::uint64_t hosts = hosts_in_use(experiment);
   const std::uint64_t instances = instances_at_once(experiment);
 
   std::string shortages;
@@ -86,8 +97,7 @@ void check_machine_limits(const Experiment& experiment) {
     if (needed > limit)
       shortages += fmt::format("\n  {0} is {1}{3}, and at least {2}{3} is needed", name, limit, needed, unit);
   };
-  // A host has its seccomp listener and the socket on which its init waits, and an instance two pipes.
-  require(kFixedDescriptors + 2 * hosts + 2 * instances, limit_on(RLIMIT_NOFILE).rlim_max,
+  require(kFixedDescriptors, descriptor_limit(),
           "the hard limit on open descriptors (RLIMIT_NOFILE, ulimit -Hn)");
   const std::uint64_t processes = kFixedProcesses + hosts + instances;
   if (geteuid() != 0)

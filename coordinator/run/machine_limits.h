@@ -9,4 +9,9 @@ namespace vgrid {
 /// certain: the hosts that run something, and one process for each instance that must exist at one time.
 void check_machine_limits(const Experiment& experiment);
 
+/// The hard RLIMIT_NOFILE, which a worker raises its own to.
+std::size_t descriptor_limit();
+/// The size of each host's DescriptorCache. It is the same however the hosts are spread over workers.
+std::size_t descriptors_kept_by_host(const Experiment& experiment);
+
 }  // namespace vgrid

@@ -1,6 +1,7 @@
 // What the emulation of a thread needs to know of its host. Unit tests have a fake.
 #pragma once
 
+#include <poll.h>
 #include <ctime>
 
 #include "core/units.h"
@@ -16,7 +17,7 @@ class Environment {
   /// What a clock showed at virtual time 0. Throws Halt for one that does not follow virtual time.
   virtual Duration epoch_of(clockid_t clock) const = 0;
   /// Whether a poll would find nothing.
-  virtual bool is_idle(int fd, short events) = 0;
+  virtual bool are_idle(std::span<const pollfd> requests) = 0;
   /// Whether it is a socket on which a receive with these flags does not block.
   virtual bool is_nonblocking_socket(int fd, int flags) = 0;
   /// Whether a wait on idle descriptors counts as a nap until its timeout. Otherwise it is no part of a loop.

@@ -94,7 +94,8 @@ Word IdleCalls::system_call(int number) {
     case SYS_epoll_pwait:
       expect(integer(0) >= 0 && integer(2) > 0 && (number == SYS_epoll_wait || argument(4) == 0));
       time_out(integer(3) * 1ms);
-      expect_nothing(integer(0), POLLIN);
+      ask(integer(0), POLLIN);
+      expect_nothing();
       return {};
     case SYS_read:
     case SYS_recvfrom:
@@ -143,21 +144,32 @@ void IdleCalls::time_out(std::uint64_t span, Duration unit) {
   emulator_.memory().store(span + 8, 8, {});
 }
 
-void IdleCalls::expect_nothing(int fd, short events) {
+void IdleCalls::ask(int fd, short events) {
+  constexpr int kHighestDescriptor = 1 << 20;
   ++descriptors_in_call_;
-  const auto is_same = [&](const pollfd& known) { return known.fd == fd && known.events == events; };
-  if (fd < 0 || std::ranges::any_of(polled_, is_same)) return;
-  expect(environment_.is_idle(fd, events));
-  polled_.push_back({fd, events, 0});
+  if (fd < 0) return;
+  expect(fd < kHighestDescriptor);
+  if (fd >= std::ssize(events_polled_)) events_polled_.resize(2 * fd + 1);
+  if (const int wanted = events | POLLHUP; (wanted & ~events_polled_[fd]) != 0)
+    asked_.push_back({fd, events, 0});
+}
+
+void IdleCalls::expect_nothing() {
+  expect(environment_.are_idle(asked_));
+  for (const pollfd& request : asked_) events_polled_[request.fd] |= request.events | POLLHUP;
+  polled_.insert(polled_.end(), asked_.begin(), asked_.end());
+  asked_.clear();
 }
 
 void IdleCalls::poll(std::uint64_t list, std::uint64_t count) {
   expect(count <= kMostPolled);
   for (std::uint64_t entry = list; entry < list + count * sizeof(pollfd); entry += sizeof(pollfd)) {
-    expect_nothing(static_cast<int>(load(entry + offsetof(pollfd, fd), 4)),
-                   static_cast<short>(load(entry + offsetof(pollfd, events), 2)));
-    emulator_.memory().store(entry + offsetof(pollfd, revents), 2, {});
+    ask(static_cast<int>(load(entry + offsetof(pollfd, fd), 4)),
+        static_cast<short>(load(entry + offsetof(pollfd, events), 2)));
   }
+  expect_nothing();
+  for (std::uint64_t entry = list; entry < list + count * sizeof(pollfd); entry += sizeof(pollfd))
+    emulator_.memory().store(entry + offsetof(pollfd, revents), 2, {});
 }
 
 // The sets are cleared last, as a call that halts is made again by the thread itself.
@@ -170,10 +182,11 @@ void IdleCalls::select() {
     for (std::uint64_t first = 0; argument(set + 1) != 0 && first < count; first += 64) {
       const std::uint64_t wanted = load(words.emplace_back(argument(set + 1) + first / 8), 8);
       for (std::uint64_t fd = first; fd < std::min(first + 64, count); ++fd) {
-        if (wanted >> (fd - first) & 1) expect_nothing(static_cast<int>(fd), kEvents[set]);
+        if (wanted >> (fd - first) & 1) ask(static_cast<int>(fd), kEvents[set]);
       }
     }
   }
+  expect_nothing();
   for (const std::uint64_t word : words) emulator_.memory().store(word, 8, {});
 }
 
@@ -181,7 +194,8 @@ Word IdleCalls::receive(int flags) {
   const auto fd = static_cast<int>(argument(0));
   expect((flags & ~(MSG_DONTWAIT | MSG_PEEK)) == 0 && argument(2) != 0 &&
          environment_.is_nonblocking_socket(fd, flags));
-  expect_nothing(fd, POLLIN);
+  ask(fd, POLLIN);
+  expect_nothing();
   return {static_cast<std::uint64_t>(-EAGAIN)};
 }
 

@@ -50,7 +50,9 @@ class IdleCalls {
   void time_out(Duration timeout);
   void time_out(std::uint64_t span, Duration unit);
 
-  void expect_nothing(int fd, short events);
+  /// Adds a descriptor to those of the present call, which `expect_nothing` then polls together.
+  void ask(int fd, short events);
+  void expect_nothing();
   void poll(std::uint64_t list, std::uint64_t count);
   void select();
   Word receive(int flags);
@@ -63,6 +65,9 @@ class IdleCalls {
   Duration napped_{};
   std::size_t descriptors_in_call_ = 0;
   std::vector<pollfd> polled_;
+  /// The same by descriptor.
+  std::vector<int> events_polled_;
+  std::vector<pollfd> asked_;
 };
 
 }  // namespace vgrid::busywait

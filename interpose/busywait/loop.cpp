@@ -210,9 +210,6 @@ bool Loop::restart(const Subject& subject) {
   const auto memory_differs = [&](const Period::Access& access) {
     return ((subject.memory.word(access.address) ^ access.initial) & access.steady) != 0;
   };
-  const auto is_ready = [&](const pollfd& request) {
-    return !subject.environment.is_idle(request.fd, request.events);
-  };
   if (context.position() != period_.position || context.get(rsp) != period_.stack_top ||
       subject.environment.pace() != period_.pace ||
       std::ranges::any_of(period_.steady_registers, register_differs) ||
@@ -225,7 +222,7 @@ bool Loop::restart(const Subject& subject) {
   start_ = subject.environment.now();
   proved_ = 1;
   is_bounded_ = false;
-  return holds(0, 0) && std::ranges::none_of(period_.polled, is_ready);
+  return holds(0, 0) && subject.environment.are_idle(period_.polled);
 }
 
 // The guard that fails is moved to the front, as it is likely to fail the next try too.

@@ -35,7 +35,7 @@ dev_t device_of(const std::string& path) {
 struct GuestHost::Parts {
   Parts(Interposer& shared, HostModel& model, Transport& transport, Init init)
       : context(shared.worker, model, device_of(fmt::format("/proc/{}/root/proc", init.pid))),
-        listener(std::move(init.listener)),
+        listener(shared.worker.own_descriptors.keep(std::move(init.listener))),
         sockets(context, process_accounting, transport),
         files(shared.files),
         turn_parts{context, listener,           shared.core, lifecycle, signals,
@@ -89,6 +89,8 @@ void GuestHost::note_stdio(const InodeKey& pipe, bool is_line_buffered) {
 }
 
 Fd GuestHost::borrow_from_init(int number) const { return parts_->processes.borrow_from_init(number); }
+
+void GuestHost::wake_init() { parts_->scheduler.wake(*parts_->processes.find_thread(1)); }
 
 void GuestHost::check_init() const { parts_->lifecycle.check_init(); }
 
@@ -150,7 +152,7 @@ void GuestHost::kill_all() {
 }
 
 bool GuestHost::awaits(const InodeKey& file) const {
-  const auto is_it = [&](const auto& entry) { return InodeKey::of(entry.second.status()) == file; };
+  const auto is_it = [&](const auto& borrowed) { return InodeKey::of(borrowed->status()) == file; };
   const auto waits = [&](const auto& thread) {
     return thread->state == Thread::State::waiting && thread->call() &&
            std::ranges::any_of(thread->call()->files(), is_it);

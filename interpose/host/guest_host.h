@@ -29,6 +29,8 @@ class GuestHost {
   void note_stdio(const InodeKey& pipe, bool is_line_buffered);
   /// A copy of one of init's descriptors.
   Fd borrow_from_init(int number) const;
+  /// Call after sending init a message.
+  void wake_init();
   /// Throws MachineError if init has been killed from outside the run.
   void check_init() const;
 

@@ -9,7 +9,7 @@ namespace {
 
 std::string describe_files(const Call& call) {
   std::vector<std::string> files;
-  for (const auto& [number, file] : call.files()) files.push_back(file.describe());
+  for (const auto& file : call.files()) files.push_back(file->describe());
   if (files.size() > 4) {
     files[3] = fmt::format("{} more", files.size() - 3);
     files.resize(4);

@@ -28,9 +28,8 @@ ssize_t send_rope(int socket, const ByteRope& bytes) {
 
 }  // namespace
 
-void StreamPump::attach(std::unique_ptr<Stream> stream, int worker_end, const ConnectionRecord& record) {
+void StreamPump::attach(std::unique_ptr<Stream> stream, const ConnectionRecord& record) {
   stream_ = std::move(stream);
-  worker_end_ = worker_end;
   record_ = record;
 }
 
@@ -39,7 +38,6 @@ void StreamPump::detach() {
   record_.end = host_.now();
   flush_record();
   stream_.reset();
-  worker_end_ = -1;
   unread_ = padding_ = 0;
 }
 
@@ -61,13 +59,13 @@ bool StreamPump::to_guest(std::size_t least) {
   for (const ByteRope& bytes = stream_->received(); !bytes.empty();) {
     const bool is_too_little = bytes.size() < least && !stream_->peer_finished() && !stream_->error();
     if ((is_too_little || guest.shut_for_reading) && !guest.hung_up) return true;
-    const ssize_t size = send_rope(worker_end_, bytes);
+    const ssize_t size = send_rope(worker_end_.get(), bytes);
     if (size < 0) return errno == EAGAIN;
     note_received(size);
     unread_ += size;
   }
   if (stream_->peer_finished() && !std::exchange(has_passed_on_end_, true)) {
-    shutdown(worker_end_, SHUT_WR);
+    shutdown(worker_end_.get(), SHUT_WR);
     host_.worker.watcher.touch();
   }
   return true;
@@ -91,7 +89,7 @@ void StreamPump::note_read(std::size_t left) {
 
 void StreamPump::check_for_reads() {
   int memory = 0;
-  if (unread_ > 0 && ioctl(worker_end_, SIOCOUTQ, &memory) == 0 && memory == 0) note_read(0);
+  if (unread_ > 0 && ioctl(worker_end_.get(), SIOCOUTQ, &memory) == 0 && memory == 0) note_read(0);
 }
 
 void StreamPump::from_guest() {
@@ -102,7 +100,7 @@ void StreamPump::from_guest() {
     if (due == 0) return;
     // If the stream has no room, a peek still finds the guest's end of file, which needs none.
     const std::size_t room = std::min({stream_->send_room(), block().size(), due});
-    const ssize_t size = recv(worker_end_, block().data(), std::max<std::size_t>(room, 1),
+    const ssize_t size = recv(worker_end_.get(), block().data(), std::max<std::size_t>(room, 1),
                               MSG_DONTWAIT | (room ? 0 : MSG_PEEK));
     if (size < 0) {
       guest.has_written = false;
@@ -112,6 +110,8 @@ void StreamPump::from_guest() {
     } else if (room == 0) {
       return;
     } else {
+      // A short read has emptied the pair, unless the end of file is still there.
+      if (static_cast<std::size_t>(size) < room && !guest.has_finished) guest.has_written = false;
       host_.worker.watcher.touch();
       send(ByteRope({block().data(), static_cast<std::size_t>(size)}));
     }
@@ -134,15 +134,16 @@ void StreamPump::follow_send_buffer(int guest_end) {
 
 void StreamPump::drop_padding() {
   while (padding_ > 0) {
-    padding_ -= checked(recv(worker_end_, block().data(), std::min(padding_, block().size()), MSG_DONTWAIT),
-                        "empty a socket's stand-in");
+    padding_ -=
+        checked(recv(worker_end_.get(), block().data(), std::min(padding_, block().size()), MSG_DONTWAIT),
+                "empty a socket's stand-in");
     host_.worker.watcher.touch();
   }
 }
 
 std::size_t StreamPump::unpumped() const {
   int size = 0;
-  ioctl(worker_end_, FIONREAD, &size);
+  ioctl(worker_end_.get(), FIONREAD, &size);
   return size - padding_;
 }
 

@@ -7,6 +7,7 @@
 
 #include <set>
 
+#include "core/descriptor_store.h"
 #include "core/measurements.h"
 #include "core/transport.h"
 #include "interpose/task/host_context.h"
@@ -26,9 +27,10 @@ class StreamPump {
     bool hung_up = false;
   };
 
-  explicit StreamPump(HostContext& host) : host_(host) {}
+  StreamPump(HostContext& host, const DescriptorStore::Handle& worker_end)
+      : host_(host), worker_end_(worker_end) {}
 
-  void attach(std::unique_ptr<Stream> stream, int worker_end, const ConnectionRecord& record);
+  void attach(std::unique_ptr<Stream> stream, const ConnectionRecord& record);
   /// Lets go of the stream, and gives the Recorder the connection's record.
   void detach();
   /// Makes it ready for another connection.
@@ -85,8 +87,8 @@ class StreamPump {
   void note_received(std::size_t size);
 
   HostContext& host_;
+  const DescriptorStore::Handle& worker_end_;
   std::unique_ptr<Stream> stream_;
-  int worker_end_ = -1;
   StreamOptions options_;
   StreamStatistics last_statistics_;
   ConnectionRecord record_{};

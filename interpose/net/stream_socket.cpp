@@ -35,7 +35,9 @@ void copy_timeouts(int from, int to) {
 }  // namespace
 
 StreamSocket::StreamSocket(HostSockets& sockets, const Kind& kind)
-    : Socket(sockets, kind), pump_(host_), arrivals_(worker().events, host_.facts().owner, [this] {
+    : Socket(sockets, kind),
+      pump_(host_, worker_end_handle()),
+      arrivals_(worker().events, host_.facts().owner, [this] {
         show_waiting(arrivals_.size());
         host_.scheduler().activity();
       }) {
@@ -168,7 +170,8 @@ std::optional<long> StreamSocket::receive(Call& call, GuestFile& file, const Tra
   if (has_more || (is_unlike_pair && transfer.size > 0)) return copy_to_guest(call, file, transfer);
   if (pump_.has_unread() && (transfer.flags & MSG_PEEK) == 0) {
     const std::size_t unread = file.unread();
-    pump_.note_read(unread - std::min(unread, transfer.size - std::min(call.progress, transfer.size)));
+    call.socket_bytes = std::min(unread, transfer.size - std::min(call.progress, transfer.size));
+    pump_.note_read(unread - *call.socket_bytes);
   }
   return std::nullopt;
 }
@@ -302,7 +305,7 @@ std::string StreamSocket::describe() const {
 }
 
 void StreamSocket::attach(std::unique_ptr<Stream> connected, const ConnectionRecord& record) {
-  pump_.attach(std::move(connected), worker_end(), record);
+  pump_.attach(std::move(connected), record);
   pump_.stream()->observe([this] {
     const auto kept = shared_from_this();
     pump();

@@ -40,8 +40,8 @@ bool FastPath::has_pipe_to_itself(const Call& call, const GuestFile& pipe) const
   if (turns_in_a_row_ < kTurnsAloneForPipes || host_.model.running() > 0 ||
       excluded_pipes_.contains(pipe.status().st_ino) || !pipe.is_unnamed_pipe() || (pipe.flags() & O_ASYNC))
     return false;
-  const auto may_be_it = [&](const auto& entry) {
-    return entry.second.is_anonymous() || entry.second.status().st_ino == pipe.status().st_ino;
+  const auto may_be_it = [&](const auto& file) {
+    return file->is_anonymous() || file->status().st_ino == pipe.status().st_ino;
   };
   for (const auto& [pid, process] : processes_.all()) {
     for (const auto& thread : process->threads) {

@@ -62,10 +62,11 @@ Duration GuestEnvironment::epoch_of(clockid_t clock) const {
   }
 }
 
-bool GuestEnvironment::is_idle(int fd, short events) {
-  std::vector<pollfd> request{{fd, events, 0}};
-  calls::poll_files(*borrower_, request);
-  return request[0].revents == 0 && !borrower_->process().has_signalfd;
+bool GuestEnvironment::are_idle(std::span<const pollfd> requests) {
+  if (requests.empty()) return true;
+  std::vector<pollfd> results(requests.begin(), requests.end());
+  calls::poll_files(*borrower_, results);
+  return std::ranges::none_of(results, &pollfd::revents) && !borrower_->process().has_signalfd;
 }
 
 bool GuestEnvironment::is_nonblocking_socket(int fd, int flags) {

@@ -28,7 +28,7 @@ class GuestEnvironment : public Environment {
 
   Instant now() const override { return now_; }
   Duration epoch_of(clockid_t clock) const override;
-  bool is_idle(int fd, short events) override;
+  bool are_idle(std::span<const pollfd> requests) override;
   bool is_nonblocking_socket(int fd, int flags) override;
   double cost_of(const InstructionCounts& counts) const override;
   double cost_of_call(int number, std::size_t descriptors) const override;

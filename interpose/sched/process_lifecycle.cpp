@@ -13,13 +13,13 @@ namespace vgrid {
 namespace {
 
 /// For a thread that has just made a process.
-bool has_shared_its_memory(const Tracee& parent) {
+std::uint64_t clone_flags(const Tracee& parent) {
   const Registers registers(parent);
   const std::uint64_t argument = registers.raw().rdi;
   std::uint64_t flags = registers.call_number() == SYS_clone ? argument : 0;
   if (registers.call_number() == SYS_clone3)
     parent.memory().read_some({argument}, {reinterpret_cast<char*>(&flags), sizeof flags});
-  return registers.call_number() == SYS_vfork || (flags & CLONE_VM);
+  return registers.call_number() == SYS_vfork ? CLONE_VM : flags;
 }
 
 }  // namespace
@@ -57,7 +57,12 @@ Thread* ProcessLifecycle::adopt_child(Thread& parent, bool by_vfork) {
   if (status.process == child.tid()) {
     parent.process->has_had_children = true;
     process = add_process(*parent.process, child.tid(), status);
-    if (!has_shared_its_memory(parent.tracee))
+    const std::uint64_t flags = clone_flags(parent.tracee);
+    if (flags & CLONE_FILES) {
+      parent.process->shares_descriptors = process->shares_descriptors = true;
+      host_.descriptors.drop(parent.process->pid);
+    }
+    if ((flags & CLONE_VM) == 0)
       process->sync_points = std::make_shared<busywait::SyncPoints>(*process->sync_points);
     if (!process->tree) {
       process->tree = std::move(expected_.front());
@@ -177,6 +182,7 @@ void ProcessLifecycle::ended(const std::shared_ptr<Process>& process, int wait_s
   if (WIFSIGNALED(wait_status)) check_init();
   while (!process->threads.empty()) remove(*process->threads.back());
   process->timers.by_id.clear();
+  host_.descriptors.drop(process->pid);
   parts_.table.remove(*process);
   by_real_pid_.erase(process->pid);
   CpuTimes used = parts_.cpu_usage.ended(*process);

@@ -29,6 +29,7 @@ Scheduler::~Scheduler() {
   for (const auto& [pid, process] : parts_.table.all()) {
     for (const auto& thread : process->threads) withdraw(*thread);
   }
+  host_.descriptors.clear();
 }
 
 void Scheduler::start(Thread& thread, Instant time) {
@@ -337,7 +338,7 @@ void Scheduler::begin_wait(Thread& thread, const Wait& wait) {
 
 void Scheduler::set_timeout(Thread& thread, Instant time) {
   thread.busy_wait.repeats_timeout =
-      thread.busy_wait.is_after_timeout && time != kNever && !thread.watches.empty();
+      thread.busy_wait.is_after_timeout && time != kNever && thread.watch.has_registrations();
   host_.worker.liveness.repeated_timeouts += thread.busy_wait.repeats_timeout;
   thread.timer.set(time, [this, &thread] {
     parts_.slices.note_sleeper(thread);
@@ -352,19 +353,17 @@ void Scheduler::resume_timeouts() {
 
 // Returns false if epoll refuses a descriptor, as it does one that is nested too deep or watched too often.
 bool Scheduler::watch_files(Thread& thread, const Wait& wait) {
+  if (wait.files.empty()) return true;
+  thread.watch = host_.worker.watcher.begin_watch([this, &thread](unsigned) { wake(thread); });
   bool all = true;
-  for (const auto& [file, events] : wait.files) {
-    auto watch =
-        host_.worker.watcher.try_watch(file->fd(), events, [this, &thread](unsigned) { wake(thread); });
-    all = all && (watch || errno == EPERM);
-    if (watch) thread.watches.push_back(std::move(*watch));
-  }
+  for (const auto& [file, events] : wait.files)
+    all = (thread.watch.add(file->registration(), events) || errno == EPERM) && all;
   return all;
 }
 
 void Scheduler::end_wait(Thread& thread) {
   thread.timer.cancel();
-  thread.watches.clear();
+  thread.watch = {};
   parts_.busy_waits.idle_timeouts.forget(thread, host_.now());
   host_.worker.liveness.repeated_timeouts -= std::exchange(thread.busy_wait.repeats_timeout, false);
   if (thread.state == State::spinning) {

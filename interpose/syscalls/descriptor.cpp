@@ -83,13 +83,18 @@ Outcome close(Call& call, Signals& signals, HostSockets& sockets, Scheduler& sch
     const GuestFile* file = call.find_file(call.integer(call.number() == SYS_close ? 0 : 1));
     if (call.number() == SYS_close_range || (file && file->is_device())) signals.mark_all_pending();
   }
-  if (call.number() != SYS_close || !sockets.may_linger) return Outcome::pass();
-  const auto socket = std::dynamic_pointer_cast<StreamSocket>(call.file(call.integer(0)).stand_in);
+  const bool may_linger = call.number() == SYS_close && sockets.may_linger;
+  const auto socket =
+      may_linger ? std::dynamic_pointer_cast<StreamSocket>(call.file(call.integer(0)).stand_in) : nullptr;
+  const unsigned first = call.integer(call.number() == SYS_dup2 || call.number() == SYS_dup3 ? 1 : 0);
+  call.host().descriptors.drop(call.process().pid, first,
+                               call.number() == SYS_close_range ? call.integer(1) : first);
   return socket && socket->linger_time() ? close_lingering(call, socket) : Outcome::pass();
 }
 
 Outcome fcntl(Call& call, HostFiles& files, Signals& signals, ProcessTable& processes) {
   const int command = call.integer(1);
+  if (command == F_SETFL) ++call.host().worker.file_settings_changes;
   if (command == F_SETLKW) return take_posix_lock(files.lock_waits);
   if (command == F_OFD_SETLKW) return take_lock();
   if (command == F_SETLK || command == F_OFD_SETLK) call.host().scheduler().locks_may_be_free();

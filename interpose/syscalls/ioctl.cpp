@@ -56,6 +56,10 @@ Outcome ioctl(Call& call, HostFiles& files, Signals& signals, HostSockets& socke
   const auto request = static_cast<unsigned>(call.integer(1));
   if (request == FIOASYNC) signals.watch_async(call.thread().process);
   const GuestFile& file = call.file(call.integer(0));
+  if (request == FIONBIO || request == FIOASYNC) {
+    ++call.host().worker.file_settings_changes;
+    return Outcome::pass();
+  }
   if (auto answer = file.is_socket() ? ask_interfaces(call, sockets, request) : std::nullopt)
     return std::move(*answer);
   if (const auto* socket = dynamic_cast<Socket*>(file.stand_in.get()))

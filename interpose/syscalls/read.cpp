@@ -58,6 +58,7 @@ Outcome receive_all(Call& call, GuestFile& file, const Transfer& transfer) {
 }
 
 Outcome read_socket(Call& call, GuestFile& file, const Transfer& transfer) {
+  call.socket_bytes.reset();
   if (const auto result = file.stand_in ? file.stand_in->receive(call, file, transfer) : std::nullopt) {
     if (*result == -EAGAIN && (transfer.flags & MSG_ERRQUEUE) == 0)
       return wait_for_file(call, file, file.stand_in->shows_arrivals(file) ? POLLIN : 0, transfer.flags);
@@ -65,14 +66,21 @@ Outcome read_socket(Call& call, GuestFile& file, const Transfer& transfer) {
   }
   if (transfer.flags & (MSG_OOB | MSG_ERRQUEUE)) return Outcome::pass();
   if ((transfer.flags & MSG_WAITALL) && file.socket_option(SO_TYPE) == SOCK_STREAM) {
+    call.socket_bytes.reset();
     if (call.progress == 0 && transfer.size > 0 && file.unread() >= transfer.size) return keep_trying({});
     // Only the guest can receive descriptors, so a call that has room for some may come back short.
     if (transfer.control.size == 0 || file.stand_in) return receive_all(call, file, transfer);
     if (poll_now(file.fd(), POLLIN)) return keep_trying({});
   }
-  if (file.stand_in) call.socket_bytes = std::min(transfer.size, file.unread());
-  const bool is_ready = call.socket_bytes.value_or(0) > 0 || poll_now(file.fd(), POLLIN);
-  return is_ready ? Outcome::pass() : wait_for_file(call, file, POLLIN, transfer.flags);
+  if (call.socket_bytes.value_or(0) > 0) return Outcome::pass();
+  if (poll_now(file.fd(), POLLIN)) {
+    if (file.stand_in) call.socket_bytes = std::min(transfer.size, file.unread());
+    return Outcome::pass();
+  }
+  if (call.process().tree) return wait_for_file(call, file, POLLIN, transfer.flags);
+  // Init is woken by whoever sends it a request, which saves a descriptor for each host.
+  call.return_files();
+  return Outcome::wait({});
 }
 
 Outcome read_terminal(Call& call, Signals& signals, const GuestFile& file) {

@@ -227,8 +227,11 @@ Outcome getpeername(Call& call) {
 
 Outcome setsockopt(Call& call) {
   const OptionName option{call.integer(1), call.integer(2)};
+  if (is_timeout(option)) {
+    ++call.host().worker.file_settings_changes;
+    return Outcome::pass();
+  }
   if (MessageSocket* socket = message_socket(call)) {
-    if (is_timeout(option)) return Outcome::pass();
     socket->set_option(option, option_value(call, option));
     return Outcome::answer(0);
   }
@@ -236,7 +239,7 @@ Outcome setsockopt(Call& call) {
   if (!socket && option.level == SOL_SOCKET && (option.name == SO_TIMESTAMP || option.name == SO_TIMESTAMPNS))
     call.host().worker.recorder.not_repeatable(
         "a guest asked for timestamps on a Unix socket, which are real");
-  if (!socket || is_timeout(option)) return Outcome::pass();
+  if (!socket) return Outcome::pass();
   if (call.integer(4) < 0) return Outcome::fail(EINVAL);
   const bool is_forced =
       option.level == SOL_SOCKET && (option.name == SO_SNDBUFFORCE || option.name == SO_RCVBUFFORCE);

@@ -96,7 +96,9 @@ Outcome stat(Call& call, HostFiles& files) {
       call.number() == SYS_fstat || (relative && call.integer(0) >= 0 && call.integer(3) == AT_EMPTY_PATH &&
                                      call.word(1) && call.read<char>(1) == '\0');
   if (for_descriptor && !call.process().is_nested) {
-    call.memory().write(out, corrected(call, files, call.file(call.integer(0)).status()));
+    GuestFile& file = call.file(call.integer(0));
+    if (!file.is_stored()) file.renew_status();
+    call.memory().write(out, corrected(call, files, file.status()));
     return Outcome::answer(0);
   }
   return afterwards([out, &files](Call& done, long) {
@@ -139,6 +141,7 @@ Outcome enter_or_run(Call& call, HostFiles& files) {
   const bool relative = call.number() == SYS_execveat;
   if (is_restricted(call))
     check_access(call, files, GuestPath::in_argument(call, relative ? 1 : 0, relative), X_OK);
+  if (call.number() != SYS_chdir) call.host().descriptors.drop(call.process().pid);
   return Outcome::pass();
 }
 

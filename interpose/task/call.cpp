@@ -1,5 +1,6 @@
 #include "interpose/task/call.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "core/errors.h"
@@ -15,19 +16,36 @@ GuestMemory Call::memory() const { return thread_.tracee.memory(); }
 
 Instant Call::now() const { return host_.now(); }
 
-GuestFile* Call::find_file(int number) {
-  if (const auto known = files_.find(number); known != files_.end()) return &known->second;
+std::shared_ptr<GuestFile> Call::borrow(int number) const {
+  const Process& process = this->process();
+  if (auto kept = host_.descriptors.find(process.pid, number)) {
+    // A stand-in that gets a new pair leaves its old one behind.
+    if (kept->stand_in && kept->stand_in->inode() != InodeKey::of(kept->status())) kept->stand_in.reset();
+    return kept;
+  }
   Fd fd = thread_.borrow(number);
   if (!fd) {
     if (errno == EBADF || errno == ESRCH) return nullptr;
     throw_errno("borrow a guest's descriptor");
   }
-  GuestFile& file = files_.try_emplace(number, number, std::move(fd)).first->second;
-  if (file.is_socket()) file.stand_in = host_.worker.stand_ins.find(file.status().st_ino);
-  if (!file.stand_in) return &file;
-  file.stand_in->note_user(thread_.process, number);
-  if (file.stand_in->is_on_network()) process().has_sockets = true;
-  return &file;
+  auto file = std::make_shared<GuestFile>(number, std::move(fd));
+  if (file->is_socket()) file->stand_in = host_.worker.stand_ins.find(file->status().st_ino);
+  if (process.charged && !process.shares_descriptors) host_.descriptors.offer(process.pid, file);
+  return file;
+}
+
+GuestFile* Call::find_file(int number) {
+  const bool is_highest = files_.empty() || files_.back()->number() < number;
+  auto place = is_highest ? files_.end() : std::ranges::lower_bound(files_, number, {}, &GuestFile::number);
+  if (is_highest || (*place)->number() != number) {
+    auto file = borrow(number);
+    if (!file) return nullptr;
+    if (file->stand_in) file->stand_in->note_user(thread_.process, number);
+    if (file->stand_in && !process().has_sockets) process().has_sockets = file->stand_in->is_on_network();
+    place = files_.insert(place, std::move(file));
+  }
+  (*place)->check_settings(host_.worker.file_settings_changes);
+  return place->get();
 }
 
 GuestFile& Call::file(int number) {
@@ -38,6 +56,7 @@ GuestFile& Call::file(int number) {
 
 int Call::give(const Fd& fd, bool close_on_exec, std::optional<int> as) const {
   const HoldPoint::AtCallEntry& entry = *thread_.held.at_entry();
+  if (as) host_.descriptors.drop(process().pid, *as, *as);
   return entry.listener->give(entry.notification, fd.get(), close_on_exec, as);
 }
 

@@ -43,8 +43,9 @@ class Call {
   /// Throws CallError{EBADF} if the guest has no such descriptor.
   GuestFile& file(int number);
   GuestFile* find_file(int number);
-  const std::map<int, GuestFile>& files() const { return files_; }
-  /// A borrowed descriptor keeps its file open, so none may outlast the thread's release.
+  /// Those that it has asked for, by their numbers.
+  const std::vector<std::shared_ptr<GuestFile>>& files() const { return files_; }
+  /// A borrowed descriptor keeps its file open, so the call must let go of them when its thread is released.
   void return_files() { files_.clear(); }
   /// Returns the new descriptor's number, or minus an errno.
   int give(const Fd& fd, bool close_on_exec, std::optional<int> as = std::nullopt) const;
@@ -88,10 +89,12 @@ class Call {
   bool has_slept = false;
 
  private:
+  std::shared_ptr<GuestFile> borrow(int number) const;
+
   HostContext& host_;
   Thread& thread_;
   Request request_;
-  std::map<int, GuestFile> files_;
+  std::vector<std::shared_ptr<GuestFile>> files_;
   Instant began_{};
   std::optional<Instant> deadline_;
   std::shared_ptr<void> state_;

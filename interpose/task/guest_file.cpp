@@ -18,13 +18,18 @@ namespace vgrid {
 
 GuestFile::GuestFile(int number, Fd fd) : number_(number), fd_(std::move(fd)) { fstat(fd_.get(), &status_); }
 
-int GuestFile::flags() const { return fcntl(fd(), F_GETFL); }
+int GuestFile::flags() const {
+  if (!settings_.flags) settings_.flags = fcntl(fd(), F_GETFL);
+  return *settings_.flags;
+}
 
 bool GuestFile::blocks() const { return (flags() & O_NONBLOCK) == 0; }
 
 bool GuestFile::is_unnamed_pipe() const {
   struct statfs system {};
-  return is_pipe() && fstatfs(fd(), &system) == 0 && system.f_type == PIPEFS_MAGIC;
+  if (!is_unnamed_pipe_)
+    is_unnamed_pipe_ = is_pipe() && fstatfs(fd(), &system) == 0 && system.f_type == PIPEFS_MAGIC;
+  return *is_unnamed_pipe_;
 }
 
 bool GuestFile::is_memory_device() const { return is_device() && major(status_.st_rdev) == MEM_MAJOR; }
@@ -39,11 +44,14 @@ int GuestFile::socket_option(int name) const {
 }
 
 std::optional<Duration> GuestFile::timeout(int name) const {
-  timeval value{};
-  socklen_t size = sizeof value;
-  if (!is_socket() || getsockopt(fd(), SOL_SOCKET, name, &value, &size) < 0) return std::nullopt;
-  const Duration span = to_duration(value);
-  return span > 0s ? std::optional(span) : std::nullopt;
+  std::optional<Duration>& span = settings_.timeouts[name == SO_SNDTIMEO];
+  if (!span) {
+    timeval value{};
+    socklen_t size = sizeof value;
+    if (is_socket()) getsockopt(fd(), SOL_SOCKET, name, &value, &size);
+    span = to_duration(value);
+  }
+  return *span > 0s ? span : std::nullopt;
 }
 
 std::size_t GuestFile::unread() const {

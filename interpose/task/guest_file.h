@@ -1,12 +1,14 @@
-// One of a guest's descriptors, borrowed for the length of a call. vgrid keeps no table of them.
+// One of a guest's descriptors, borrowed for a call, or for as long as the DescriptorCache keeps it.
 #pragma once
 
 #include <sys/stat.h>
 
+#include <array>
 #include <memory>
 
 #include "core/fd.h"
 #include "core/units.h"
+#include "interpose/trace/watcher.h"
 
 namespace vgrid {
 
@@ -19,7 +21,9 @@ class GuestFile {
   /// The number that the guest knows it by.
   int number() const { return number_; }
   int fd() const { return fd_.get(); }
+  /// As it was when the file was borrowed.
   const struct stat& status() const { return status_; }
+  void renew_status() { fstat(fd(), &status_); }
   /// The flags that it was opened with.
   int flags() const;
   bool blocks() const;
@@ -47,12 +51,26 @@ class GuestFile {
   std::string link() const;
   std::string describe() const;
 
+  /// Forgets the flags and timeouts that it remembers, if `Worker::file_settings_changes` has moved on.
+  void check_settings(std::uint64_t changes) {
+    if (settings_.changes != changes) settings_ = {changes};
+  }
+  Watcher::Registration& registration() const { return registration_; }
+
   std::shared_ptr<StandIn> stand_in;
 
  private:
   int number_;
   Fd fd_;
   struct stat status_ {};
+  mutable Watcher::Registration registration_{fd_.get()};
+  mutable struct {
+    std::uint64_t changes = 0;
+    std::optional<int> flags;
+    /// For receiving and for sending.
+    std::array<std::optional<Duration>, 2> timeouts;
+  } settings_;
+  mutable std::optional<bool> is_unnamed_pipe_;
 };
 
 /// Keeps vgrid's own use of a borrowed descriptor from blocking. The guest shares the flag, but cannot run.

@@ -8,6 +8,7 @@
 #include "core/random.h"
 #include "interpose/cpu/clocks.h"
 #include "interpose/cpu/fixed_accounting.h"
+#include "interpose/task/descriptor_cache.h"
 #include "interpose/task/host_model.h"
 #include "interpose/task/thread_scheduler.h"
 #include "interpose/task/worker.h"
@@ -49,6 +50,7 @@ class HostContext {
   NetSettings net_settings = facts().net;
   /// The source of all random bytes that guests get.
   RandomStream random;
+  DescriptorCache descriptors{worker.settings.descriptors_kept_by_host};
   /// The device number of the host's /proc.
   const dev_t proc_device;
 

@@ -97,6 +97,8 @@ struct Process : InheritedState {
   std::vector<std::shared_ptr<Thread>> threads;
   bool is_tree_root = false;
   bool has_had_children = false;
+  /// Another process has the same table of descriptors, and may close them.
+  bool shares_descriptors = false;
   /// A stop signal has been taken, and no SIGCONT sent since.
   bool stopping = false;
   /// The signals that were pending when `Signals::check_async` last looked.

@@ -26,8 +26,8 @@ std::string command_line(const GuestMemory& memory, const GuestSpan& arguments) 
 // What an epoll holds is slow to find out, so a process that has Internet sockets is taken to have them in
 // its epolls.
 bool is_for_network(const Call& call, const Process& process) {
-  return std::ranges::any_of(call.files(), [&](const auto& entry) {
-    const GuestFile& file = entry.second;
+  return std::ranges::any_of(call.files(), [&](const auto& borrowed) {
+    const GuestFile& file = *borrowed;
     if (file.stand_in) return file.stand_in->is_on_network();
     const bool may_be_epoll = call.number() == SYS_epoll_wait || call.number() == SYS_epoll_pwait ||
                               call.number() == SYS_epoll_pwait2 || call.thread().spin;

@@ -41,10 +41,11 @@ Fd StandIn::open(bool non_blocking) {
   FdPair pair = socket_pair(SOCK_STREAM | (non_blocking ? SOCK_NONBLOCK : 0));
   set_send_buffer(pair.first.get(), kPairBuffer);
   set_send_buffer(pair.second.get(), kPairBuffer);
-  worker_end_ = std::move(pair.second);
+  worker_end_ = worker_.own_descriptors.keep(std::move(pair.second));
   tokens_ = 0;
-  watch_ = worker_.watcher.watch(worker_end(), EPOLLIN | EPOLLOUT | EPOLLRDHUP,
-                                 [this](unsigned events) { shared_from_this()->on_guest(events); });
+  watch_ =
+      worker_.watcher.watch_until_closed(worker_end(), EPOLLIN | EPOLLOUT | EPOLLRDHUP,
+                                         [this](unsigned events) { shared_from_this()->on_guest(events); });
   inode_ = inode_of(pair.first.get());
   worker_.stand_ins.add(inode_.number, self);
   return std::move(pair.first);

@@ -9,6 +9,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "core/descriptor_store.h"
 #include "core/ids.h"
 #include "interpose/task/inode_key.h"
 #include "interpose/trace/watcher.h"
@@ -79,6 +80,7 @@ class StandIn : public std::enable_shared_from_this<StandIn> {
   Worker& worker() const { return worker_; }
   std::shared_ptr<Process> last_user() const { return last_user_.lock(); }
   int worker_end() const { return worker_end_.get(); }
+  const DescriptorStore::Handle& worker_end_handle() const { return worker_end_; }
   /// Closes the worker's end. The stand-in still answers calls until the guest closes its own.
   void retire();
   /// Retires, so that poll and epoll report an error on the guest's end.
@@ -94,7 +96,7 @@ class StandIn : public std::enable_shared_from_this<StandIn> {
   Fd borrow_guest_end() const;
 
   Worker& worker_;
-  Fd worker_end_;
+  DescriptorStore::Handle worker_end_;
   Watcher::Watch watch_;
   InodeKey inode_{};
   std::size_t tokens_ = 0;

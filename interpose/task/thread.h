@@ -86,7 +86,7 @@ struct Thread : std::enable_shared_from_this<Thread> {
   Timer timer;
   Wait::Also also = Wait::Also::nothing;
   std::uint64_t wait_number = 0;
-  std::vector<Watcher::Watch> watches;
+  Watcher::Watch watch;
   std::optional<busywait::Spin> spin;
   /// While it spins: the point at which a CPU timer may be due.
   std::unique_ptr<HostModel::Work> until_cpu_timer;

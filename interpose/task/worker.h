@@ -5,6 +5,7 @@
 
 #include "core/call_costs.h"
 #include "core/cpu_mode.h"
+#include "core/descriptor_store.h"
 #include "core/event_queue.h"
 #include "core/recorder.h"
 #include "interpose/cpu/measured_accounting.h"
@@ -52,6 +53,9 @@ struct Worker {
     /// On this machine's core.
     CallCosts call_costs;
     Instant limit;
+    /// RLIMIT_NOFILE, and the size of each host's DescriptorCache.
+    std::size_t descriptor_limit = SIZE_MAX;
+    std::size_t descriptors_kept_by_host = 0;
   };
 
   Worker(EventQueue& queue, Recorder& sink, const Settings& chosen, Kernel& of_guests = Kernel::real())
@@ -59,7 +63,8 @@ struct Worker {
 
   /// Runs the next event, and wakes the guests for which it made a descriptor ready.
   void step() {
-    ++steps;
+    constexpr std::uint64_t kStepsBetweenChecks = 16;
+    if (++steps % kStepsBetweenChecks == 0) own_descriptors.make_room();
     events.run_next();
     watcher.dispatch_if_touched();
   }
@@ -75,6 +80,8 @@ struct Worker {
   Recorder& recorder;
   const Settings settings;
   Kernel& kernel;
+  /// For the files that only the worker has open, and that there are some of for each host.
+  DescriptorStore own_descriptors{settings.descriptor_limit};
   Watcher watcher;
   MeasuredAccounting measured_accounting{settings.call_costs};
   StandIns stand_ins;
@@ -90,6 +97,8 @@ struct Worker {
   bool is_stopping = false;
   /// Numbers the waits of all threads, so that waiters can be woken in the order of their arrival.
   std::uint64_t waits_begun = 0;
+  /// Counts the calls that may change the flags or the timeouts of an open file.
+  std::uint64_t file_settings_changes = 0;
   std::uint64_t steps = 0;
 };
 

@@ -98,7 +98,7 @@ class OverheadMeter::Subject {
     auto greeting = receive_message(channel_.first.get());
     if (!greeting)
       throw MachineError("cannot install a seccomp filter with user notification (Linux 6.1 has it)");
-    listener_.emplace(std::move(greeting->fds.at(0)));
+    listener_.emplace(store_.keep(std::move(greeting->fds.at(0))));
     thread_.seize();
     send_message(channel_.first.get(), "go");
     timespec ignored{};
@@ -238,6 +238,7 @@ class OverheadMeter::Subject {
   std::shared_ptr<Tally> tally_ = shared_tally();
   FdPair channel_ = socket_pair(SOCK_SEQPACKET);
   Tracee thread_{0};
+  DescriptorStore store_{SIZE_MAX};
   std::optional<SeccompListener> listener_;
   SeccompListener::NotificationId notification_{};
 };

@@ -8,7 +8,7 @@
 #include <optional>
 #include <span>
 
-#include "core/fd.h"
+#include "core/descriptor_store.h"
 #include "interpose/trace/registers.h"
 
 namespace vgrid {
@@ -46,7 +46,7 @@ class SeccompListener {
     Request request;
   };
 
-  explicit SeccompListener(Fd listener) : listener_(std::move(listener)) {}
+  explicit SeccompListener(DescriptorStore::Handle listener) : listener_(std::move(listener)) {}
   SeccompListener(const SeccompListener&) = delete;
   virtual ~SeccompListener() = default;
 
@@ -65,7 +65,7 @@ class SeccompListener {
  private:
   void send(NotificationId id, long result, unsigned flags) const;
 
-  Fd listener_;
+  DescriptorStore::Handle listener_;
 };
 
 /// A copy of one of another process's descriptors, or none with errno set.

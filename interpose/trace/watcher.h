@@ -4,7 +4,8 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
+#include <unordered_map>
+#include <vector>
 
 #include "core/fd.h"
 
@@ -13,8 +14,31 @@ namespace vgrid {
 class Watcher {
  public:
   using Callback = std::function<void(unsigned events)>;
+  class Watch;
 
-  /// Watches until it is destroyed, which must be before the descriptor is closed.
+  /// A descriptor's entry in the epoll. It stays from one wait to the next, so that a wait needs no system
+  /// call. It must go before the descriptor is closed, and after the watches that use it.
+  class Registration {
+   public:
+    explicit Registration(int fd) : fd_(fd) {}
+    Registration(const Registration&) = delete;
+    ~Registration();
+
+   private:
+    friend Watcher;
+    struct Interest {
+      std::uint64_t watch;
+      unsigned events;
+    };
+
+    int fd_;
+    /// Null until it is in an epoll.
+    Watcher* watcher_ = nullptr;
+    unsigned events_ = 0;
+    std::vector<Interest> interests_;
+  };
+
+  /// Watches until it is destroyed.
   class Watch {
    public:
     Watch() = default;
@@ -22,23 +46,35 @@ class Watcher {
     Watch& operator=(Watch&& other) noexcept;
     ~Watch() { stop(); }
 
+    /// For a descriptor that has just been found to have none of these `events`, which are epoll's. Returns
+    /// false where epoll refuses it.
+    bool add(Registration& registration, unsigned events);
+    bool has_registrations() const { return !registrations_.empty(); }
+
    private:
     friend Watcher;
     void stop();
 
     Watcher* watcher_ = nullptr;
-    int fd_ = -1;
     std::uint64_t id_ = 0;
+    std::vector<Registration*> registrations_;
+    /// A descriptor that is in the epoll for this watch alone.
+    int fd_ = -1;
   };
 
   Watcher();
 
-  /// `events` are epoll's. The callback comes at each change, and at first if the descriptor is ready.
-  /// Nothing where epoll refuses the descriptor.
+  /// A watch of no descriptor yet. The callback comes at each change.
+  Watch begin_watch(Callback callback);
+  /// A watch of one descriptor, which must stay open for as long. The callback also comes at first, if the
+  /// descriptor is ready. Nothing where epoll refuses the descriptor.
   std::optional<Watch> try_watch(int fd, unsigned events, Callback callback);
   Watch watch(int fd, unsigned events, Callback callback);
+  /// The same for a file that only the worker has open. The kernel ends the watch when the file is closed, so
+  /// it may change its number meanwhile.
+  Watch watch_until_closed(int fd, unsigned events, Callback callback);
 
-  /// Readable when `dispatch` has something to do.
+  /// Readable when `dispatch` may have something to do.
   int fd() const { return epoll_.get(); }
   /// Runs the callbacks of all that is ready, oldest watch first, and again until nothing is.
   void dispatch();
@@ -49,10 +85,18 @@ class Watcher {
   }
 
  private:
+  /// The ids of watches, each with its events.
+  using Ready = std::vector<std::pair<std::uint64_t, unsigned>>;
+
+  bool widen(Registration& registration, unsigned events);
+  void collect(Ready& ready) const;
+
   Fd epoll_;
-  std::map<std::uint64_t, Callback> callbacks_;
+  std::unordered_map<std::uint64_t, Callback> callbacks_;
   std::uint64_t next_id_ = 0;
   bool touched_ = false;
+  /// Saves an allocation in each `dispatch`.
+  Ready spare_;
 };
 
 }  // namespace vgrid

@@ -15,7 +15,7 @@ namespace {
 struct FakeEnvironment : Environment {
   Instant now() const override { return time; }
   Duration epoch_of(clockid_t) const override { return {}; }
-  bool is_idle(int, short) override { return !is_ready; }
+  bool are_idle(std::span<const pollfd> requests) override { return requests.empty() || !is_ready; }
   bool is_nonblocking_socket(int, int) override { return false; }
   double cost_of(const InstructionCounts& counts) const override { return counts.all; }
   double cost_of_call(int, std::size_t) const override { return 100; }

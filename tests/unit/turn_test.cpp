@@ -11,7 +11,7 @@ namespace vgrid {
 namespace {
 
 struct FakeListener : SeccompListener {
-  explicit FakeListener(FakeKernel& of_test) : SeccompListener(Fd()), kernel(of_test) {}
+  explicit FakeListener(FakeKernel& of_test) : SeccompListener(DescriptorStore::Handle()), kernel(of_test) {}
   std::optional<Notification> receive() const override { return next; }
   void answer(NotificationId, long result) const override {
     kernel.actions.push_back("answer " + std::to_string(result));

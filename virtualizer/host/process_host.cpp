@@ -110,7 +110,7 @@ void ProcessHost::reboot() {
   checked(send_message(guests_->borrow_from_init(launch::kWorkersEnd).get(), launch::kReboot,
                        std::array{file.get()}, MSG_DONTWAIT),
           "ask " + facts_.name + " to reboot");
-  worker_.watcher.touch();
+  guests_->wake_init();
 }
 
 void ProcessHost::send_launch(const Launch& launch) {
@@ -124,7 +124,7 @@ void ProcessHost::send_launch(const Launch& launch) {
   const std::array fds{file.get(), stdio[0].get(), stdio[1].get(), stdio[2].get()};
   checked(send_message(control_.get(), "launch", fds, MSG_DONTWAIT),
           "ask " + facts_.name + " to start a program");
-  worker_.watcher.touch();
+  guests_->wake_init();
 }
 
 }  // namespace vgrid
