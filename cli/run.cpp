@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <thread>
 
 #include "cli/commands.h"
 #include "cli/status_line.h"
@@ -43,22 +42,6 @@ struct Finished {
   /// Unset if nothing was recorded.
   std::optional<RealTimeUse> real_time;
 };
-
-RealTimeUse real_time_of(const Experiment& experiment, const RunReport& report, const Records& records) {
-  RealTimeUse use{.has_packet_model = experiment.network == NetworkModel::packet};
-  for (const auto& [number, worker] : records.workers) {
-    use.guests += worker.guests_cpu_time;
-    use.own += worker.own_cpu_time;
-    use.all += worker.wall_time;
-    use.events += worker.events;
-    use.turns += worker.turns;
-  }
-  for (const WorkerReport& worker : report.workers) use.waiting += worker.waiting;
-  const auto is_elsewhere = [&](const Instance& one) { return one.host != report.instances.front().host; };
-  use.could_use_more_workers = report.workers.empty() && std::thread::hardware_concurrency() > 1 &&
-                               std::ranges::any_of(report.instances, is_elsewhere);
-  return use;
-}
 
 std::vector<LinkId> links_to_capture(const Experiment& experiment, const std::vector<std::string>& names) {
   if (names.empty()) return {};
@@ -149,7 +132,10 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, bool o
   const RunOutcome outcome{experiment, *folder, run.report, recorder, run.metrics};
   write_summary(outcome);
   if (arguments.without_records) return run;
-  run.real_time = real_time_of(experiment, run.report, recorder.records);
+  run.real_time = RealTimeUse::of(experiment, run.report, recorder.records);
+  run.real_time->could_use_more_workers = [&experiment, is_alone = !spread] {
+    return is_alone && useful_workers(experiment) > 1;
+  };
   try {
     write_database(outcome);
     write_run_page(folder->path());

@@ -78,7 +78,7 @@ int DescriptorStore::use(std::list<Place>::iterator place) {
 
 // The kernel gives out the lowest number that is free, which so tells how full the table is.
 void DescriptorStore::make_room() {
-  if (here_.empty()) return;
+  if (here_.size() <= limit_ / 16) return;
   const Fd probe(fcntl(here_.back().fd.get(), F_DUPFD_CLOEXEC, 0));
   if (probe && static_cast<std::size_t>(probe.get()) < limit_ - limit_ / 4) return;
   for (std::size_t sent = 0; sent < limit_ / 8 && !here_.empty(); ++sent) {

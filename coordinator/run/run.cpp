@@ -129,7 +129,7 @@ class Run {
     if (ends_at_once(own)) return false;
     if (!pacer_.await(std::min(own.next, limit_))) return true;
     if (ends_at_limit(own)) return false;
-    run_next();
+    run_next(runner_.closing_time());
     return true;
   }
 
@@ -138,10 +138,11 @@ class Run {
     if (ends_at_once(all)) return false;
     for (; !pacer_.await(std::min(all.next, limit_)); show_progress()) throw_if_interrupted();
     if (ends_at_limit(all)) return false;
-    for (Instant next;
-         (next = next_time()) < std::min(windows_->lbts(), runner_.closing_time()) && next <= limit_;) {
+    for (Instant next, end;
+         (next = next_time()) < (end = std::min(windows_->lbts(), runner_.closing_time())) &&
+         next <= limit_;) {
       throw_if_interrupted();
-      if (pacer_.await(next)) run_next();
+      if (pacer_.await(next)) run_next(end);
       show_progress();
     }
     return true;
@@ -212,13 +213,16 @@ class Run {
                                              call_name(number), thread, experiment_.grid.name_of(host))));
   }
 
-  void run_next() {
+  // Until `end`, nothing comes from other workers, and the run goes on.
+  void run_next(Instant end) {
     if (const Instant due = script_.next_time(); due <= events_.next_time()) {
       events_.skip_to(due);
       if (!script_.only_repeats()) last_new_step_ = due;
       script_.play_next();
     } else {
+      if (!pacer_.follows_real_time()) worker_.horizon = std::min({end, due, limit_});
       worker_.step();
+      worker_.horizon = {};
     }
   }
 

@@ -11,6 +11,7 @@ class Pacer {
   Pacer(Worker& worker, const Experiment& experiment, Console* console);
 
   bool expects_input() const { return console_ && console_->is_open(); }
+  bool follows_real_time() const { return pace_ || expects_input() || has_outside_; }
 
   /// Waits a little for virtual time to be allowed to reach `time`, and returns whether it is. Input that
   /// comes meanwhile is passed on at the virtual time that fits.

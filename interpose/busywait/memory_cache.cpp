@@ -31,13 +31,21 @@ std::uint16_t& MemoryCache::slot_of(std::uint64_t block_address) {
 }
 
 void MemoryCache::prefetch(std::span<const std::uint64_t> blocks) {
+  constexpr std::uint64_t kPage = 4096;
   static std::vector<GuestSpan> spans;
   spans.clear();
   std::size_t end = size_;
   for (const std::uint64_t address : blocks) {
     if (slot_of(address) != 0 || end == kMostBlocks) continue;
-    if (spans.empty() || spans.back().start.address + spans.back().size != address)
-      spans.push_back({{address}});
+    // To copy a few blocks that lie between costs less than to look the page up again.
+    std::uint64_t next = spans.empty() ? 0 : spans.back().start.address + spans.back().size;
+    if (next / kPage == address / kPage && next % kPage != 0 && end < kMostBlocks / 2) {
+      for (; next < address && slot_of(next) == 0; next += kBlockSize) {
+        spans.back().size += kBlockSize;
+        store_->addresses[end++] = next;
+      }
+    }
+    if (spans.empty() || next != address) spans.push_back({{address}});
     spans.back().size += kBlockSize;
     store_->addresses[end++] = address;
   }

@@ -23,13 +23,15 @@ bool PollCounter::note_idle_call(bool is_nap) {
 int PollCounter::begin_search() {
   constexpr int kStepsPerCall = 256;
   constexpr int kFewestSteps = 16384;
-  constexpr int kMostCalls = 4096;
-  const int steps = std::max({kStepsPerCall * calls_before_search_, 2 * last_steps_, kFewestSteps});
+  constexpr int kMostCallsPaidFor = 4096;
+  constexpr int kMostCalls = 1 << 24;
+  const int steps = std::max(
+      {kStepsPerCall * std::min(calls_before_search_, kMostCallsPaidFor), 2 * last_steps_, kFewestSteps});
   calls_ = 0;
   calls_before_search_ = std::min(2 * calls_before_search_, kMostCalls);
   // `note_call` has a thread followed by emulation, which can start a search at once. So it must back off
   // too.
-  polls_since_sleep_ = -calls_before_search_;
+  polls_since_sleep_ = -std::min(calls_before_search_, kMostCallsPaidFor);
   return steps;
 }
 
@@ -43,7 +45,7 @@ void PollCounter::note_success(int steps) {
 // that does real work.
 int PollCounter::readings_between_calls() const {
   constexpr int kMostReadings = 4096;
-  const int calls = is_idle_ ? calls_before_search_ : std::min(calls_before_search_, kCallsAtFirst);
+  const int calls = std::min(calls_before_search_, is_idle_ ? kMostReadings : kCallsAtFirst);
   return std::clamp(calls * calls / (2 * kCallsAtFirst), 2, kMostReadings);
 }
 

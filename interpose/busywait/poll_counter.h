@@ -28,6 +28,11 @@ class PollCounter {
   /// How often the thread may read the clock on the fast path, before a reading is intercepted to see whether
   /// it only waits.
   int readings_between_calls() const;
+  /// How many more idle calls would have no effect but to be counted, and a way to count them afterwards.
+  int calls_until_search() const {
+    return !is_idle_ || calls_since_nap_ ? 0 : std::max(calls_before_search_ - calls_ - 1, 0);
+  }
+  void note_unseen_calls(int count) { calls_ += count; }
 
  private:
   static constexpr int kCallsAtFirst = 16;

@@ -5,6 +5,7 @@
 #include "interpose/busywait/code_scan.h"
 #include "interpose/busywait/decoder.h"
 #include "interpose/busywait/expressions.h"
+#include "interpose/trace/syscall_page.h"
 
 namespace vgrid::busywait {
 
@@ -17,6 +18,14 @@ MemoryCache SyncPoints::view(pid_t tid) const {
 const Mappings& SyncPoints::mappings(pid_t tid) {
   if (!mappings_) mappings_.emplace(tid);
   return *mappings_;
+}
+
+// The fast path's page is shared too, but shows the same between any two turns.
+bool SyncPoints::is_shared(pid_t tid, std::uint64_t address) {
+  if (!has_shared_mapping_ || address - fast::kSyscallPage < 2 * fast::kPageSize) return false;
+  if (!mappings(tid).find(address)) refresh();
+  const Mapping* mapping = mappings(tid).find(address);
+  return !mapping || mapping->is_shared;
 }
 
 bool SyncPoints::add(pid_t tid, std::uint64_t address) {

@@ -31,6 +31,14 @@ class SyncPoints {
   /// As they were when they were last needed for a breakpoint, or when `refresh` was called.
   const Mappings& mappings(pid_t tid);
   void refresh() { mappings_.reset(); }
+  /// Whether another guest's address space may have this memory too. It relies on `note_shared_mapping`.
+  bool is_shared(pid_t tid, std::uint64_t address);
+  /// Call once shared memory has been mapped or moved.
+  void note_shared_mapping() {
+    has_shared_mapping_ = true;
+    refresh();
+  }
+  bool has_shared_mapping() const { return has_shared_mapping_; }
 
   Breakpoints breakpoints;
   SyncPolicy policy;
@@ -43,6 +51,7 @@ class SyncPoints {
 
   std::optional<Mappings> mappings_;
   bool has_met_others_ = false;
+  bool has_shared_mapping_ = false;
   /// The stretches of code that have been searched for atomic instructions, and whether they had any.
   std::map<std::pair<std::uint64_t, std::uint64_t>, bool> searched_;
 };

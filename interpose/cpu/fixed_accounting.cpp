@@ -7,8 +7,7 @@ namespace vgrid {
 // Half of a turn's cost is shown as user time, so that timers on either kind of time still run.
 Charge FixedAccounting::charge(const TurnFacts& turn) {
   if (turn.is_continued) return {};
-  const Duration variation(random_.next() % (2 * kMostVariation.count() + 1));
-  const Duration time = kMeanCost - kMostVariation + variation;
+  const Duration time(fixed_nanoseconds(key_++));
   return {.time = time, .system = time / 2};
 }
 

@@ -6,15 +6,19 @@
 
 #include "core/random.h"
 #include "interpose/cpu/accounting.h"
+#include "interpose/cpu/fixed_cost.h"
 
 namespace vgrid {
 
 class FixedAccounting : public CpuAccounting {
  public:
-  static constexpr Duration kMeanCost = 1us;
-  static constexpr Duration kMostVariation = 50ns;
+  static constexpr Duration kMeanCost{kMeanFixedNanoseconds};
 
-  explicit FixedAccounting(RandomStream random) : random_(random) {}
+  explicit FixedAccounting(RandomStream random) : key_(random.next()) {}
+
+  /// For `fixed_nanoseconds`: the key of the next turn.
+  std::uint64_t next_key() const { return key_; }
+  void skip(std::uint64_t turns) { key_ += turns; }
 
   bool is_measured() const override { return false; }
   Charge charge(const TurnFacts& turn) override;
@@ -37,7 +41,7 @@ class FixedAccounting : public CpuAccounting {
   static bool must_switch(const Standstill& standstill);
 
  private:
-  RandomStream random_;
+  std::uint64_t key_;
 };
 
 }  // namespace vgrid

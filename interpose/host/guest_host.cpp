@@ -115,6 +115,7 @@ void GuestHost::terminal_changed(const GuestFile& master) {
 
 void GuestHost::wake_affected() {
   parts_->scheduler.activity();
+  parts_->scheduler.memory_changed();
   parts_->scheduler.settle();
 }
 

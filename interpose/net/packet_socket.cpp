@@ -69,6 +69,7 @@ void PacketSocket::capture(const IpPacket& packet, Interface interface, bool is_
     if (!ring_->add(std::move(frame))) ++statistics_.tp_drops;
     if (ring_->refill()) show_waiting(1);
     host_.scheduler().activity();
+    host_.scheduler().memory_changed();
   } else if (queued_bytes() < receive_buffer()) {
     queue({frame.bytes.substr(start), std::string(bytes_of(frame.address)),
            timestamp_message(frame.date, option({SOL_SOCKET, SO_TIMESTAMP}),

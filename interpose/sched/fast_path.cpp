@@ -23,12 +23,16 @@ constexpr int kTurnsAloneForPipes = 8;
 /// While another thread runs, it may be writing to memory that this one polls.
 constexpr int kReadingsAmongOthers = 8;
 
-/// Until when the thread may tell the time by itself. Its process's other threads must never find the clock
-/// behind what it has read, and its timers' signals must not come late.
-Instant deadline_for(const HostContext& host, const Process& process) {
+/// Its timers' signals must not come late.
+Instant next_timer_of(const HostContext& host, const Process& process) {
   const ProcessTimers& timers = process.timers;
-  const Instant due =
-      later(host.now(), std::max(std::min(timers.least_slack(false), timers.least_slack(true)), 0ns));
+  return later(host.now(), std::max(std::min(timers.least_slack(false), timers.least_slack(true)), 0ns));
+}
+
+/// Until when the thread may tell the time by itself. Its process's other threads must never find the clock
+/// behind what it has read.
+Instant deadline_for(const HostContext& host, const Process& process) {
+  const Instant due = next_timer_of(host, process);
   if (process.threads.size() == 1) return due;
   return host.worker.settings.has_peers ? host.now() : std::min(due, host.worker.events.next_time());
 }
@@ -80,7 +84,7 @@ std::optional<int> FastPath::consider(Call& call, const Outcome& outcome) const 
   if (!state.vdso.is_installed() || state.pages == Pages::refused || process.has_own_filter)
     return std::nullopt;
   const bool reads_clock = outcome.kind == Outcome::Kind::answer && is_natively_in_vdso(call.number());
-  const auto grant = outcome.kind == Outcome::Kind::pass ? grant_for(call) : nullptr;
+  const auto grant = outcome.kind == Outcome::Kind::pass && !is_fixed() ? grant_for(call) : nullptr;
   if (grant && state.pages == Pages::mapped) {
     state.vdso.patch(call.thread().tracee, call.request());
     process.descriptors.grants.*grant |= 1ULL << call.word(0);
@@ -136,7 +140,7 @@ void FastPath::open(Thread& thread, Duration cpu_time) {
   Process& process = *thread.process;
   const bool is_same = std::exchange(last_runner_, thread.guest_tid) == thread.guest_tid;
   turns_in_a_row_ = is_same ? std::min(turns_in_a_row_ + 1, kTurnsAloneForPipes) : 0;
-  if (process.fast.pages != Pages::mapped || process.has_own_filter) return;
+  if (process.fast.pages != Pages::mapped || process.has_own_filter || process.cpu_clock_sum) return;
   if (process.threads.size() > 1) process.descriptors = {};
   Grants& grants = process.descriptors.grants;
   if (!is_same || host_.model.running() > 0) grants.pipe_reads = grants.pipe_writes = 0;
@@ -157,8 +161,20 @@ void FastPath::open(Thread& thread, Duration cpu_time) {
   ++page.generation;
   page.deadline = deadline_for(host_, process).time_since_epoch().count();
   page.most_readings = host_.model.running() > 0 ? std::min(allowance, kReadingsAmongOthers) : allowance;
-  page.start = page.latest = host_.now().time_since_epoch().count();
   page.slowness = static_cast<std::int64_t>(0x1p32 / rate);
+  show_clocks();
+}
+
+void FastPath::open_fixed(Thread& thread) {
+  const Process& process = *thread.process;
+  if (host_.worker.settings.allows_fast_path && process.fast.pages == Pages::mapped &&
+      fixed_clock_.open(thread, next_timer_of(host_, process)))
+    show_clocks();
+}
+
+void FastPath::show_clocks() {
+  Page& page = *page_;
+  page.start = page.latest = host_.now().time_since_epoch().count();
   page.date = host_.clocks.date(Instant{}).count();
   page.uptime = host_.clocks.uptime(Instant{}).count();
   page.cycles = static_cast<std::int64_t>(Clocks::cycles(Instant{}));
@@ -177,6 +193,7 @@ std::optional<EarlyWrite> FastPath::take_write(Process& process) {
 }
 
 Duration FastPath::close(Thread& thread) {
+  if (is_fixed()) fixed_clock_.close(thread);
   Page& page = *page_;
   page.grants = {};
   ++page.generation;

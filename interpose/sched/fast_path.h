@@ -7,9 +7,11 @@
 
 #include <memory>
 
+#include "interpose/sched/fixed_clock.h"
 #include "interpose/sched/worker_core.h"
 #include "interpose/task/host_context.h"
 #include "interpose/task/process_table.h"
+#include "interpose/task/thread.h"
 
 namespace vgrid::fast {
 
@@ -48,6 +50,13 @@ class FastPath {
   /// Fills in the shared page for a turn of this thread. `cpu_time` is what the process's CPU clock shows at
   /// the present virtual time.
   void open(Thread& thread, Duration cpu_time);
+  /// The same under `cpu: fixed`, for a turn that begins with the answer to a reading of the clock.
+  void open_fixed(Thread& thread);
+  /// For a stopped thread.
+  bool is_in_fixed_reading(const Thread& thread) const {
+    return is_fixed() && page_->deadline != 0 &&
+           thread.process->fast.vdso.holds(Registers(thread.tracee).raw().rip);
+  }
   /// This much of the turn's CPU time has turned out to be vgrid's, so the vDSO's clock must leave it out.
   void discount(Duration overhead);
   /// The write that the turn has made, if it has.
@@ -57,6 +66,8 @@ class FastPath {
   Duration close(Thread& thread);
 
  private:
+  bool is_fixed() const { return host_.worker.settings.cpu == CpuMode::fixed; }
+  void show_clocks();
   bool has_pipe_to_itself(const Call& call, const GuestFile& pipe) const;
   std::uint64_t Grants::*grant_for(Call& call) const;
 
@@ -65,6 +76,7 @@ class FastPath {
   const SeccompListener& listener_;
   WorkerCore& core_;
   Page* page_;
+  FixedClock fixed_clock_{host_, *page_};
   std::set<ino_t> excluded_pipes_;
   /// The thread that had the host's last turn, and how many it had had in a row before.
   pid_t last_runner_ = 0;

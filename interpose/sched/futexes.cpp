@@ -78,12 +78,16 @@ void Futexes::wake_changed(const Process& process) {
   for (const void* owner : std::array<const void*, 2>{nullptr, process.sync_points.get()}) {
     for (auto queue = queues_.lower_bound({owner});
          queue != queues_.end() && queue->first.address_space == owner; ++queue) {
+      // The waiters of one queue all wait on the same word, but a requeued one does not know its address.
+      std::optional<std::uint32_t> value;
       for (Waiter* waiter : queue->second) {
-        std::uint32_t value = waiter->value_;
-        waiter->thread_.tracee.memory().read_some({waiter->word_.address},
-                                                  {reinterpret_cast<char*>(&value), sizeof value});
-
-        if (value != waiter->value_ && (value == 0 || (value & FUTEX_OWNER_DIED))) changed.push_back(waiter);
+        if (!waiter->word_) continue;
+        if (std::uint32_t bits = 0;
+            !value && waiter->thread_.tracee.memory().read_some(
+                          {waiter->word_.address}, {reinterpret_cast<char*>(&bits), sizeof bits}) > 0)
+          value = bits;
+        if (value && *value != waiter->value_ && (*value == 0 || (*value & FUTEX_OWNER_DIED)))
+          changed.push_back(waiter);
       }
     }
   }

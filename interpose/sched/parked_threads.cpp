@@ -38,20 +38,27 @@ Thread* ParkedThreads::find_conflict(const Thread& thread, const ParkedLoop& loo
   return nullptr;
 }
 
-std::vector<Thread*> ParkedThreads::find_released(Thread* writer, Writes writes) {
-  if (writer && writes == Writes::just_before_end) note_watched_store(*writer);
+std::vector<Thread*> ParkedThreads::find_released(Thread* writer, Writes writes, bool learns) {
+  const bool reaches_all = !writer || std::exchange(writer->has_written_to_others, false);
+  if (writer && learns && writes == Writes::just_before_end) note_watched_store(*writer);
   std::vector<Thread*> released;
   WatchedMemory::Reading reading;
   const Thread* last_reader = nullptr;
   for (const auto& [number, thread] : threads_) {
     if (thread->spin->is_released) continue;
-    if (!last_reader || !share_address_space(*last_reader, *thread)) reading.reader = nullptr;
+    if (!last_reader || !share_address_space(*last_reader, *thread)) reading.of = nullptr;
     last_reader = thread;
-    const auto changes = thread->spin->loop.memory().changes(thread->tracee.memory(), reading);
+    const WatchedMemory& watched = thread->spin->loop.memory();
+    const auto is_shared = [waiter = thread](std::uint64_t address) {
+      return points_of(*waiter).is_shared(waiter->tracee.tid(), address);
+    };
+    const auto changes = reaches_all || share_address_space(*writer, *thread)
+                             ? watched.changes(thread->tracee.memory(), reading)
+                             : watched.shared_changes(thread->tracee.memory(), reading, is_shared);
     if (changes.empty()) continue;
     thread->spin->is_released = true;
     released.push_back(thread);
-    if (writer) learn(*thread, changes, *writer, writes);
+    if (writer && learns) learn(*thread, changes, *writer, writes);
   }
   return released;
 }

@@ -31,9 +31,9 @@ class ParkedThreads {
   /// A parked thread that holds a lock which `loop` waits for, or the other way round.
   Thread* find_conflict(const Thread& thread, const ParkedLoop& loop) const;
 
-  /// Those whose memory has changed since the last call. With no `writer`, nothing is learnt from it, and no
-  /// breakpoint is set.
-  std::vector<Thread*> find_released(Thread* writer, Writes writes);
+  /// Those whose memory has changed since the last call. A null `writer` stands for any. Unless it `learns`,
+  /// no breakpoint is set.
+  std::vector<Thread*> find_released(Thread* writer, Writes writes, bool learns);
   /// The debug registers that a thread should run with.
   DebugRegisters debug_registers_for(const Thread& thread);
   /// Those that keep results in memory which `reader` can see.

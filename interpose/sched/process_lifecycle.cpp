@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "core/errors.h"
+#include "interpose/sched/crowded_host.h"
 
 namespace vgrid {
 namespace {
@@ -77,6 +78,8 @@ Thread* ProcessLifecycle::adopt_child(Thread& parent, bool by_vfork) {
     host_.worker.recorder.process_started(host_.facts().id, host_.now(), process->guest_pid);
   }
   Thread& thread = add_thread(process, child.tid(), status.guest_id);
+  if (process->threads.size() > kManyThreads && !process->cpu_clock_sum)
+    process->cpu_clock_sum.emplace(process->pid);
   thread.priority = parent.priority.inherited();
   thread.affinity = parent.affinity;
   thread.credentials = parent.credentials;

@@ -24,8 +24,8 @@ void put_off(Thread& thread, Kernel& kernel) {
 }  // namespace
 
 void RunAhead::offer(Thread& thread, const TurnResult& turn) {
-  if (turn.end != TurnEnd::held || !turn.has_used_its_slice || turn.may_spin_unseen ||
-      !host_.accounting().is_measured() || !parts_.busy_waits.parked.empty())
+  if (!host_.worker.settings.has_peers || turn.end != TurnEnd::held || !turn.has_used_its_slice ||
+      turn.may_spin_unseen || !host_.accounting().is_measured() || !parts_.busy_waits.parked.empty())
     return;
   // A filter of the guest's own might not let a call be taken back.
   if (thread.process->has_own_filter || thread.held.at_counter() || Registers(thread.tracee).in_call())
@@ -51,7 +51,7 @@ bool RunAhead::advance(Thread& thread) {
   if (piece < kShortestPiece) return false;
   const bool may_go_on = run_for(thread, piece);
   Process& process = *thread.process;
-  const Duration used = std::max(host_.worker.kernel.cpu_time(process.pid) - process.real_cpu_seen, 0ns);
+  const Duration used = process.real_cpu_unseen(host_.worker.kernel);
   process.real_cpu_seen += used;
   thread.ran_ahead += std::max(used - parts_.core.overheads.slice_end, 0ns);
   return may_go_on;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "interpose/sched/crowded_host.h"
 #include "interpose/sched/guest_environment.h"
 
 namespace vgrid {
@@ -76,9 +77,12 @@ void Scheduler::take_effect(Thread& thread) {
   Outcome outcome = Outcome::pass();
   if (thread.held.at_exit()) {
     outcome = ask_handler(thread.held.at_exit()->continuation, *thread.call());
-  } else if (thread.held.at_entry()) {
-    outcome = parts_.dispatch(*thread.call());
+    if (outcome.kind == Outcome::Kind::interrupt && outcome.value == Outcome::restart().value) {
+      TurnResult turn = parts_.turns.run(thread, outcome, 0);
+      if (turn.end != TurnEnd::must_wait) return follow_up(thread, std::move(turn));
+    }
   }
+  if (thread.held.at_entry()) outcome = parts_.dispatch(*thread.call());
   if (outcome.kind != Outcome::Kind::wait && outcome.kind != Outcome::Kind::wait_at_exit)
     return follow_up(thread, parts_.turns.run(thread, outcome, cores_woken_));
   if (!busywait::was_idle(*thread.call(), outcome)) busywait::BusyWaits::note_work(thread);
@@ -143,6 +147,7 @@ void Scheduler::follow_up(Thread& thread, TurnResult turn) {
         park(thread);
         break;
       }
+      if (should_leave_listener(parts_.table, thread, false)) leave_listener(thread, parts_.dispatch);
       compute(thread, time);
       parts_.process_accounting.note(thread, Doing::computing);
       break;
@@ -229,6 +234,14 @@ void Scheduler::compute(Thread& thread, Duration time) {
   });
 }
 
+void Scheduler::compute_until(Thread& thread, Instant time, Duration system) {
+  const Duration span = time - host_.now();
+  thread.work = host_.model.compute(line_up(thread), Duration::max(), nullptr);
+  host_.worker.events.skip_to(time);
+  CpuUsage::add_turn(thread, span, system, {});
+  stop_computing(thread, span);
+}
+
 void Scheduler::stop_computing(Thread& thread, Duration time) {
   thread.work.reset();
   add_cpu_time(thread, time);
@@ -305,7 +318,7 @@ void Scheduler::watch_cpu_timers(Thread& thread) {
 bool Scheduler::release_waiters(Thread* writer, Writes writes, Duration time) {
   if (parts_.busy_waits.parked.empty()) return false;
   const std::vector<Thread*> waiters =
-      parts_.busy_waits.parked.find_released(host_.accounting().is_measured() ? writer : nullptr, writes);
+      parts_.busy_waits.parked.find_released(writer, writes, host_.accounting().is_measured());
   if (waiters.empty()) return false;
   if (writer) writer->run_since_wait = {};
   const Duration delay = (writer ? scaled(time, 1 / host_.rate_of(*writer)) : 0s) +
@@ -316,6 +329,7 @@ bool Scheduler::release_waiters(Thread* writer, Writes writes, Duration time) {
 }
 
 void Scheduler::begin_wait(Thread& thread, const Wait& wait) {
+  if (should_leave_listener(parts_.table, thread, true)) leave_listener(thread, parts_.dispatch);
   thread.state = State::waiting;
   thread.run_since_wait = {};
   thread.also = wait.also;
@@ -406,8 +420,9 @@ void Scheduler::activity() {
   parts_.signals.check_async();
   resume_timeouts();
   retry_waits();
-  release_waiters(nullptr, Writes::at_end, {});
 }
+
+void Scheduler::memory_changed() { release_waiters(nullptr, Writes::at_end, {}); }
 
 void Scheduler::settle() {
   parts_.signals.settle();

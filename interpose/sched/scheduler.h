@@ -44,11 +44,13 @@ class Scheduler final : public ThreadScheduler {
   void start(Thread& thread, Instant time) override;
   void wake(Thread& thread) override;
   void wake_from_futex(Thread& thread) override;
+  void compute_until(Thread& thread, Instant time, Duration system) override;
   void withdraw(Thread& thread) override;
   void child_changed(const Process* parent) override;
   void terminal_used() override;
   void locks_may_be_free() override { unlocked_ = true; }
   void activity() override;
+  void memory_changed() override;
   void settle() override;
 
   // These two apply at once to a thread that is computing or spinning.

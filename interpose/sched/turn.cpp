@@ -7,7 +7,6 @@
 
 #include <algorithm>
 
-#include "interpose/sched/slice_inspector.h"
 #include "interpose/trace/injection.h"
 #include "interpose/trace/slice_alarm.h"
 #include "interpose/trace/syscall_name.h"
@@ -17,10 +16,6 @@ namespace {
 
 /// Real time without progress after which a thread is looked at to see whether it sleeps.
 constexpr Duration kPatience = 20ms;
-/// The effort of a search for a loop grows with the time that the thread has computed. Under `cpu: measured`,
-/// the time beyond kFirstStretch is divided by kThriftWhenMeasured for that.
-constexpr Duration kFirstStretch = 32ms;
-constexpr int kThriftWhenMeasured = 16;
 
 }  // namespace
 
@@ -60,6 +55,13 @@ void Turn::start_slice(RealClock::time_point now) {
 // depends on how the turn will end, so we take the likelier way, at a call.
 void Turn::open_fast_path() {
   if (!parts_.fast_path) return;
+  if (is_fixed()) {
+    const bool has_read_clock = terms_.was_at_call_entry && released_by_.kind == Outcome::Kind::answer &&
+                                is_natively_in_vdso(thread_.call()->number());
+    if (has_read_clock && asked_ == Asked::no && parts_.busy_waits.parked.empty())
+      parts_.fast_path->open_fixed(thread_);
+    return;
+  }
   const Duration overhead = terms_.was_at_call_entry ? core_.overheads.call : core_.overheads.stop_to_call;
   parts_.fast_path->open(thread_, process_.real_cpu_seen + overhead + terms_.overhead - terms_.calls);
 }
@@ -86,10 +88,6 @@ void Turn::note_rings(int count) {
   add_overhead(count * std::max(core_.overheads.slice_end - core_.overheads.stop, 0ns));
 }
 
-Duration Turn::used() const {
-  return std::max(host_.worker.kernel.cpu_time(process_.pid) - process_.real_cpu_seen, 0ns);
-}
-
 void Turn::end_call(const Outcome& outcome) {
   Call& call = *thread_.call();
   if (parts_.log_call) parts_.log_call(call, outcome);
@@ -107,7 +105,8 @@ void Turn::release() {
   const bool must_stop =
       held.at_entry() && (tries || is_interrupted || parts_.signals.must_take_signal(thread_));
   thread_.signals_passed_over = 0;
-  if (held.call()) tries ? held.call()->return_files() : end_call(outcome);
+  rewound_ = held.at_exit() && is_interrupted && outcome.value == Outcome::restart().value;
+  if (held.call()) tries || rewound_ ? held.call()->return_files() : end_call(outcome);
 
   const bool is_at_entry = held.at_entry();
   const auto notification = is_at_entry ? held.at_entry()->notification : SeccompListener::NotificationId();
@@ -251,6 +250,8 @@ Turn::Ending Turn::on_stop(const Stop& stop) {
   using Kind = Stop::Kind;
   add_overhead(core_.overheads.stop);
   expected_call_.reset();
+  // What follows must happen at the time of the thread's last reading.
+  if (is_fixed() && stop.kind != Kind::interrupted) close_fast_path();
   // The kernel drops a pending PTRACE_INTERRUPT at any ptrace stop, whatever its cause.
   const Asked asked = std::exchange(asked_, Asked::no);
   switch (stop.kind) {
@@ -304,7 +305,7 @@ void Turn::on_exec() {
     host_.worker.recorder.warn("a 32-bit program was started; vgrid runs only 64-bit ones");
     return;
   }
-  if (host_.worker.settings.cpu != CpuMode::fixed || !process_.charged) return;
+  if (!is_fixed() || !process_.charged) return;
   // exec turns the trap on cpuid off. A call can be injected only once the thread has left exec.
   thread_.tracee.interrupt();
   thread_.tracee.resume();
@@ -328,7 +329,7 @@ Turn::Ending Turn::on_signal(int signal) {
       add_overhead(core_.overheads.fault - core_.overheads.stop);
       restore_handler(SIGSEGV);
       if (*instruction != Instruction::cpuid) {
-        if (fast::FastPath::take_over_counter(thread_, registers.raw().rip)) return go_on();
+        if (!is_fixed() && fast::FastPath::take_over_counter(thread_, registers.raw().rip)) return go_on();
         if (!busywait::BusyWaits::follows(thread_))
           thread_.held.move_to(HoldPoint::AtCounterRead{*instruction});
         thread_.real_since_call = thread_.next_spin_check = {};
@@ -390,17 +391,6 @@ void Turn::restore_handler(int signal) {
   inject_call(thread_.tracee, parts_.listener, core_.tracee_waiter, SYS_rt_sigaction,
               {static_cast<unsigned>(signal), copy.address, 0, sizeof(SignalSet)});
   if (action.handler != 1) thread_.tracee.block_signals(status.blocked | signal_bit(signal));
-}
-
-// Runs an action that makes the thread work for vgrid, such as an injected call, and keeps that time out of
-// its charge.
-template <class Action>
-void Turn::unmeasured(Action action) {
-  const Duration before = used();
-  action();
-  const Duration spent = used() - before;
-  facts_.overhead += spent;
-  used_at_last_slice_ += spent;
 }
 
 // Returns whether the thread has stopped in a call that was cut short. If it was a signal of the guest's that
@@ -475,78 +465,6 @@ Turn::Ending Turn::finish_try() {
   if (thread_.state == Thread::State::gone) return End::gone;
   start_slice(RealClock::now());
   return std::nullopt;
-}
-
-Turn::Ending Turn::finish_slice(Duration overhead) {
-  // A stop that vgrid has asked for is reported ahead of a trap that came first.
-  if (thread_.tracee.has_pending_fault()) return go_on();
-  close_fast_path();
-  ended_ = RealClock::now();
-  const Duration total = used();
-  const Duration ran = total - std::exchange(used_at_last_slice_, total);
-  thread_.real_since_call += ran;
-  facts_.overhead += overhead - core_.overheads.stop;
-  result_.has_used_its_slice = true;
-  constexpr int kAlarmsDoubted = 16;
-  const bool is_late = ran > 2 * terms_.slice + facts_.overhead;
-  thread_.alarms_doubted = is_late ? kAlarmsDoubted : std::max(thread_.alarms_doubted - 1, 0);
-  if (parts_.memory.must_end_turn(thread_)) return End::held;
-  const Duration computed = thread_.real_since_call;
-  const bool is_due = computed >= thread_.next_spin_check;
-  if (is_due) thread_.next_spin_check = 2 * computed;
-
-  busywait::Inspection inspection;
-  if (accounting_.is_measured()) {
-    const bool overran = ran > 2 * terms_.slice && parts_.slices.is_contested(thread_);
-    std::optional<Duration> effort = overran ? std::optional(ran) : std::nullopt;
-    if (is_due) effort = std::min(computed, kFirstStretch + (computed - kFirstStretch) / kThriftWhenMeasured);
-    const bool may_go_on = total + terms_.slice <= terms_.longest && !result_.write;
-    if (!effort && terms_.longest > 0s) effort = 0s;
-    const Duration own = std::min(total - facts_.overhead, ran);
-    unmeasured([&] { inspection = busywait::inspect(host_, thread_, own, effort); });
-    if (inspection.waits || inspection.is_not_understood) in_spin_ = own;
-    // What it spun past its slice, because the worker got the core back late, achieved nothing.
-    if (inspection.waits) facts_.overhead += std::max(own - terms_.slice, 0ns);
-    result_.may_spin_unseen = inspection.is_not_understood && parts_.slices.is_contested(thread_);
-    if (may_go_on && in_spin_ == 0s && !inspection.stop && !thread_.busy_wait.counting) {
-      ended_.reset();
-      start_slice(RealClock::now());
-      return go_on();
-    }
-  } else if (is_due) {
-    unmeasured([&] { inspection = busywait::inspect_repeatably(host_, thread_, computed); });
-  }
-  if (inspection.stop) return on_stop(*inspection.stop);
-  if (inspection.waits) thread_.busy_wait.next = busywait::ThreadState::Next::park;
-  return inspection.waits || accounting_.is_measured() ? End::held : finish_free_slice();
-}
-
-// Under `cpu: fixed` computing is free, and where a slice ends depends on the machine. So the thread just
-// runs on, and nothing that it can see changes.
-Turn::Ending Turn::finish_free_slice() {
-  if (must_be_switched()) {
-    host_.worker.recorder.not_repeatable(
-        fmt::format("a thread on {} computed for seconds without a call while something else was due, and "
-                    "was switched by force",
-                    host_.facts().name));
-    thread_.switched_by_force = true;
-    thread_.real_since_call = {};
-    return End::held;
-  }
-  terms_.slice = accounting_.slice({thread_.real_since_call});
-  start_slice(RealClock::now());
-  return go_on();
-}
-
-bool Turn::must_be_switched() const {
-  const Worker& worker = host_.worker;
-  const Instant end = std::min(worker.settings.limit, process_.tree ? process_.tree->deadline : kNever);
-  return FixedAccounting::must_switch(
-      {.computed = thread_.real_since_call,
-       .is_host_due =
-           parts_.slices.is_contested(thread_) || process_.timers.least_slack(true) != Duration::max(),
-       .is_anything_due = worker.settings.has_peers || worker.events.next_time() != kNever || end != kNever,
-       .until_end = scaled(end - host_.now(), host_.facts().speed)});
 }
 
 }  // namespace vgrid

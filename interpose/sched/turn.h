@@ -72,8 +72,6 @@ class Turn {
   Ending on_trap(const siginfo_t& info);
   Ending on_pause(bool group_stop);
   Ending finish_try();
-  Ending finish_slice(Duration overhead);
-  Ending finish_free_slice();
   template <class Action>
   void unmeasured(Action action);
   void on_exec();
@@ -81,13 +79,18 @@ class Turn {
   Ending go_on(int signal = 0);
   bool go_on_with_call(Registers& registers) const;
 
+  // turn_slice_end.cpp
+  Ending finish_slice(Duration overhead);
+  Ending finish_free_slice();
   bool must_be_switched() const;
+
+  bool is_fixed() const { return host_.worker.settings.cpu == CpuMode::fixed; }
   void open_fast_path();
   void close_fast_path();
   void note_rings(int count);
   void add_overhead(Duration overhead);
   void start_slice(RealClock::time_point now);
-  Duration used() const;
+  Duration used() const { return process_.real_cpu_unseen(host_.worker.kernel); }
   Charge charge(End end);
 
   TurnParts& parts_;
@@ -117,5 +120,16 @@ class Turn {
   Duration used_at_last_slice_{};
   Result result_{};
 };
+
+// Runs an action that makes the thread work for vgrid, such as an injected call, and keeps that time out of
+// its charge.
+template <class Action>
+void Turn::unmeasured(Action action) {
+  const Duration before = used();
+  action();
+  const Duration spent = used() - before;
+  facts_.overhead += spent;
+  used_at_last_slice_ += spent;
+}
 
 }  // namespace vgrid

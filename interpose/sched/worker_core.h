@@ -10,13 +10,13 @@ namespace vgrid {
 struct WorkerCore {
   /// Call on the core that the guests will use.
   WorkerCore(TraceeWaiter& waiter, bool measures_turns, bool allows_fast_path) : tracee_waiter(waiter) {
-    if (!measures_turns) return;
-    overhead_meter.emplace(tracee_waiter);
-    if (allows_fast_path) shared_page.emplace();
+    if (measures_turns) overhead_meter.emplace(tracee_waiter);
+    // Under `cpu: fixed`, guests must find the same memory with and without the fast path.
+    if (allows_fast_path || !measures_turns) shared_page.emplace();
   }
 
   TraceeWaiter& tracee_waiter;
-  // These two exist only under `cpu: measured`.
+  /// Only under `cpu: measured`.
   std::optional<OverheadMeter> overhead_meter;
   std::optional<fast::SharedPage> shared_page;
   Overheads overheads;

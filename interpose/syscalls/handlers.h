@@ -94,6 +94,8 @@ std::optional<Outcome> ask_interfaces(const Call& call, HostSockets& sockets, un
 
 // mmap.cpp
 Outcome mmap(Call& call, SeccompListener& listener, TraceeWaiter& waiter);
+Outcome mremap(Call& call);
+Outcome process_vm_writev(Call& call);
 
 // ipc.cpp
 Outcome get_ipc(Call& call, HostFiles& files);

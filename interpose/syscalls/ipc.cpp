@@ -93,6 +93,7 @@ Outcome control_ipc(Call&, HostFiles& files) {
 Outcome shmat(Call&, HostFiles& files) {
   return afterwards([&files](Call& call, long) {
     note_use(call, files, {IpcKind::memory, call.integer(0)}, IpcTimes::first_use);
+    call.process().sync_points->note_shared_mapping();
   });
 }
 

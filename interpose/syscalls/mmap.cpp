@@ -26,13 +26,34 @@ Outcome map_ring(Call& call, const PacketRing& ring, SeccompListener& listener, 
   });
 }
 
+Outcome noting_shared_mapping(Outcome outcome) {
+  if (outcome.kind == Outcome::Kind::pass) outcome = afterwards([](Call&, long) {});
+  if (!outcome.continuation) return outcome;
+  outcome.continuation = [rest = std::move(outcome.continuation)](Call& call, long result) {
+    call.process().sync_points->note_shared_mapping();
+    return rest(call, result);
+  };
+  return outcome;
+}
+
 }  // namespace
 
 Outcome mmap(Call& call, SeccompListener& listener, TraceeWaiter& waiter) {
   const GuestFile* file = call.word(3) & MAP_ANONYMOUS ? nullptr : call.find_file(call.integer(4));
   if (const auto* socket = file ? dynamic_cast<PacketSocket*>(file->stand_in.get()) : nullptr)
     return socket->ring() ? map_ring(call, *socket->ring(), listener, waiter) : Outcome::fail(EINVAL);
-  return call.word(3) & MAP_LOCKED ? map_locked(call, listener, waiter) : Outcome::pass();
+  Outcome outcome = call.word(3) & MAP_LOCKED ? map_locked(call, listener, waiter) : Outcome::pass();
+  return call.word(3) & MAP_SHARED ? noting_shared_mapping(std::move(outcome)) : outcome;
+}
+
+Outcome mremap(Call& call) {
+  return call.process().sync_points->has_shared_mapping() ? noting_shared_mapping(Outcome::pass())
+                                                          : Outcome::pass();
+}
+
+Outcome process_vm_writev(Call& call) {
+  call.thread().has_written_to_others = true;
+  return Outcome::pass();
 }
 
 }  // namespace vgrid::calls

@@ -1,6 +1,6 @@
 // Where a guest thread stands while it does not have the turn.
 //
-// Only Turn changes this, as it alone stops and releases threads. The one exception is `clear`.
+// Only Turn changes this, as it alone releases threads. The exceptions are `clear` and `leave_listener`.
 #pragma once
 
 #include <memory>
@@ -24,7 +24,7 @@ class HoldPoint {
   struct InTry {
     std::unique_ptr<Call> call;
   };
-  /// In a ptrace stop after such a try, until `continuation` gives the call's result.
+  /// In a ptrace stop after such a try or `leave_listener`, until `continuation` gives the call's result.
   struct AtCallExit {
     std::unique_ptr<Call> call;
     std::function<Outcome(Call&)> continuation;

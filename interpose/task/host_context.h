@@ -35,6 +35,7 @@ class HostContext {
   }
   /// The same, but the measured one for a thread whose `switched_by_force` is set.
   CpuAccounting& accounting_for(const Thread& thread);
+  FixedAccounting& fixed_accounting() { return fixed_accounting_; }
 
   /// The scheduler is made last, as it needs most other parts, and enters itself here.
   void set_scheduler(ThreadScheduler& scheduler) { scheduler_ = &scheduler; }

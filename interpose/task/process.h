@@ -9,12 +9,14 @@
 #include "core/measurements.h"
 #include "interpose/busywait/sync_points.h"
 #include "interpose/cpu/time_split.h"
+#include "interpose/task/cpu_clock_sum.h"
 #include "interpose/task/fast_path_state.h"
 #include "interpose/task/inode_key.h"
 #include "interpose/task/job_tracker.h"
 #include "interpose/task/process_tree.h"
 #include "interpose/task/resource_limits.h"
 #include "interpose/task/timers.h"
+#include "interpose/trace/kernel.h"
 
 namespace vgrid {
 
@@ -75,6 +77,10 @@ struct Process : InheritedState {
   Process(const Process&) = delete;
   ~Process();
 
+  /// Its real CPU time since the end of its last turn.
+  Duration real_cpu_unseen(Kernel& kernel) const {
+    return std::max(kernel.cpu_time(pid) - real_cpu_seen, 0ns);
+  }
   /// A copy of one of its descriptors, or none with errno set.
   Fd borrow(int number) const;
 
@@ -120,6 +126,8 @@ struct Process : InheritedState {
   CpuTimes children_cpu_time;
   /// The real CPU clock at the end of its last turn.
   Duration real_cpu_seen{};
+  /// Set once it has had many threads.
+  std::optional<CpuClockSum> cpu_clock_sum;
   ProcessTimers timers;
   fast::DescriptorGrants descriptors;
   /// As they were when the MemoryLimit last looked.

@@ -92,6 +92,8 @@ struct Thread : std::enable_shared_from_this<Thread> {
   std::unique_ptr<HostModel::Work> until_cpu_timer;
 
   busywait::ThreadState busy_wait;
+  /// Its present turn writes to the memory of another process, with `process_vm_writev`.
+  bool has_written_to_others = false;
   /// Holds back a socket that it wrote to in its last turn, until the work before the write is done.
   std::shared_ptr<void> early_write;
   std::unique_ptr<HostModel::Work> until_write;

@@ -19,6 +19,9 @@ class ThreadScheduler {
   virtual void wake(Thread& thread) = 0;
   /// The same, after the time that Linux takes to start a thread on an idle core.
   virtual void wake_from_futex(Thread& thread) = 0;
+  /// For the thread that has the turn, and a core to itself: moves the worker's clock to `time`, before which
+  /// no event may lie. `system` is the part of that computing which counts as the kernel's.
+  virtual void compute_until(Thread& thread, Instant time, Duration system) = 0;
   /// Forgets a thread that has died.
   virtual void withdraw(Thread& thread) = 0;
 
@@ -29,6 +32,8 @@ class ThreadScheduler {
   virtual void locks_may_be_free() = 0;
   /// Something has happened on the host outside a turn, such as a packet's arrival.
   virtual void activity() = 0;
+  /// Guests' memory may have been written outside a turn.
+  virtual void memory_changed() = 0;
 
   /// Wakes the threads that have been sent a signal, or whose descriptors have become ready.
   virtual void settle() = 0;

@@ -63,7 +63,7 @@ struct Worker {
 
   /// Runs the next event, and wakes the guests for which it made a descriptor ready.
   void step() {
-    constexpr std::uint64_t kStepsBetweenChecks = 16;
+    constexpr std::uint64_t kStepsBetweenChecks = 32;
     if (++steps % kStepsBetweenChecks == 0) own_descriptors.make_room();
     events.run_next();
     watcher.dispatch_if_touched();
@@ -93,6 +93,8 @@ struct Worker {
   std::map<pid_t, std::function<bool()>> idle_work;
   /// The warnings that have been given, each with its program.
   std::set<std::pair<std::string, std::string>> warned;
+  /// Before this time, nothing will happen but what is in `events`. It is set for each step.
+  Instant horizon{};
   /// The run has ended and its services are being stopped, which the records leave out.
   bool is_stopping = false;
   /// Numbers the waits of all threads, so that waiters can be woken in the order of their arrival.

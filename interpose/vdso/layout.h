@@ -8,12 +8,12 @@
 namespace vgrid::fast {
 
 // Offsets in the vDSO.
-constexpr std::uint64_t kTransferEntry = 0xb80;
-constexpr std::uint64_t kCounterEntry = 0xbb0;
+constexpr std::uint64_t kTransferEntry = 0xc00;
+constexpr std::uint64_t kCounterEntry = 0xc30;
 /// A byte that is set once the process has mapped the system-call page and the shared page.
-constexpr std::uint64_t kMappedFlag = 0xbf0;
+constexpr std::uint64_t kMappedFlag = 0xc70;
 /// The rest of the vDSO's page is for the trampolines of patched calls.
-constexpr std::uint64_t kFirstTrampoline = 0xc00;
+constexpr std::uint64_t kFirstTrampoline = 0xc80;
 
 /// The descriptors that may be used without being intercepted, as bits by their numbers.
 struct Grants {
@@ -39,8 +39,10 @@ struct Page {
   /// The virtual time at which the process's CPU clock shows `cpu_at_start`.
   std::int64_t start;
   std::int64_t cpu_at_start;
-  /// Virtual time for each unit of CPU time, times 2^32.
+  /// Virtual time for each unit of CPU time, times 2^32. It is zero under `cpu: fixed`.
   std::int64_t slowness;
+  /// Under `cpu: fixed`, what `fixed_nanoseconds` takes for the first reading.
+  std::uint64_t fixed_key;
   /// The CPU time that a reading takes here and would not on Linux.
   std::int64_t reading_cost;
   /// What the clocks show at virtual time 0.
@@ -52,6 +54,8 @@ struct Page {
   // The guest writes these.
   std::int64_t readings;
   std::int64_t latest;
+  /// Under `cpu: fixed`, the part of the readings' time that counts as the kernel's.
+  std::int64_t system_time;
   /// The socket that it has written to, how much, and the CPU time that it had used of its turn by then. That
   /// is zero until it has.
   std::int64_t socket;

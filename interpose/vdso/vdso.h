@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "interpose/trace/registers.h"
+#include "interpose/trace/syscall_page.h"
 
 namespace vgrid::fast {
 
@@ -15,6 +16,7 @@ class Vdso {
   /// Returns false if the process's memory is closed to the worker.
   bool install(pid_t process, GuestPtr<char> place);
   bool is_installed() const { return static_cast<bool>(place_); }
+  bool holds(std::uint64_t address) const { return address - place_.address < kPageSize; }
   /// Tells it that the system-call page and the shared page are mapped.
   void note_mapped(pid_t process) const;
   /// Leads the instruction that sets this call's number through the vDSO, where that can be done. The

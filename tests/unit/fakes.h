@@ -82,6 +82,8 @@ struct FakeScheduler : ThreadScheduler {
   void terminal_used() override {}
   void locks_may_be_free() override {}
   void activity() override {}
+  void memory_changed() override {}
+  void compute_until(Thread&, Instant, Duration) override {}
   void settle() override {}
 
   std::vector<pid_t> started;

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <ctime>
 
+#include "interpose/cpu/fixed_cost.h"
 #include "interpose/vdso/layout.h"
 
 extern "C" [[gnu::visibility("hidden")]] const volatile char is_warm;
@@ -49,6 +50,17 @@ long read_cpu_clock() {
   return cpu.tv_sec * kSecond + cpu.tv_nsec;
 }
 
+/// The virtual time of the next reading, or zero.
+long measured_time() {
+  const volatile Page& shared = page();
+  const long cpu = read_cpu_clock();
+  if (cpu == 0) return 0;
+  const long used = cpu - shared.cpu_at_start - (shared.readings + 1) * shared.reading_cost;
+  const long time = shared.start + static_cast<long>(static_cast<__int128>(used) * shared.slowness >> 32);
+  const long least = shared.latest + (kLeastStep * shared.slowness >> 32);
+  return time < least ? least : time;
+}
+
 /// The clock's reading in nanoseconds, or zero if the worker must be asked.
 [[gnu::noinline]] long read_clock(clockid_t clock) {
   if (!is_warm || page().deadline == 0) return 0;
@@ -58,18 +70,16 @@ long read_cpu_clock() {
   const bool is_uptime = clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW ||
                          clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_BOOTTIME;
   if ((!is_date && !is_uptime) || shared.readings >= shared.most_readings) return 0;
-  const long cpu = read_cpu_clock();
-  if (cpu == 0) return 0;
-  const long readings = shared.readings + 1;
-  const long used = cpu - shared.cpu_at_start - readings * shared.reading_cost;
-  long time = shared.start + static_cast<long>(static_cast<__int128>(used) * shared.slowness >> 32);
-  if (const long least = shared.latest + (kLeastStep * shared.slowness >> 32); time < least) time = least;
+  const long step = vgrid::fixed_nanoseconds(shared.fixed_key + shared.readings);
+  const long time = shared.slowness == 0 ? shared.latest + step : measured_time();
+  if (time == 0) return 0;
   const long reading = time + (is_date ? shared.date : shared.uptime);
   // The turn may end between any two instructions. A time that is stored after that is in the past, and
   // harmless.
   if (time >= shared.deadline || shared.generation != generation) return 0;
   shared.readings = shared.readings + 1;
   shared.latest = time;
+  shared.system_time = shared.system_time + step / 2;
   return reading;
 }
 

@@ -1,0 +1,96 @@
+// The part of a Turn that decides what becomes of a thread whose slice is used up.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "interpose/sched/slice_inspector.h"
+#include "interpose/sched/turn.h"
+
+namespace vgrid {
+namespace {
+
+/// The effort of a search for a loop grows with the time that the thread has computed. Under `cpu: measured`,
+/// the time beyond kFirstStretch is divided by kThriftWhenMeasured for that.
+constexpr Duration kFirstStretch = 32ms;
+constexpr int kThriftWhenMeasured = 16;
+
+}  // namespace
+
+Turn::Ending Turn::finish_slice(Duration overhead) {
+  // A stop that vgrid has asked for is reported ahead of a trap that came first.
+  if (thread_.tracee.has_pending_fault()) return go_on();
+  // Under `cpu: fixed`, a reading that is half made must not be lost. That would differ from run to run.
+  if (parts_.fast_path && parts_.fast_path->is_in_fixed_reading(thread_)) {
+    start_slice(RealClock::now());
+    return go_on();
+  }
+  close_fast_path();
+  ended_ = RealClock::now();
+  const Duration total = used();
+  const Duration ran = total - std::exchange(used_at_last_slice_, total);
+  thread_.real_since_call += ran;
+  facts_.overhead += overhead - core_.overheads.stop;
+  result_.has_used_its_slice = true;
+  constexpr int kAlarmsDoubted = 16;
+  const bool is_late = ran > 2 * terms_.slice + facts_.overhead;
+  thread_.alarms_doubted = is_late ? kAlarmsDoubted : std::max(thread_.alarms_doubted - 1, 0);
+  if (parts_.memory.must_end_turn(thread_)) return End::held;
+  const Duration computed = thread_.real_since_call;
+  const bool is_due = computed >= thread_.next_spin_check;
+  if (is_due) thread_.next_spin_check = 2 * computed;
+
+  busywait::Inspection inspection;
+  if (accounting_.is_measured()) {
+    const bool overran = ran > 2 * terms_.slice && parts_.slices.is_contested(thread_);
+    std::optional<Duration> effort = overran ? std::optional(ran) : std::nullopt;
+    if (is_due) effort = std::min(computed, kFirstStretch + (computed - kFirstStretch) / kThriftWhenMeasured);
+    const bool may_go_on = total + terms_.slice <= terms_.longest && !result_.write;
+    if (!effort && terms_.longest > 0s) effort = 0s;
+    const Duration own = std::min(total - facts_.overhead, ran);
+    unmeasured([&] { inspection = busywait::inspect(host_, thread_, own, effort); });
+    if (inspection.waits || inspection.is_not_understood) in_spin_ = own;
+    // What it spun past its slice, because the worker got the core back late, achieved nothing.
+    if (inspection.waits) facts_.overhead += std::max(own - terms_.slice, 0ns);
+    result_.may_spin_unseen = inspection.is_not_understood && parts_.slices.is_contested(thread_);
+    if (may_go_on && in_spin_ == 0s && !inspection.stop && !thread_.busy_wait.counting) {
+      ended_.reset();
+      start_slice(RealClock::now());
+      return go_on();
+    }
+  } else if (is_due) {
+    unmeasured([&] { inspection = busywait::inspect_repeatably(host_, thread_, computed); });
+  }
+  if (inspection.stop) return on_stop(*inspection.stop);
+  if (inspection.waits) thread_.busy_wait.next = busywait::ThreadState::Next::park;
+  return inspection.waits || accounting_.is_measured() ? End::held : finish_free_slice();
+}
+
+// Under `cpu: fixed` computing is free, and where a slice ends depends on the machine. So the thread just
+// runs on, and nothing that it can see changes.
+Turn::Ending Turn::finish_free_slice() {
+  if (must_be_switched()) {
+    host_.worker.recorder.not_repeatable(
+        fmt::format("a thread on {} computed for seconds without a call while something else was due, and "
+                    "was switched by force",
+                    host_.facts().name));
+    thread_.switched_by_force = true;
+    thread_.real_since_call = {};
+    return End::held;
+  }
+  terms_.slice = accounting_.slice({thread_.real_since_call});
+  start_slice(RealClock::now());
+  return go_on();
+}
+
+bool Turn::must_be_switched() const {
+  const Worker& worker = host_.worker;
+  const Instant end = std::min(worker.settings.limit, process_.tree ? process_.tree->deadline : kNever);
+  return FixedAccounting::must_switch(
+      {.computed = thread_.real_since_call,
+       .is_host_due =
+           parts_.slices.is_contested(thread_) || process_.timers.least_slack(true) != Duration::max(),
+       .is_anything_due = worker.settings.has_peers || worker.events.next_time() != kNever || end != kNever,
+       .until_end = scaled(end - host_.now(), host_.facts().speed)});
+}
+
+}  // namespace vgrid
