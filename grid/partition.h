@@ -14,7 +14,12 @@ struct Partition {
   std::vector<std::uint32_t> owners;
   /// Nothing that happens on one worker has an effect on another sooner than this.
   Duration lookahead{};
+  /// The same for each pair, by way of other workers too. It is empty where `lookahead` must stand for all.
+  std::vector<std::vector<Duration>> lookaheads;
 
+  Duration lookahead_between(std::size_t from, std::size_t to) const {
+    return lookaheads.empty() ? lookahead : lookaheads[from][to];
+  }
   std::size_t worker_of(NodeId node) const { return owners.empty() ? 0 : owners[index(node)]; }
 };
 

@@ -71,6 +71,7 @@ class Partitioner {
       : grid_(experiment.grid),
         workers_(workers),
         control_delay_(experiment.time.control_delay),
+        has_packets_(experiment.network == NetworkModel::packet),
         delays_(least_delays(experiment)),
         lookahead_(control_delay_) {
     for (const std::uint64_t load : node_loads(experiment)) {
@@ -102,14 +103,31 @@ class Partitioner {
       split(piece);
     }
     Partition partition{workers_, owners(), control_delay_};
-    for (const LinkId id : links_) {
-      if (partition.worker_of(grid_[id].a) != partition.worker_of(grid_[id].b))
-        partition.lookahead = std::min(partition.lookahead, delays_[index(id)]);
-    }
+    find_lookaheads(partition);
     return partition;
   }
 
  private:
+  void find_lookaheads(Partition& partition) const {
+    std::vector least(workers_, std::vector(workers_, control_delay_));
+    for (const LinkId id : links_) {
+      const std::size_t a = partition.worker_of(grid_[id].a);
+      const std::size_t b = partition.worker_of(grid_[id].b);
+      if (a == b) continue;
+      least[a][b] = least[b][a] = std::min(least[a][b], delays_[index(id)]);
+      partition.lookahead = std::min(partition.lookahead, least[a][b]);
+    }
+    // In the flow model, every worker hears of every other's flows.
+    if (!has_packets_) return;
+    for (std::size_t between = 0; between < workers_; ++between) {
+      for (std::vector<Duration>& from : least) {
+        for (std::size_t to = 0; to < workers_; ++to)
+          from[to] = std::min(from[to], from[between] + least[between][to]);
+      }
+    }
+    partition.lookaheads = std::move(least);
+  }
+
   /// Of links that are equally long, those between sites are cut first.
   std::pair<Duration, Link::Kind> rank_of(LinkId id) const { return {delays_[index(id)], grid_[id].kind}; }
 
@@ -225,6 +243,7 @@ class Partitioner {
   const Grid& grid_;
   std::size_t workers_;
   Duration control_delay_;
+  bool has_packets_;
   std::vector<Duration> delays_;
   /// The shortest first.
   std::vector<LinkId> links_;

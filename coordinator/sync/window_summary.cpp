@@ -3,10 +3,7 @@
 namespace vgrid {
 
 void WindowSummary::merge(WindowSummary other) {
-  second_next = std::min(second_next, other.second_next);
-  if (other.next_worker != next_worker)
-    second_next = std::min(second_next, std::max(report.next, other.report.next));
-  if (other.report.next < report.next) next_worker = other.next_worker;
+  next_by_worker.merge(other.next_by_worker);
   report = {std::min(report.next, other.report.next),
             std::max(report.last_activity, other.report.last_activity),
             report.is_quiet && other.report.is_quiet,
@@ -19,7 +16,23 @@ void WindowSummary::merge(WindowSummary other) {
 }
 
 Instant WindowSummary::next_beside(std::size_t worker) const {
-  return std::min(worker == next_worker ? second_next : report.next, earliest_sent);
+  Instant earliest = earliest_sent;
+  for (const auto& [other, next] : next_by_worker) {
+    if (other != worker) earliest = std::min(earliest, next);
+  }
+  return earliest;
+}
+
+// To go on until the first thing can come would be safe too. But two busy workers would then get windows that
+// do not overlap, and each would wait while the other works. So the lookahead counts from the earliest event
+// of all.
+Instant WindowSummary::window_end(const Partition& partition, std::size_t worker) const {
+  std::pair first(later(earliest_sent, partition.lookahead), partition.lookahead);
+  for (const auto& [other, next] : next_by_worker) {
+    const Duration lookahead = partition.lookahead_between(other, worker);
+    if (other != worker) first = std::min(first, std::pair(later(next, lookahead), lookahead));
+  }
+  return later(std::min(report.next, earliest_sent), first.second);
 }
 
 }  // namespace vgrid

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "coordinator/jobs/dependency_tracker.h"
+#include "grid/partition.h"
 #include "interpose/task/job_tracker.h"
 
 namespace vgrid {
@@ -39,12 +40,12 @@ struct WindowSummary {
   void merge(WindowSummary other);
   /// The earliest time at which this worker can hear from any other, or from what it has sent itself.
   Instant next_beside(std::size_t worker) const;
+  /// Until when this worker may go on, if it sends nothing.
+  Instant window_end(const Partition& partition, std::size_t worker) const;
 
-  /// Its `next` is that of `next_worker`.
   NextEventReport report;
-  std::size_t next_worker = 0;
-  /// The earliest next event of all the other workers.
-  Instant second_next = kNever;
+  /// The next event of each worker that has one.
+  std::map<std::size_t, Instant> next_by_worker;
   /// The earliest effect of anything that was sent.
   Instant earliest_sent = kNever;
   /// By worker, for those that have any.

@@ -11,7 +11,7 @@ VGRID_FIELDS(JobEvent, at, instance, failure)
 VGRID_FIELDS(EventQueue::Key, time, maker, number)
 VGRID_FIELDS(RemoteEvent, key, owner, bytes)
 VGRID_FIELDS(WindowSummary::News, job_events, retry_locks_at, connections, receivers)
-VGRID_FIELDS(WindowSummary, report, next_worker, second_next, earliest_sent, news)
+VGRID_FIELDS(WindowSummary, report, next_by_worker, earliest_sent, news)
 
 void Windows::send(const JobEvent& event, Instant effect) {
   job_events_.push_back(event);
@@ -30,7 +30,8 @@ void Windows::note_lock_releases() {
 WindowSummary Windows::send_own(const NextEventReport& own) {
   note_lock_releases();
   const std::size_t self = outbox_.share().worker;
-  WindowSummary summary{.report = own, .next_worker = self, .earliest_sent = earliest_sent()};
+  WindowSummary summary{.report = own, .earliest_sent = earliest_sent()};
+  if (own.next != kNever) summary.next_by_worker[self] = own.next;
   WindowSummary::News news{std::exchange(job_events_, {}), std::exchange(retry_locks_at_, {}),
                            worker_.jobs.take_remote()};
   summary.report.is_quiet = own.is_quiet && news.job_events.empty();
@@ -84,15 +85,14 @@ NextEventReport Windows::exchange(const NextEventReport& own) {
   peers_.end_exchange();
   others_next_ = all.next_beside(self);
   all.report.next = std::min(own.next, others_next_);
-  window_end_ = later(all.report.next, outbox_.share().partition.lookahead);
+  window_end_ = all.window_end(outbox_.share().partition, self);
   return all.report;
 }
 
-// One more lookahead would be safe too. But two busy workers would then get windows that do not overlap, and
-// each would wait while the other works.
 Instant Windows::lbts() {
   note_lock_releases();
-  return std::max(window_end_, std::min(others_next_, earliest_sent()));
+  return std::max(std::min(window_end_, later(earliest_sent(), outbox_.share().partition.lookahead)),
+                  std::min(others_next_, earliest_sent()));
 }
 
 }  // namespace vgrid

@@ -3,9 +3,9 @@
 // A real process cannot be rolled back, so no worker may pass a time before it has heard all that the others
 // can make happen by then. So time passes in windows, as in conservative parallel simulation. Between two
 // windows, each worker sends its remote events straight to those that they are for, and one reduction tells
-// all of them the job events and the earliest next event. Then all go on to one lookahead past the earliest.
-// A worker that is alone in having work goes on until another has some, or until something that it has sent
-// arrives.
+// all of them the job events and the earliest next event. Then each goes on to one lookahead past the
+// earliest, where the lookahead is that from the worker whom it may hear from first. A worker that is alone
+// in having work goes on until another has some, or until something that it has sent arrives.
 #pragma once
 
 #include "coordinator/sync/peers.h"

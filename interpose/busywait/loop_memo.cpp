@@ -3,6 +3,12 @@
 #include <bit>
 
 namespace vgrid::busywait {
+namespace {
+
+constexpr Duration kLonger = 20us;
+constexpr int kStepsForLonger = 16384;
+
+}  // namespace
 
 std::shared_ptr<Loop> LoopMemo::recall(const Subject& subject, Duration shortest, bool tries_all) {
   for (auto place = loops_.begin(); place != loops_.end(); ++place) {
@@ -26,28 +32,29 @@ std::shared_ptr<Loop> LoopMemo::recall(const Subject& subject, Duration shortest
 // that does more in every eighth.
 std::shared_ptr<Loop> LoopMemo::find_longer(const Subject& subject, Search search) {
   constexpr unsigned kWakesBeforeSearch = 4;
-  constexpr Duration kLonger = 20us;
-  constexpr int kLeastSteps = 16384;
   if (wakes_by_itself_ < kWakesBeforeSearch || search.shortest >= kLonger) return nullptr;
   if (auto known = recall(subject, kLonger, true)) return known;
   if (!std::has_single_bit(++misses_of_longer_)) return nullptr;
-  search.steps = std::max(search.steps, kLeastSteps);
+  search.steps = std::max(search.steps, kStepsForLonger);
   search.shortest = kLonger;
   auto found = find_loop(subject, search);
   if (!found) return nullptr;
   misses_of_longer_ = 0;
+  if (found->period().iterations > 1) of_longer_.insert(found->period().position);
   return std::make_shared<Loop>(std::move(*found));
 }
 
-std::shared_ptr<Loop> LoopMemo::find(const Subject& subject, const Search& search) {
+std::shared_ptr<Loop> LoopMemo::find(const Subject& subject, Search search) {
   // A loop that acts in every eighth iteration has eight proofs, one for each iteration that it may be
   // stopped in.
   constexpr std::size_t kMostLoops = 48;
   // With its detours ignored, a loop may notice something early, by up to the interval between two of them.
   // Once it has taken this many in a row, that error hardly counts.
   constexpr unsigned kDetoursTaken = 128;
-  std::shared_ptr<Loop> loop = find_longer(subject, search);
-  if (!loop) loop = recall(subject, search.shortest, false);
+  const bool is_longer = of_longer_.contains(subject.context.position());
+  if (is_longer) search.steps = std::max(search.steps, kStepsForLonger);
+  std::shared_ptr<Loop> loop = is_longer ? recall(subject, kLonger, true) : find_longer(subject, search);
+  if (!loop && !is_longer) loop = recall(subject, search.shortest, false);
   if (!loop) {
     auto found = find_loop(subject, search);
     if (!found) return nullptr;

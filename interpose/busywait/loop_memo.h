@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <memory>
+#include <set>
 
 #include "interpose/busywait/loop_finder.h"
 
@@ -12,7 +13,7 @@ namespace vgrid::busywait {
 class LoopMemo {
  public:
   /// A remembered loop or a new one, which starts now. Null if the thread does more than wait.
-  std::shared_ptr<Loop> find(const Subject& subject, const Search& search);
+  std::shared_ptr<Loop> find(const Subject& subject, Search search);
   /// `by_itself` says that the loop's own bound ended the wait, and not another thread or a descriptor.
   void note_wake(bool by_itself) { wakes_by_itself_ = by_itself ? wakes_by_itself_ + 1 : 0; }
   /// Whether nothing but its own bounds has woken the thread since it last did any work.
@@ -26,6 +27,8 @@ class LoopMemo {
 
   /// The latest first.
   std::deque<std::shared_ptr<Loop>> loops_;
+  /// The places at which only a period of several iterations has lasted.
+  std::set<std::uint64_t> of_longer_;
   unsigned wakes_by_itself_ = 0;
   unsigned misses_of_longer_ = 0;
 };

@@ -12,6 +12,8 @@ namespace {
 using Next = ThreadState::Next;
 
 constexpr int kCallsFollowed = 16;
+constexpr std::size_t kBulkTransfer = 16384;
+constexpr int kCallsInBulk = 6;
 
 }  // namespace
 
@@ -57,6 +59,12 @@ bool BusyWaits::note_call(Thread& thread, const Outcome& outcome) {
     const bool is_poll = !call.files().empty() && call.deadline() <= call.began();
     if (state.polls.note_call(is_poll, call.has_slept) && state.was_last_turn_short)
       state.calls_to_follow = kCallsFollowed;
+    if (const std::size_t bytes = call.socket_bytes.value_or(0); bytes > 0)
+      state.calls_in_bulk = bytes >= kBulkTransfer ? kCallsInBulk : 0;
+    if (state.calls_in_bulk > 0) {
+      --state.calls_in_bulk;
+      state.calls_to_follow = 0;
+    }
     if (state.calls_to_follow > 0 || parked.debug_registers_for(thread) != state.debug_registers)
       state.next = Next::emulate;
     state.calls_to_follow = std::max(state.calls_to_follow - 1, 0);

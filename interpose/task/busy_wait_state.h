@@ -69,6 +69,9 @@ struct ThreadState {
   /// A thread that has just waited is likely to make short turns. After this many of its next calls, it is
   /// run on by emulation.
   int calls_to_follow = 0;
+  /// After a large transfer, this many calls are not followed. The link then sets the pace, and not the
+  /// turns.
+  int calls_in_bulk = 0;
   bool was_last_turn_short = false;
   /// How often in a row it has been woken, has stayed in its loop, and has thereby woken another. Two waiters
   /// that share a counter do that for ever.
