@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 namespace vgrid::busywait {
 namespace {
@@ -13,12 +14,17 @@ constexpr int kMostCredit = 512;
 
 }  // namespace
 
-void SyncPolicy::Path::note_needed(std::vector<std::uint64_t> needed) {
-  constexpr int kRunsRemembered = 16;
-  if (runs++ % kRunsRemembered == 0) blocks.clear();
-  const auto middle = needed.insert(needed.end(), blocks.begin(), blocks.end());
-  std::inplace_merge(needed.begin(), middle, needed.end());
-  blocks.assign(needed.begin(), std::unique(needed.begin(), needed.end()));
+void SyncPolicy::Path::note_needed(std::span<const std::uint64_t> needed) {
+  constexpr int kRunsOfAGeneration = 6;
+  const auto add_to = [&](std::vector<std::uint64_t>& known) {
+    if (std::ranges::includes(known, needed)) return;
+    std::vector<std::uint64_t> both;
+    std::ranges::set_union(known, needed, std::back_inserter(both));
+    known = std::move(both);
+  };
+  add_to(blocks);
+  add_to(recent_blocks);
+  if (++runs % kRunsOfAGeneration == 0) blocks = std::exchange(recent_blocks, {});
 }
 
 void SyncPolicy::forget_paths_if_many() {

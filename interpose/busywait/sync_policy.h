@@ -12,6 +12,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -62,12 +63,14 @@ class SyncPolicy {
   struct Path {
     /// The blocks of memory that it has needed lately, in order.
     std::vector<std::uint64_t> blocks;
+    /// Those that the last few runs have needed. The others are forgotten from time to time.
+    std::vector<std::uint64_t> recent_blocks;
     /// How often in a row emulation from here has led into plain work, and not to another site or a call.
     int misses = 0;
     int runs = 0;
 
     /// The thread may go one of a few ways from here, so the blocks of earlier runs are kept for a while.
-    void note_needed(std::vector<std::uint64_t> needed);
+    void note_needed(std::span<const std::uint64_t> needed);
     bool is_worth_following() const { return misses < 8 || misses % 29 < 2; }
   };
 
