@@ -48,7 +48,6 @@ class DescriptorStore {
   Handle keep(Fd fd);
   /// Sends some descriptors away if the table is nearly full.
   void make_room();
-  std::size_t count_away() const { return away_.size(); }
 
  private:
   struct Keeper {

@@ -7,7 +7,7 @@ namespace vgrid {
 // Half of a turn's cost is shown as user time, so that timers on either kind of time still run.
 Charge FixedAccounting::charge(const TurnFacts& turn) {
   if (turn.is_continued) return {};
-  const Duration time(fixed_nanoseconds(key_++));
+  const Duration time = Duration(fixed_nanoseconds(key_++)) + turn.calls;
   return {.time = time, .system = time / 2};
 }
 

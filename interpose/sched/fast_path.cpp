@@ -63,11 +63,13 @@ std::uint64_t Grants::*FastPath::grant_for(Call& call) const {
   const bool writes = call.number() == SYS_write;
   const bool sends = call.number() == SYS_sendto;
   if (!writes && !sends && call.number() != SYS_read && call.number() != SYS_pread64) return nullptr;
+  // Under `cpu: fixed`, a memory limit can end a turn between any two instructions.
+  if (is_fixed() && host_.facts().memory) return nullptr;
   // Another thread could close the descriptor, or cancel this one where it cannot be unwound.
   if (call.word(0) >= 64 || call.process().threads.size() > 1) return nullptr;
   const GuestFile& file = call.file(call.integer(0));
   if ((writes || sends) && file.stand_in && file.stand_in->is_stream_socket()) return &Grants::socket_writes;
-  if (sends) return nullptr;
+  if (sends || is_fixed()) return nullptr;
   if (file.is_device() && file.status().st_rdev == makedev(1, 3))
     return writes ? &Grants::plain_writes : &Grants::plain_reads;
   if (file.is_pipe() && has_pipe_to_itself(call, file))
@@ -84,7 +86,7 @@ std::optional<int> FastPath::consider(Call& call, const Outcome& outcome) const 
   if (!state.vdso.is_installed() || state.pages == Pages::refused || process.has_own_filter)
     return std::nullopt;
   const bool reads_clock = outcome.kind == Outcome::Kind::answer && is_natively_in_vdso(call.number());
-  const auto grant = outcome.kind == Outcome::Kind::pass && !is_fixed() ? grant_for(call) : nullptr;
+  const auto grant = outcome.kind == Outcome::Kind::pass ? grant_for(call) : nullptr;
   if (grant && state.pages == Pages::mapped) {
     state.vdso.patch(call.thread().tracee, call.request());
     process.descriptors.grants.*grant |= 1ULL << call.word(0);
@@ -141,15 +143,10 @@ void FastPath::open(Thread& thread, Duration cpu_time) {
   const bool is_same = std::exchange(last_runner_, thread.guest_tid) == thread.guest_tid;
   turns_in_a_row_ = is_same ? std::min(turns_in_a_row_ + 1, kTurnsAloneForPipes) : 0;
   if (process.fast.pages != Pages::mapped || process.has_own_filter || process.cpu_clock_sum) return;
-  if (process.threads.size() > 1) process.descriptors = {};
   Grants& grants = process.descriptors.grants;
   if (!is_same || host_.model.running() > 0) grants.pipe_reads = grants.pipe_writes = 0;
-  for (const auto& [number, known] : process.descriptors.sockets) {
-    if (const auto socket = known.lock(); !socket || !socket->takes_fast_writes())
-      grants.socket_writes &= ~(1ULL << number);
-  }
+  show_grants(process);
   Page& page = *page_;
-  page.grants = grants;
   page.reading_cost = (core_.overheads.fast_reading - host_.worker.settings.call_costs.clock).count();
   page.readings = 0;
   page.cpu_at_start = cpu_time.count();
@@ -165,11 +162,38 @@ void FastPath::open(Thread& thread, Duration cpu_time) {
   show_clocks();
 }
 
-void FastPath::open_fixed(Thread& thread) {
-  const Process& process = *thread.process;
-  if (host_.worker.settings.allows_fast_path && process.fast.pages == Pages::mapped &&
+void FastPath::open_fixed(Thread& thread, bool may_read_clock) {
+  Process& process = *thread.process;
+  if (process.fast.pages != Pages::mapped || process.has_own_filter) return;
+  show_grants(process);
+  if (may_read_clock && host_.worker.settings.allows_fast_path &&
       fixed_clock_.open(thread, next_timer_of(host_, process)))
     show_clocks();
+}
+
+void FastPath::show_grants(Process& process) {
+  if (process.threads.size() > 1) process.descriptors = {};
+  Grants& grants = process.descriptors.grants;
+  for (const auto& [number, known] : process.descriptors.sockets) {
+    if (const auto socket = known.lock(); !socket || !socket->takes_fast_writes())
+      grants.socket_writes &= ~(1ULL << number);
+  }
+  page_->grants = grants;
+}
+
+bool FastPath::close_fixed_clock(Thread& thread) {
+  if (page_->deadline != 0 && thread.process->fast.vdso.holds(Registers(thread.tracee).raw().rip))
+    return false;
+  fixed_clock_.close(thread);
+  return true;
+}
+
+std::optional<Request> FastPath::granted_write(Request request) const {
+  if (!page_->shows_writes || page_->cpu_at_write == 0 ||
+      request.return_address != kShownCall + kCallAndReturn.size() - 1)
+    return std::nullopt;
+  request.number = static_cast<int>(page_->call);
+  return request;
 }
 
 void FastPath::show_clocks() {

@@ -11,7 +11,6 @@
 #include "interpose/sched/worker_core.h"
 #include "interpose/task/host_context.h"
 #include "interpose/task/process_table.h"
-#include "interpose/task/thread.h"
 
 namespace vgrid::fast {
 
@@ -50,13 +49,12 @@ class FastPath {
   /// Fills in the shared page for a turn of this thread. `cpu_time` is what the process's CPU clock shows at
   /// the present virtual time.
   void open(Thread& thread, Duration cpu_time);
-  /// The same under `cpu: fixed`, for a turn that begins with the answer to a reading of the clock.
-  void open_fixed(Thread& thread);
-  /// For a stopped thread.
-  bool is_in_fixed_reading(const Thread& thread) const {
-    return is_fixed() && page_->deadline != 0 &&
-           thread.process->fast.vdso.holds(Registers(thread.tracee).raw().rip);
-  }
+  /// The same under `cpu: fixed`.
+  void open_fixed(Thread& thread, bool may_read_clock);
+  /// For a stopped thread. Returns false if it is in the middle of a reading, which must not be lost.
+  bool close_fixed_clock(Thread& thread);
+  /// If this is a granted write that is only intercepted to be shown: the call as the program has made it.
+  std::optional<Request> granted_write(Request request) const;
   /// This much of the turn's CPU time has turned out to be vgrid's, so the vDSO's clock must leave it out.
   void discount(Duration overhead);
   /// The write that the turn has made, if it has.
@@ -67,6 +65,7 @@ class FastPath {
 
  private:
   bool is_fixed() const { return host_.worker.settings.cpu == CpuMode::fixed; }
+  void show_grants(Process& process);
   void show_clocks();
   bool has_pipe_to_itself(const Call& call, const GuestFile& pipe) const;
   std::uint64_t Grants::*grant_for(Call& call) const;

@@ -58,9 +58,8 @@ void Turn::open_fast_path() {
   if (is_fixed()) {
     const bool has_read_clock = terms_.was_at_call_entry && released_by_.kind == Outcome::Kind::answer &&
                                 is_natively_in_vdso(thread_.call()->number());
-    if (has_read_clock && asked_ == Asked::no && parts_.busy_waits.parked.empty())
-      parts_.fast_path->open_fixed(thread_);
-    return;
+    return parts_.fast_path->open_fixed(
+        thread_, has_read_clock && asked_ == Asked::no && parts_.busy_waits.parked.empty());
   }
   const Duration overhead = terms_.was_at_call_entry ? core_.overheads.call : core_.overheads.stop_to_call;
   parts_.fast_path->open(thread_, process_.real_cpu_seen + overhead + terms_.overhead - terms_.calls);
@@ -68,15 +67,20 @@ void Turn::open_fast_path() {
 
 void Turn::close_fast_path() {
   if (!parts_.fast_path) return;
-  if (auto write = parts_.fast_path->take_write(process_)) {
+  facts_.overhead += parts_.fast_path->close(thread_);
+  auto write = parts_.fast_path->take_write(process_);
+  if (!write) return;
+  if (is_fixed()) {
+    write->cpu_time = host_.accounting().charge({}).time;
+    facts_.calls += write->cpu_time;
+  } else {
     // `overheads.call` covers a release and a trap, but only the release came before this write.
     write->cpu_time += core_.overheads.call / 2;
     facts_.overhead += core_.overheads.fast_reading + core_.overheads.stand_in.of(true, write->bytes);
     facts_.calls +=
         accounting_.cost_of_call({.number = SYS_sendto, .socket_bytes = write->bytes, .sends = true});
-    result_.write = std::move(write);
   }
-  facts_.overhead += parts_.fast_path->close(thread_);
+  result_.write = std::move(write);
 }
 
 void Turn::add_overhead(Duration overhead) {
@@ -192,6 +196,11 @@ Turn::Ending Turn::on_call(const SeccompListener::Notification& arrival) {
   if (arrival.tid != thread_.tracee.tid()) {
     host_.worker.recorder.not_repeatable("a thread escaped tracing, and its calls were refused");
     parts_.listener.answer(arrival.id, -ENOSYS);
+    return std::nullopt;
+  }
+  if (const auto write = parts_.fast_path ? parts_.fast_path->granted_write(arrival.request) : std::nullopt) {
+    if (parts_.log_call) parts_.log_call(Call(host_, thread_, *write), Outcome::pass());
+    parts_.listener.pass(arrival.id);
     return std::nullopt;
   }
   facts_.overhead += core_.overheads.call;

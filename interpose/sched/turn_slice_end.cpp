@@ -19,12 +19,13 @@ constexpr int kThriftWhenMeasured = 16;
 Turn::Ending Turn::finish_slice(Duration overhead) {
   // A stop that vgrid has asked for is reported ahead of a trap that came first.
   if (thread_.tracee.has_pending_fault()) return go_on();
-  // Under `cpu: fixed`, a reading that is half made must not be lost. That would differ from run to run.
-  if (parts_.fast_path && parts_.fast_path->is_in_fixed_reading(thread_)) {
+  // Under `cpu: fixed`, where a slice ends differs from run to run, and so must change nothing.
+  if (!is_fixed()) {
+    close_fast_path();
+  } else if (parts_.fast_path && !parts_.fast_path->close_fixed_clock(thread_)) {
     start_slice(RealClock::now());
     return go_on();
   }
-  close_fast_path();
   ended_ = RealClock::now();
   const Duration total = used();
   const Duration ran = total - std::exchange(used_at_last_slice_, total);

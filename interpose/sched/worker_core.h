@@ -13,6 +13,9 @@ struct WorkerCore {
     if (measures_turns) overhead_meter.emplace(tracee_waiter);
     // Under `cpu: fixed`, guests must find the same memory with and without the fast path.
     if (allows_fast_path || !measures_turns) shared_page.emplace();
+    if (measures_turns) return;
+    shared_page->page().is_fixed = true;
+    shared_page->page().shows_writes = !allows_fast_path;
   }
 
   TraceeWaiter& tracee_waiter;

@@ -116,7 +116,10 @@ Outcome write_stored(Call& call, HostFiles& files, GuestFile& file, const Transf
 }
 
 Outcome fill(Call& call, const Transfer& transfer, const std::function<void(std::span<char>)>& make) {
-  const ChargedToGuest charge(call);
+  // For so few bytes, Linux takes no longer than for any call.
+  constexpr std::size_t kFewBytes = 64;
+  std::optional<ChargedToGuest> charge;
+  if (transfer.size > kFewBytes) charge.emplace(call);
   while (call.progress < transfer.size) {
     const std::span<char> bytes = transfer_buffer(transfer.size - call.progress);
     make(bytes);

@@ -7,13 +7,16 @@
 
 namespace vgrid::fast {
 
+/// A second `syscall` in the system-call page, which is intercepted.
+constexpr std::uint64_t kShownCall = kSyscallPage + 16;
+
 // Offsets in the vDSO.
-constexpr std::uint64_t kTransferEntry = 0xc00;
-constexpr std::uint64_t kCounterEntry = 0xc30;
+constexpr std::uint64_t kTransferEntry = 0xc80;
+constexpr std::uint64_t kCounterEntry = 0xcb0;
 /// A byte that is set once the process has mapped the system-call page and the shared page.
-constexpr std::uint64_t kMappedFlag = 0xc70;
+constexpr std::uint64_t kMappedFlag = 0xcf0;
 /// The rest of the vDSO's page is for the trampolines of patched calls.
-constexpr std::uint64_t kFirstTrampoline = 0xc80;
+constexpr std::uint64_t kFirstTrampoline = 0xd00;
 
 /// The descriptors that may be used without being intercepted, as bits by their numbers.
 struct Grants {
@@ -29,6 +32,11 @@ struct Grants {
 /// The shared page, which tells the vDSO what it may do. A worker has one, as one thread runs at a time.
 /// Between turns it allows nothing. Times are in nanoseconds.
 struct Page {
+  // These two never change.
+  bool is_fixed;
+  /// With no fast path under `cpu: fixed`, a granted write is intercepted, but has the same effect.
+  bool shows_writes;
+
   Grants grants;
 
   /// Readings of the clock must stay below this virtual time, and their count below `most_readings`.
@@ -39,7 +47,7 @@ struct Page {
   /// The virtual time at which the process's CPU clock shows `cpu_at_start`.
   std::int64_t start;
   std::int64_t cpu_at_start;
-  /// Virtual time for each unit of CPU time, times 2^32. It is zero under `cpu: fixed`.
+  /// Virtual time for each unit of CPU time, times 2^32.
   std::int64_t slowness;
   /// Under `cpu: fixed`, what `fixed_nanoseconds` takes for the first reading.
   std::uint64_t fixed_key;
@@ -60,6 +68,7 @@ struct Page {
   /// is zero until it has.
   std::int64_t socket;
   std::uint64_t written;
+  std::int64_t call;
   std::int64_t cpu_at_write;
 };
 

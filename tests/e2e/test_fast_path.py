@@ -43,6 +43,19 @@ def test_as_on_linux(desk, how):
     assert run(desk, how)[0].out() == desk.natively(desk.folder / "hurried", how)
 
 
+@pytest.mark.parametrize(("how", "saving"), [("clocks", 0.9), ("echoes", 0), ("sends", 0), ("threads", 0)])
+def test_under_fixed_cpu_it_changes_no_time(desk, how, saving):
+    desk.add("hurried", "libcounter.so")
+    fast, slow = (
+        desk.on_one_host(["/grid/input/hurried", how], *flags, host={"cores": 2})
+        for flags in ([], ["--no-fast-path"])
+    )
+    for key in ("fingerprint", "jobs"):
+        assert fast.summary[key] == slow.summary[key]
+    turns = [result.rows("SELECT turns FROM workers")[0][0] for result in (fast, slow)]
+    assert turns[0] <= (1 - saving) * turns[1]
+
+
 def test_a_write_to_a_socket_takes_no_turn(grid):
     result, turns = run(grid, "echoes")
     assert result.out() == grid.natively(grid.folder / "hurried", "echoes")

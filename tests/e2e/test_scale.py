@@ -28,16 +28,22 @@ def run_under(grid, limit, value, experiment):
 
 
 def test_a_run_is_refused_with_the_descriptors_that_it_needs(grid):
-    message, status = run_under(grid, resource.RLIMIT_NOFILE, 500, crowd(150, ["sleep", "1"]))
+    message, status = run_under(grid, resource.RLIMIT_NOFILE, 300, crowd(1, "true"))
     assert (status, (grid.folder / "out").exists()) == (3, False)
-    assert "(RLIMIT_NOFILE, ulimit -Hn) is 500, and at least " in message
-    needed = int(message.split("at least ")[1].split()[0])
-    assert run_under(grid, resource.RLIMIT_NOFILE, needed, crowd(150, ["sleep", "1"])) == ("", 0)
+    assert "(RLIMIT_NOFILE, ulimit -Hn) is 300, and at least 512 is needed" in message
+
+
+def test_hosts_may_need_more_descriptors_than_the_worker_can_have(grid):
+    # Each has a listener and two pipes, and prints once all have started.
+    experiment = crowd(200, ["sh", "-c", "sleep 1; echo $VGRID_HOST"])
+    assert run_under(grid, resource.RLIMIT_NOFILE, 512, experiment) == ("", 0)
+    logs = (grid.folder / "out/logs/main").glob("*.out")
+    assert {log.read_text() for log in logs} == {f"n{number}.lab\n" for number in range(1, 201)}
 
 
 def test_a_run_that_uses_up_its_descriptors_later_names_the_limit(grid):
-    hoard = "import socket; kept = [socket.socket() for _ in range(900)]"
-    message, status = run_under(grid, resource.RLIMIT_NOFILE, 500, crowd(1, ["python3", "-c", hoard]))
+    hoard = "import socket, select; select.select([socket.socket() for _ in range(900)], [], [], 1)"
+    message, status = run_under(grid, resource.RLIMIT_NOFILE, 512, crowd(1, ["python3", "-c", hoard]))
     assert (status, "ulimit -Hn" in message) == (3, True), message
 
 

@@ -63,7 +63,8 @@ TEST_F(FutexesTest, AWaitThatHasEndedTakesNoWake) {
 
 TEST_F(FutexesTest, AnExitWakesOnlyForWordsThatTheKernelHasClearedOrMarked) {
   std::array<std::uint32_t, 4> words{7, 7, 7, 7};
-  for (const std::uint32_t& word : words) wait_on(kWord, ~0U, &word);
+  for (const std::uint32_t& word : words)
+    wait_on({nullptr, 0, 0, reinterpret_cast<std::uint64_t>(&word)}, ~0U, &word);
   words = {7, 0, 8, FUTEX_OWNER_DIED};
   futexes.wake_changed(*processes.find(1));
   EXPECT_EQ(fake_scheduler.woken, (Tids{2, 4}));

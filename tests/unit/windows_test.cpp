@@ -119,7 +119,9 @@ TEST_F(WindowsTest, AReleasedLockIsPassedOnOnlyOnceTheSharedFolderIsInUse) {
 TEST(WindowSummary, KnowsTheEarliestOfTheOthersThoughPartsAreMergedTwice) {
   std::array times{Instant{1s}, Instant{2s}, Instant{2s}, Instant{3s}, kNever};
   do {
-    const auto part = [&](std::size_t worker) { return WindowSummary{{times.at(worker)}, worker}; };
+    const auto part = [&](std::size_t worker) {
+      return WindowSummary{{times.at(worker)}, {{worker, times.at(worker)}}};
+    };
     WindowSummary all = part(0);
     WindowSummary overlapping = part(3);
     for (const std::size_t worker : {1, 2, 3}) all.merge(part(worker));
@@ -131,6 +133,18 @@ TEST(WindowSummary, KnowsTheEarliestOfTheOthersThoughPartsAreMergedTwice) {
       EXPECT_EQ(all.next_beside(worker), std::ranges::min(others));
     }
   } while (std::ranges::next_permutation(times).found);
+}
+
+TEST(WindowSummary, AShortLookaheadCountsOnlyWhileItsWorkerHasEvents) {
+  const Partition partition{
+      .workers = 3, .lookahead = 25us, .lookaheads = {{1ms, 25us, 1ms}, {25us, 1ms, 1ms}, {1ms, 1ms, 1ms}}};
+  WindowSummary all{{Instant(1s)}, {{0, Instant(1s)}, {2, Instant(1s + 500us)}}};
+  EXPECT_EQ(all.window_end(partition, 0), Instant(1s + 1ms));
+  EXPECT_EQ(all.window_end(partition, 1), Instant(1s + 25us));
+  EXPECT_EQ(all.window_end(partition, 2), Instant(1s + 1ms));
+  all.next_by_worker[1] = Instant(1s + 100us);
+  EXPECT_EQ(all.window_end(partition, 0), Instant(1s + 25us));
+  EXPECT_EQ(all.window_end(partition, 2), Instant(1s + 1ms));
 }
 
 }  // namespace

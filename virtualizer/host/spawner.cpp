@@ -75,7 +75,7 @@ void Spawner::map_ids() const {
              keeps_ids_ ? fmt::format("0 {} 1", getegid()) : identity_map("/proc/self/gid_map"));
 }
 
-void Spawner::serve(const Experiment& experiment, int socket) const {
+void Spawner::serve(const Experiment& experiment, int socket) {
   try {
     // Ctrl-C is for the worker alone. This process outlives it, to remove the hosts' files.
     setsid();

@@ -43,7 +43,7 @@ class Spawner {
 
   void begin_host(HostId host);
   PendingHost await_host(HostId host);
-  [[noreturn]] void serve(const Experiment& experiment, int socket) const;
+  [[noreturn]] void serve(const Experiment& experiment, int socket);
   void map_ids() const;
 
   const PinnedCore& core_;

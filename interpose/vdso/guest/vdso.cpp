@@ -31,16 +31,21 @@ long notified_call(long number, First first, Second second) {
 }
 
 // The return address must not land in the red zone.
-long call_unseen(long number, long first, const void* second, long third = 0, long fourth = 0,
-                 long sixth = 0) {
+long call_through(std::uint64_t gateway, long number, long first, const void* second, long third, long fourth,
+                  long sixth) {
   register long r10 asm("r10") = fourth;
   register long r8 asm("r8") = 0;
   register long r9 asm("r9") = sixth;
   asm volatile("lea -128(%%rsp), %%rsp; call *%[gateway]; lea 128(%%rsp), %%rsp"
                : "+a"(number)
-               : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9), [gateway] "r"(kSyscallPage)
+               : "D"(first), "S"(second), "d"(third), "r"(r10), "r"(r8), "r"(r9), [gateway] "r"(gateway)
                : "rcx", "r11", "memory");
   return number;
+}
+
+long call_unseen(long number, long first, const void* second, long third = 0, long fourth = 0,
+                 long sixth = 0) {
+  return call_through(kSyscallPage, number, first, second, third, fourth, sixth);
 }
 
 /// Zero if the call is refused.
@@ -70,8 +75,9 @@ long measured_time() {
   const bool is_uptime = clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_RAW ||
                          clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_BOOTTIME;
   if ((!is_date && !is_uptime) || shared.readings >= shared.most_readings) return 0;
+  if (shared.is_fixed && shared.cpu_at_write != 0) return 0;
   const long step = vgrid::fixed_nanoseconds(shared.fixed_key + shared.readings);
-  const long time = shared.slowness == 0 ? shared.latest + step : measured_time();
+  const long time = shared.is_fixed ? shared.latest + step : measured_time();
   if (time == 0) return 0;
   const long reading = time + (is_date ? shared.date : shared.uptime);
   // The turn may end between any two instructions. A time that is stored after that is in the past, and
@@ -83,24 +89,25 @@ long measured_time() {
   return reading;
 }
 
-long write_socket(unsigned fd, const void* buffer, size_t size, long flags) {
+long write_socket(unsigned fd, const void* buffer, size_t size, long flags, long number) {
   // A Unix socket takes this much whole or not at all.
   constexpr size_t kLargestWrite = 16384;
   volatile Page& shared = page();
   if (shared.cpu_at_write != 0 || size > kLargestWrite || (flags & ~(MSG_DONTWAIT | MSG_NOSIGNAL)))
     return -EAGAIN;
-  const long cpu = read_cpu_clock();
+  const long cpu = shared.is_fixed ? 1 : read_cpu_clock();
   if (cpu == 0) return -EAGAIN;
   // The write is noted in the shared page before it is made. If the turn ends in between, the write is the
   // first thing that the next one does.
   shared.socket = fd;
   shared.written = size;
+  shared.call = number;
   const long used = cpu - shared.cpu_at_start - shared.readings * shared.reading_cost;
   // Each reading moves the clock on by a least step, and the write must not come before one.
   const long least = (shared.readings + 1) * kLeastStep;
   shared.cpu_at_write = (used > 0 ? used : 0) + least;
-  const long result =
-      call_unseen(SYS_sendto, fd, buffer, static_cast<long>(size), MSG_DONTWAIT | MSG_NOSIGNAL);
+  const long result = call_through(shared.shows_writes ? vgrid::fast::kShownCall : kSyscallPage, SYS_sendto,
+                                   fd, buffer, static_cast<long>(size), MSG_DONTWAIT | MSG_NOSIGNAL, 0);
   if (result >= 0) return result;
   shared.cpu_at_write = 0;
   return -EAGAIN;
@@ -144,8 +151,9 @@ time_t __vdso_time(time_t* time) {
   const bool writes = number == SYS_write;
   const volatile vgrid::fast::Grants& grants = page().grants;
   const bool is_socket = grants.socket_writes >> fd & 1;
-  if (number == SYS_sendto) return is_socket && !fifth ? write_socket(fd, buffer, size, fourth) : -EAGAIN;
-  if (writes && is_socket) return write_socket(fd, buffer, size, 0);
+  if (number == SYS_sendto)
+    return is_socket && !fifth ? write_socket(fd, buffer, size, fourth, number) : -EAGAIN;
+  if (writes && is_socket) return write_socket(fd, buffer, size, 0, number);
   if ((writes ? grants.plain_writes : grants.plain_reads) >> fd & 1)
     return call_unseen(number, fd, buffer, static_cast<long>(size), fourth);
   // A longer write could be cut short.

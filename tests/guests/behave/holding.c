@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/uio.h>
 #include <x86intrin.h>
 
 #include "behave.h"
@@ -355,4 +356,60 @@ BEHAVIOUR(a_private_futex_reaches_a_process_with_the_same_memory) {
   __atomic_store_n(&shared_word, 1, __ATOMIC_SEQ_CST);
   syscall(SYS_futex, &shared_word, FUTEX_WAKE_PRIVATE, 1);
   show_exit(child);
+}
+
+enum { kCrowd = 250 };
+static pthread_barrier_t crowd_barrier;
+
+static void* meet_twice(void* unused) {
+  pthread_barrier_wait(&crowd_barrier);
+  pthread_barrier_wait(&crowd_barrier);
+  close(-1);
+  return unused;
+}
+
+BEHAVIOUR(waits_end_as_usual_among_many_threads) {
+  pthread_t threads[kCrowd];
+  pthread_barrier_init(&crowd_barrier, NULL, kCrowd + 1);
+  sigset_t alarms;
+  sigemptyset(&alarms);
+  sigaddset(&alarms, SIGALRM);
+  pthread_sigmask(SIG_BLOCK, &alarms, NULL);
+  for (int i = 0; i < kCrowd; ++i) pthread_create(&threads[i], NULL, meet_twice, NULL);
+  pthread_sigmask(SIG_UNBLOCK, &alarms, NULL);
+  pthread_barrier_wait(&crowd_barrier);
+  nap(20);
+  int ends[2];
+  char byte = 0;
+  tcp_pair(ends);
+  handle(SIGALRM, 0);
+  struct timespec rest = span(5000);
+  alarm_in(20);
+  TOOK(20, nanosleep(&rest, &rest));
+  left("the sleep", (double)rest.tv_sec * 1e3 + (double)rest.tv_nsec / 1e6, 4980);
+  handle(SIGALRM, SA_RESTART);
+  alarm_in(10);
+  LATER(30, write(ends[1], "x", 1));
+  TOOK(30, read(ends[0], &byte, 1));
+  SHOW(byte);
+  TOOK(10, poll(&(struct pollfd){ends[0], POLLIN, 0}, 1, 10));
+  pthread_barrier_wait(&crowd_barrier);
+  for (int i = 0; i < kCrowd; ++i) pthread_join(threads[i], NULL);
+}
+
+// Spins until a child sets the word, in one of the two ways in which another process can.
+static void spin_on(volatile int* word, int is_shared) {
+  const struct iovec one = {&(int){1}, sizeof(int)};
+  const struct iovec there = {(void*)word, sizeof(int)};
+  LATER(20, is_shared ? (void)(*word = 1) : (void)process_vm_writev(getppid(), &one, 1, &there, 1, 0));
+  while (*word == 0) sched_yield();
+  show_exit(-1);
+}
+
+BEHAVIOUR(a_spinning_process_sees_each_kind_of_foreign_write) {
+  prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+  void* shared = shared_page();
+  int* page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  spin_on(page, 0);
+  spin_on(mremap(shared, 4096, 4096, MREMAP_MAYMOVE | MREMAP_FIXED, page), 1);
 }

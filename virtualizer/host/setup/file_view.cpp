@@ -20,19 +20,12 @@ namespace vgrid::setup {
 namespace {
 
 constexpr mode_t kOpenToAll = 01777;
-constexpr std::uintmax_t kLargestCopy = 1 << 16;
 
 fs::path host_stage() { return fs::path(kStage) / "host"; }
 fs::path in_view(const fs::path& path) { return host_stage() / "root" / path.relative_path(); }
 fs::path input_mask() { return fs::path(kStage) / "input-mask"; }
 
 fs::path step_files() { return fs::path(kStage) / "steps"; }
-
-bool is_replaced(const fs::path& folder) {
-  constexpr std::array kOwn{"/proc", "/sys",  "/dev",  "/tmp",       "/run",
-                            "/home", "/root", "/grid", "/lost+found"};
-  return std::ranges::count(kOwn, folder.string()) > 0;
-}
 
 // In order, as a folder in memory is listed in the order of making. The copies get the date of time 0.
 void copy_in_order(const fs::path& source, const fs::path& target) {
@@ -90,11 +83,14 @@ std::vector<InodeKey> FileView::made_on_disk(HostId host) const {
   return made;
 }
 
-void FileView::prepare_run() const {
+void FileView::prepare_run() {
   checked(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the run's mounts private");
   mount_new("tmpfs", kStage, MS_NOATIME, fmt::format("mode=755,size={}", memory_.count));
   make_folder(host_stage());
-  for (const auto& [root, skeleton] : skeletons_) skeleton.build();
+  for (const auto& [root, skeleton] : skeletons_) {
+    skeleton.build();
+    mirror_plans_[root] = plan_mirror(skeleton, mounts_);
+  }
   for (const auto& [name, folder] : steps_) copy_in_order(folder, step_files() / name);
   make_folder(kept_ / "shared", kOpenToAll);
   make_folder(input_mask());
@@ -118,8 +114,7 @@ void FileView::enter(HostId host) const {
     make_folder(host_stage() / folder);
     bind(host_stage() / folder, root / folder);
   }
-  int overlays = 0;
-  mirror_entries(host, "/", overlays);
+  mirror(host);
   make_fresh_folders(host);
   mount_kernel_folders(root, host_stage(), experiment_.grid.spec_of(host), keeps_ids_);
   mount_grid(host);
@@ -135,8 +130,8 @@ void FileView::enter(HostId host) const {
 // An overlay costs more to make on a disk, and not every disk can take one. So only the folders that servers
 // keep their data in get their changes there. But an overlay needs extended attributes to rename a folder,
 // which a tmpfs lacks before Linux 6.6.
-bool FileView::mount_overlay(HostId host, const fs::path& folder, int number) const {
-  const std::vector<fs::path> layers = skeleton(host).layers_for(folder);
+bool FileView::mount_overlay(HostId host, const MirrorStep& step, int number) const {
+  const auto& [kind, folder, source, mode, layers] = step;
   const fs::path top = *folder.relative_path().begin();
   const bool has_attributes = getxattr(host_stage().c_str(), "user.any", nullptr, 0) >= 0 || errno != ENOTSUP;
   return ((top == "var" || top == "srv" || !has_attributes) &&
@@ -144,36 +139,20 @@ bool FileView::mount_overlay(HostId host, const fs::path& folder, int number) co
          try_overlay(layers, in_view(folder), host_stage() / std::to_string(number));
 }
 
-void FileView::mirror(HostId host, const fs::path& folder, int& overlays) const {
-  const Skeleton& skeleton = this->skeleton(host);
-  const fs::path source = skeleton.source(folder);
-  make_folder(in_view(folder));
-  if (mounts_.is_special(source) || access(source.c_str(), X_OK) < 0) return;
-  if (mounts_.has_mounts_under(source) && !skeleton.replaces(folder)) {
-    mirror_entries(host, folder, overlays);
-  } else if (std::error_code ignored; fs::is_empty(source, ignored)) {
-    fs::permissions(in_view(folder), fs::status(source).permissions() | fs::perms::owner_all);
-  } else if (!mount_overlay(host, folder, overlays++)) {
-    if (folder == "/etc") throw_errno("mount an overlay file system");
+void FileView::mirror(HostId host) const {
+  using Kind = MirrorStep::Kind;
+  int overlays = 0;
+  for (const MirrorStep& step : mirror_plans_.at(experiment_.grid.spec_of(host).root)) {
+    const fs::path target = in_view(step.path);
+    std::error_code ignored;
+    if (step.kind == Kind::folder) make_folder(target, step.mode);
+    if (step.kind == Kind::link) fs::create_symlink(step.source, target);
+    if (step.kind == Kind::copy) fs::copy_file(step.source, target, ignored);
+    if (step.kind == Kind::bind) bind_read_only(step.source, target);
+    if (step.kind != Kind::overlay || mount_overlay(host, step, overlays++)) continue;
+    if (step.path == "/etc") throw_errno("mount an overlay file system");
     // Some file systems cannot lie under an overlay.
-    bind_read_only(source, in_view(folder));
-  }
-}
-
-void FileView::mirror_entries(HostId host, const fs::path& folder, int& overlays) const {
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(skeleton(host).source(folder), ignored)) {
-    const fs::path path = folder / entry.path().filename();
-    if (is_replaced(path)) continue;
-    if (entry.is_symlink(ignored)) {
-      fs::copy_symlink(entry, in_view(path));
-    } else if (entry.is_directory(ignored)) {
-      mirror(host, path, overlays);
-    } else if (entry.is_regular_file(ignored) && entry.file_size(ignored) <= kLargestCopy) {
-      fs::copy_file(entry, in_view(path), ignored);
-    } else if (entry.is_regular_file(ignored)) {
-      bind_read_only(entry, in_view(path));
-    }
+    bind_read_only(step.source, target);
   }
 }
 

@@ -7,6 +7,7 @@
 #include "virtualizer/host/run_folders.h"
 #include "virtualizer/host/setup/disk_folder.h"
 #include "virtualizer/host/setup/kernel_folders.h"
+#include "virtualizer/host/setup/mirror_plan.h"
 #include "virtualizer/host/setup/skeleton.h"
 
 namespace vgrid::setup {
@@ -18,7 +19,7 @@ class FileView {
   const Skeleton& skeleton(HostId host) const { return skeletons_.at(experiment_.grid.spec_of(host).root); }
 
   /// In the spawner, once: makes what all hosts share.
-  void prepare_run() const;
+  void prepare_run();
   /// In the spawner, before each host.
   void prepare_host(HostId host) const;
   /// In a host's init, in its own namespaces: builds the view and makes it the root.
@@ -32,9 +33,8 @@ class FileView {
   std::vector<InodeKey> made_on_disk(HostId host) const;
 
  private:
-  void mirror(HostId host, const fs::path& folder, int& overlays) const;
-  void mirror_entries(HostId host, const fs::path& folder, int& overlays) const;
-  bool mount_overlay(HostId host, const fs::path& folder, int number) const;
+  void mirror(HostId host) const;
+  bool mount_overlay(HostId host, const MirrorStep& step, int number) const;
   void make_fresh_folders(HostId host) const;
   fs::path on_disk(HostId host) const { return disk_ / std::to_string(index(host)); }
   void mount_grid(HostId host) const;
@@ -50,6 +50,7 @@ class FileView {
   HugePageSettings huge_pages_ = read_huge_page_settings();
   /// One for each root that hosts have.
   std::map<fs::path, Skeleton> skeletons_;
+  std::map<fs::path, std::vector<MirrorStep>> mirror_plans_;
 };
 
 }  // namespace vgrid::setup

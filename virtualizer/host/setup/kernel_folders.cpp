@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "core/errors.h"
 #include "core/fd.h"
 #include "core/machine.h"
 #include "core/text.h"
@@ -114,8 +116,7 @@ void mount_net_settings(const fs::path& sys, const fs::path& scratch) {
   bind_read_only(scratch / "net/core", sys / "net/core");
   for (const std::string& name : NetSettings::names()) {
     const fs::path path = sysctl_path(name);
-    write_file(scratch / path, "");
-    fs::permissions(scratch / path, static_cast<fs::perms>(0644));
+    checked(mknod((scratch / path).c_str(), S_IFREG | 0644, 0), "make the file of a network setting");
     bind(scratch / path, sys / path);
   }
 }

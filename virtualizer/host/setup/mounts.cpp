@@ -24,7 +24,13 @@ void have_folder(const fs::path& path) {
 }  // namespace
 
 void make_folder(const fs::path& path, mode_t mode) {
-  have_folder(path);
+  // The spawner's umask takes nothing from most modes, but a folder may inherit a group or an ACL.
+  struct stat made {};
+  if (mkdir(path.c_str(), mode) < 0) {
+    have_folder(path);
+  } else if (stat(path.c_str(), &made) == 0 && (made.st_mode & ALLPERMS) == mode) {
+    return;
+  }
   checked(chmod(path.c_str(), mode), "set the mode of " + path.string());
 }
 
@@ -35,13 +41,16 @@ void mount_new(const char* type, const fs::path& target, unsigned long flags, co
 }
 
 void bind(const fs::path& source, const fs::path& target) {
+  const auto try_bind = [&] {
+    return mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr);
+  };
+  if (try_bind() == 0) return;
   if (fs::is_directory(source)) {
     have_folder(target);
   } else if (!fs::exists(target)) {
     write_file(target, "");
   }
-  checked(mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr),
-          "mount " + source.string() + " for a host");
+  checked(try_bind(), "mount " + source.string() + " for a host");
 }
 
 void bind_read_only(const fs::path& source, const fs::path& target) {
