@@ -64,6 +64,7 @@ void DescriptorStore::Handle::close() noexcept {
 DescriptorStore::Handle DescriptorStore::keep(Fd fd) {
   Handle handle;
   if (!fd) return handle;
+  note_opened(fd);
   handle.store_ = this;
   handle.place_ = here_.insert(here_.end(), {std::move(fd)});
   return handle;
@@ -71,16 +72,13 @@ DescriptorStore::Handle DescriptorStore::keep(Fd fd) {
 
 int DescriptorStore::use(std::list<Place>::iterator place) {
   const bool is_away = !place->fd;
-  if (is_away) place->fd = fetch(*place);
+  if (is_away) note_opened(place->fd = fetch(*place));
   here_.splice(here_.end(), is_away ? away_ : here_, place);
   return place->fd.get();
 }
 
-// The kernel gives out the lowest number that is free, which so tells how full the table is.
-void DescriptorStore::make_room() {
-  if (here_.size() <= limit_ / 16) return;
-  const Fd probe(fcntl(here_.back().fd.get(), F_DUPFD_CLOEXEC, 0));
-  if (probe && static_cast<std::size_t>(probe.get()) < limit_ - limit_ / 4) return;
+void DescriptorStore::send_oldest_away() {
+  is_tight_ = false;
   for (std::size_t sent = 0; sent < limit_ / 8 && !here_.empty(); ++sent) {
     send_away(here_.front());
     away_.splice(away_.end(), here_, here_.begin());

@@ -46,8 +46,15 @@ class DescriptorStore {
   DescriptorStore(const DescriptorStore&) = delete;
 
   Handle keep(Fd fd);
+  /// Takes note of a descriptor that the worker has just opened. The kernel gives out the lowest number that
+  /// is free, which so tells how full the table is.
+  void note_opened(const Fd& fd) {
+    is_tight_ = is_tight_ || static_cast<std::size_t>(fd.get()) >= limit_ - limit_ / 4;
+  }
   /// Sends some descriptors away if the table is nearly full.
-  void make_room();
+  void make_room() {
+    if (is_tight_) send_oldest_away();
+  }
 
  private:
   struct Keeper {
@@ -58,11 +65,13 @@ class DescriptorStore {
   };
 
   int use(std::list<Place>::iterator place);
+  void send_oldest_away();
   std::size_t keeper_with_room();
   void send_away(Place& place);
   Fd fetch(const Place& place);
 
   std::size_t limit_;
+  bool is_tight_ = false;
   /// The one that was used longest ago comes first.
   std::list<Place> here_;
   std::list<Place> away_;

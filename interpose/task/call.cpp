@@ -28,6 +28,7 @@ std::shared_ptr<GuestFile> Call::borrow(int number) const {
     if (errno == EBADF || errno == ESRCH) return nullptr;
     throw_errno("borrow a guest's descriptor");
   }
+  host_.worker.own_descriptors.note_opened(fd);
   auto file = std::make_shared<GuestFile>(number, std::move(fd));
   if (file->is_socket()) file->stand_in = host_.worker.stand_ins.find(file->status().st_ino);
   if (process.charged && !process.shares_descriptors) host_.descriptors.offer(process.pid, file);

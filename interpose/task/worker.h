@@ -63,8 +63,8 @@ struct Worker {
 
   /// Runs the next event, and wakes the guests for which it made a descriptor ready.
   void step() {
-    constexpr std::uint64_t kStepsBetweenChecks = 32;
-    if (++steps % kStepsBetweenChecks == 0) own_descriptors.make_room();
+    ++steps;
+    own_descriptors.make_room();
     events.run_next();
     watcher.dispatch_if_touched();
   }
