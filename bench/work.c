@@ -2,7 +2,9 @@
 #include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -45,6 +47,32 @@ static void use_network(long count, const char* server) {
   }
 }
 
+// Each of the hosts h1 to h64 starts with 4 datagrams, and passes each that it gets to a random host. It ends
+// after `count` of them, or when none comes any more.
+static void pass_datagrams(long count) {
+  enum { kHosts = 64, kFirstDatagrams = 4 };
+  struct addrinfo* hosts[kHosts];
+  char name[64];
+  for (int i = 0; i < kHosts; ++i) {
+    need(snprintf(name, sizeof name, "h%d", i + 1) > 0);
+    need(getaddrinfo(name, "7000", &(struct addrinfo){.ai_family = AF_INET}, &hosts[i]) == 0);
+  }
+  const int own = socket(AF_INET, SOCK_DGRAM, 0);
+  const struct sockaddr_in any = {.sin_family = AF_INET, .sin_port = htons(7000)};
+  need(bind(own, (const struct sockaddr*)&any, sizeof any) == 0 && gethostname(name, sizeof name) == 0);
+  unsigned seed = (unsigned)strtol(name + 1, NULL, 10);
+  sleep(1);
+  long passed = 0;
+  for (struct timespec time; passed < count; ++passed) {
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    if (passed >= kFirstDatagrams && poll(&(struct pollfd){own, POLLIN, 0}, 1, 100) <= 0) break;
+    need(passed < kFirstDatagrams || recv(own, block, 64, 0) == 64);
+    const struct addrinfo* next = hosts[rand_r(&seed) % kHosts];
+    need(sendto(own, block, 64, 0, next->ai_addr, next->ai_addrlen) == 64);
+  }
+  printf("%ld\n", passed);
+}
+
 int main(int words, char** word) {
   need(words >= 3);
   how = word[1];
@@ -69,6 +97,8 @@ int main(int words, char** word) {
     for (pid_t child = 0; count > 0; --count)
       need(posix_spawn(&child, arguments[0], NULL, NULL, arguments, arguments + 1) == 0 &&
            wait(NULL) == child);
+  } else if (is("datagrams")) {
+    pass_datagrams(count);
   } else {
     use_network(count, word[3]);
   }

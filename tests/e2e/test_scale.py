@@ -42,8 +42,8 @@ def test_hosts_may_need_more_descriptors_than_the_worker_can_have(grid):
 
 
 def test_a_run_that_uses_up_its_descriptors_later_names_the_limit(grid):
-    hoard = "import socket, select; select.select([socket.socket() for _ in range(900)], [], [], 1)"
-    message, status = run_under(grid, resource.RLIMIT_NOFILE, 512, crowd(1, ["python3", "-c", hoard]))
+    wait = "import socket, select; select.select([socket.socket(2, 2) for _ in range(400)], [], [], 1)"
+    message, status = run_under(grid, resource.RLIMIT_NOFILE, 512, crowd(2, ["python3", "-c", wait]))
     assert (status, "ulimit -Hn" in message) == (3, True), message
 
 
