@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <utility>
 
+#include "core/random.h"
 #include "interpose/busywait/decoder.h"
 
 namespace vgrid::busywait {
@@ -96,6 +98,34 @@ std::vector<std::size_t> certain_starts(std::span<const std::uint8_t> code) {
   return agreed.value_or(std::vector<std::size_t>());
 }
 
+/// As offsets in `code`.
+std::vector<std::uint64_t> search_library(const GuestMemory& memory, const Mappings& mappings,
+                                          const Mapping& library, std::uint64_t from,
+                                          std::span<const std::uint8_t> code) {
+  constexpr std::array<std::uint8_t, 4> kUsualEncodings{1, 0x1b, 0x03, 0x3b};
+  constexpr std::uint32_t kMostRows = 1 << 20;
+  std::vector<std::uint64_t> offsets;
+  try {
+    const auto table = find_unwind_table(memory, mappings, library);
+    const auto header = table ? memory.read(GuestPtr<UnwindHeader>{*table}) : UnwindHeader();
+    if (header.encodings != kUsualEncodings || header.rows > kMostRows) return offsets;
+    for (const UnwindRow& row : memory.read(GuestPtr<UnwindRow>{*table + sizeof header}, header.rows)) {
+      const std::uint64_t start = *table + row.function;
+      if (start - from >= code.size()) continue;
+      const std::uint64_t place = *table + row.description;
+      const auto description = memory.read(GuestPtr<Description>{place});
+      if (place + offsetof(Description, function) + description.function != start ||
+          description.size > code.size() - (start - from))
+        continue;
+      for (const std::size_t offset : atomics_in_function(code.subspan(start - from, description.size)))
+        offsets.push_back(start - from + offset);
+    }
+  } catch (const CallError&) {
+    // A program may unmap its own headers.
+  }
+  return offsets;
+}
+
 }  // namespace
 
 std::optional<std::size_t> last_store_in(std::span<const std::uint8_t> code) {
@@ -131,30 +161,17 @@ std::vector<std::size_t> atomics_in_function(std::span<const std::uint8_t> code)
   return offsets;
 }
 
+// Every rank of an MPI job has the same libraries, so each stretch of code is decoded only once.
 std::vector<std::uint64_t> atomics_in_library(const GuestMemory& memory, const Mappings& mappings,
                                               const Mapping& library, std::uint64_t from,
                                               std::span<const std::uint8_t> code) {
-  constexpr std::array<std::uint8_t, 4> kUsualEncodings{1, 0x1b, 0x03, 0x3b};
-  constexpr std::uint32_t kMostRows = 1 << 20;
-  std::vector<std::uint64_t> addresses;
-  try {
-    const auto table = find_unwind_table(memory, mappings, library);
-    const auto header = table ? memory.read(GuestPtr<UnwindHeader>{*table}) : UnwindHeader();
-    if (header.encodings != kUsualEncodings || header.rows > kMostRows) return addresses;
-    for (const UnwindRow& row : memory.read(GuestPtr<UnwindRow>{*table + sizeof header}, header.rows)) {
-      const std::uint64_t start = *table + row.function;
-      if (start - from >= code.size()) continue;
-      const std::uint64_t place = *table + row.description;
-      const auto description = memory.read(GuestPtr<Description>{place});
-      if (place + offsetof(Description, function) + description.function != start ||
-          description.size > code.size() - (start - from))
-        continue;
-      for (const std::size_t offset : atomics_in_function(code.subspan(start - from, description.size)))
-        addresses.push_back(start + offset);
-    }
-  } catch (const CallError&) {
-    // A program may unmap its own headers.
-  }
+  static std::map<std::uint64_t, std::vector<std::uint64_t>> by_hash;
+  const std::uint64_t hash = stable_hash({reinterpret_cast<const char*>(code.data()), code.size()},
+                                         library.offset + from - library.start);
+  const auto [known, is_new] = by_hash.try_emplace(hash);
+  if (is_new) known->second = search_library(memory, mappings, library, from, code);
+  std::vector<std::uint64_t> addresses = known->second;
+  for (std::uint64_t& address : addresses) address += from;
   return addresses;
 }
 
