@@ -152,6 +152,7 @@ class Transport {
   /// Either may be null.
   virtual void set_filter(PacketFilter* filter) = 0;
   virtual void set_sniffer(Sniffer sniffer) = 0;
+  virtual bool has_filter() const = 0;
   virtual NetCounters counters() const = 0;
   virtual std::vector<TcpEntry> connections() const = 0;
 };

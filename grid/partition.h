@@ -14,12 +14,18 @@ struct Partition {
   std::vector<std::uint32_t> owners;
   /// Nothing that happens on one worker has an effect on another sooner than this.
   Duration lookahead{};
-  /// The same for each pair, by way of other workers too. It is empty where `lookahead` must stand for all.
-  std::vector<std::vector<Duration>> lookaheads;
+  /// The shortest link between two workers.
+  struct Border {
+    std::size_t a;
+    std::size_t b;
+    Duration delay;
+  };
+  std::vector<Border> borders;
+  /// The lookahead between any two workers that no shorter way over `borders` joins.
+  Duration longest_lookahead = lookahead;
 
-  Duration lookahead_between(std::size_t from, std::size_t to) const {
-    return lookaheads.empty() ? lookahead : lookaheads[from][to];
-  }
+  /// By worker: how soon what happens there can have an effect on this one.
+  std::vector<Duration> lookaheads_to(std::size_t worker) const;
   std::size_t worker_of(NodeId node) const { return owners.empty() ? 0 : owners[index(node)]; }
 };
 

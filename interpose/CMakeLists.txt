@@ -16,5 +16,6 @@ vgrid_library(interpose_syscalls syscalls interpose_sched interpose_netlink inte
 vgrid_library(interpose host interpose_syscalls)
 
 vgrid_embed(interpose_vdso vgrid_vdso)
+vgrid_embed(interpose_vdso vgrid_transfers)
 # The kernel's tcp.h cannot meet the C library's.
 set_source_files_properties(net/tcp_info.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -4,7 +4,8 @@
 
 namespace vgrid {
 
-VGRID_FIELDS(Partition, workers, owners, lookahead, lookaheads)
+VGRID_FIELDS(Partition::Border, a, b, delay)
+VGRID_FIELDS(Partition, workers, owners, lookahead, borders, longest_lookahead)
 VGRID_FIELDS(Share, partition, worker)
 VGRID_FIELDS(RunFolders, results, steps, sees_results, shared_refusal, is_shared_by_workers)
 VGRID_FIELDS(Uncertainty, short_turns, spins, disturbance, contention)

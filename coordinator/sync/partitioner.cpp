@@ -103,29 +103,21 @@ class Partitioner {
       split(piece);
     }
     Partition partition{workers_, owners(), control_delay_};
-    find_lookaheads(partition);
+    find_borders(partition);
     return partition;
   }
 
  private:
-  void find_lookaheads(Partition& partition) const {
-    std::vector least(workers_, std::vector(workers_, control_delay_));
+  void find_borders(Partition& partition) const {
+    std::set<std::pair<std::size_t, std::size_t>> joined;
     for (const LinkId id : links_) {
-      const std::size_t a = partition.worker_of(grid_[id].a);
-      const std::size_t b = partition.worker_of(grid_[id].b);
-      if (a == b) continue;
-      least[a][b] = least[b][a] = std::min(least[a][b], delays_[index(id)]);
-      partition.lookahead = std::min(partition.lookahead, least[a][b]);
+      const auto [a, b] = std::minmax({partition.worker_of(grid_[id].a), partition.worker_of(grid_[id].b)});
+      if (a == b || !joined.emplace(a, b).second) continue;
+      partition.lookahead = std::min(partition.lookahead, delays_[index(id)]);
+      if (has_packets_) partition.borders.push_back({a, b, delays_[index(id)]});
     }
     // In the flow model, every worker hears of every other's flows.
-    if (!has_packets_) return;
-    for (std::size_t between = 0; between < workers_; ++between) {
-      for (std::vector<Duration>& from : least) {
-        for (std::size_t to = 0; to < workers_; ++to)
-          from[to] = std::min(from[to], from[between] + least[between][to]);
-      }
-    }
-    partition.lookaheads = std::move(least);
+    partition.longest_lookahead = has_packets_ ? control_delay_ : partition.lookahead;
   }
 
   /// Of links that are equally long, those between sites are cut first.

@@ -26,10 +26,11 @@ Instant WindowSummary::next_beside(std::size_t worker) const {
 // To go on until the first thing can come would be safe too. But two busy workers would then get windows that
 // do not overlap, and each would wait while the other works. So the lookahead counts from the earliest event
 // of all.
-Instant WindowSummary::window_end(const Partition& partition, std::size_t worker) const {
-  std::pair first(later(earliest_sent, partition.lookahead), partition.lookahead);
+Instant WindowSummary::window_end(std::size_t worker, std::span<const Duration> lookaheads,
+                                  Duration least) const {
+  std::pair first(later(earliest_sent, least), least);
   for (const auto& [other, next] : next_by_worker) {
-    const Duration lookahead = partition.lookahead_between(other, worker);
+    const Duration lookahead = lookaheads[other];
     if (other != worker) first = std::min(first, std::pair(later(next, lookahead), lookahead));
   }
   return later(std::min(report.next, earliest_sent), first.second);

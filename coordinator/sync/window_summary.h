@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 
 #include "coordinator/jobs/dependency_tracker.h"
 #include "grid/partition.h"
@@ -41,7 +42,8 @@ struct WindowSummary {
   /// The earliest time at which this worker can hear from any other, or from what it has sent itself.
   Instant next_beside(std::size_t worker) const;
   /// Until when this worker may go on, if it sends nothing.
-  Instant window_end(const Partition& partition, std::size_t worker) const;
+  /// `lookaheads` are those to it, and `least` is the least of the whole grid.
+  Instant window_end(std::size_t worker, std::span<const Duration> lookaheads, Duration least) const;
 
   NextEventReport report;
   /// The next event of each worker that has one.

@@ -85,7 +85,7 @@ NextEventReport Windows::exchange(const NextEventReport& own) {
   peers_.end_exchange();
   others_next_ = all.next_beside(self);
   all.report.next = std::min(own.next, others_next_);
-  window_end_ = all.window_end(outbox_.share().partition, self);
+  window_end_ = all.window_end(self, lookaheads_, outbox_.share().partition.lookahead);
   return all.report;
 }
 

@@ -62,6 +62,7 @@ class Windows {
   /// When the first of the waiting job events, or that retry, has its effect on another worker.
   Instant earliest_effect_ = kNever;
   Instant window_end_{};
+  std::vector<Duration> lookaheads_ = outbox_.share().partition.lookaheads_to(outbox_.share().worker);
   Instant others_next_{};
 };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "interpose/busywait/expressions.h"
+#include "interpose/trace/syscall_page.h"
 
 namespace vgrid::busywait {
 
@@ -31,7 +32,6 @@ std::uint16_t& MemoryCache::slot_of(std::uint64_t block_address) {
 }
 
 void MemoryCache::prefetch(std::span<const std::uint64_t> blocks) {
-  constexpr std::uint64_t kPage = 4096;
   static std::vector<GuestSpan> spans;
   spans.clear();
   std::size_t end = size_;
@@ -39,7 +39,7 @@ void MemoryCache::prefetch(std::span<const std::uint64_t> blocks) {
     if (slot_of(address) != 0 || end == kMostBlocks) continue;
     // To copy a few blocks that lie between costs less than to look the page up again.
     std::uint64_t next = spans.empty() ? 0 : spans.back().start.address + spans.back().size;
-    if (next / kPage == address / kPage && next % kPage != 0 && end < kMostBlocks / 2) {
+    if (next / kPageSize == address / kPageSize && next % kPageSize != 0 && end < kMostBlocks / 2) {
       for (; next < address && slot_of(next) == 0; next += kBlockSize) {
         spans.back().size += kBlockSize;
         store_->addresses[end++] = next;

@@ -22,7 +22,8 @@ const Mappings& SyncPoints::mappings(pid_t tid) {
 
 // The fast path's page is shared too, but shows the same between any two turns.
 bool SyncPoints::is_shared(pid_t tid, std::uint64_t address) {
-  if (!has_shared_mapping_ || address - fast::kSyscallPage < 2 * fast::kPageSize) return false;
+  if (!has_shared_mapping_ || (address >= fast::kSyscallPage && address < fast::kEndOfSharedMemory))
+    return false;
   if (!mappings(tid).find(address)) refresh();
   const Mapping* mapping = mappings(tid).find(address);
   return !mapping || mapping->is_shared;

@@ -2,17 +2,18 @@
 
 #include <algorithm>
 
+#include "interpose/trace/syscall_page.h"
+
 namespace vgrid::busywait {
 
 WatchedMemory::Selection WatchedMemory::select(const IsShared& is_wanted) const {
-  constexpr std::uint64_t kPage = 4096;
   Selection selection;
   auto& [stretches, places] = selection;
   std::uint32_t before = 0;
   bool is_page_wanted = false;
   for (std::uint32_t i = 0; i < words_.size(); ++i) {
     const std::uint64_t address = words_[i].address;
-    if (i == 0 || address / kPage != words_[i - 1].address / kPage) {
+    if (i == 0 || address / kPageSize != words_[i - 1].address / kPageSize) {
       is_page_wanted = is_wanted(address);
       if (is_page_wanted) before += stretches.empty() ? 0 : stretches.back().size / 8;
       if (is_page_wanted) stretches.push_back({{address}});

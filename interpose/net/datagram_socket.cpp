@@ -21,13 +21,20 @@ constexpr OptionName kIcmp6Filter{IPPROTO_ICMPV6, ICMP6_FILTER};
 constexpr OptionName kSendBuffer{SOL_SOCKET, SO_SNDBUF};
 constexpr OptionName kUdpCork{IPPROTO_UDP, UDP_CORK};
 
-// Linux charges a datagram the memory that holds it: a power of two for the data and its headers, and more.
-std::size_t charge_for(const std::string& data) {
-  const std::size_t needed = data.size() + 384;
-  return 256 + (needed <= 576 ? 576 : needed <= 16384 ? std::bit_ceil(needed) : needed);
+std::string read_span(const Call& call, GuestSpan span, std::size_t largest, int error) {
+  if (span.size > largest) throw CallError{error};
+  std::string bytes(span.size, '\0');
+  call.memory().read_bytes(span.start, bytes);
+  return bytes;
 }
 
 }  // namespace
+
+// Linux charges a datagram the memory that holds it: a power of two for the data and its headers, and more.
+std::size_t DatagramSocket::charge_for(std::size_t size) {
+  const std::size_t needed = size + 384;
+  return 256 + (needed <= 576 ? 576 : needed <= 16384 ? std::bit_ceil(needed) : needed);
+}
 
 DatagramSocket::DatagramSocket(HostSockets& sockets, const Kind& kind)
     : Socket(sockets, kind), room_(worker().events, host_.facts().owner) {
@@ -68,7 +75,7 @@ bool DatagramSocket::passes_filter(Datagram& datagram) const {
 
 void DatagramSocket::take(Datagram datagram) {
   if (filter_ && !datagram.fault && !passes_filter(datagram)) return;
-  const std::size_t charge = charge_for(datagram.data);
+  const std::size_t charge = charge_for(datagram.data.size());
   if (charged_ > 0 && charged_ + charge > static_cast<std::size_t>(options_[{SOL_SOCKET, SO_RCVBUF}])) {
     if (!datagram.fault) ++dropped_;
     return;
@@ -137,13 +144,14 @@ std::optional<long> DatagramSocket::receive(Call& call, GuestFile& file, const T
   const Datagram datagram = stays ? queue.front() : std::move(queue.front());
   if (!stays) {
     queue.pop_front();
-    charged_ -= charge_for(datagram.data);
+    charged_ -= charge_for(datagram.data.size());
     if (of_errors)
       error_ = faults_.empty() || !faults_.front().fault->reporter ? 0 : faults_.front().fault->error;
     show(&file);
   }
   last_arrival_ = datagram.arrived;
   const std::size_t size = std::min(transfer.size, datagram.data.size());
+  call.socket_bytes = size;
   call.memory().scatter(transfer.parts, 0, std::string_view(datagram.data).substr(0, size));
   transfer.report(call, encode_address(kind_.family, datagram.ends.remote),
                   control_messages_for(datagram, kind_.family, options_, network()),
@@ -151,12 +159,12 @@ std::optional<long> DatagramSocket::receive(Call& call, GuestFile& file, const T
   return transfer.flags & MSG_TRUNC ? datagram.data.size() : size;
 }
 
-SocketAddress DatagramSocket::destination_of(const Call& call, const Transfer& transfer) const {
-  if (!transfer.address.start || transfer.address.size == 0) {
+SocketAddress DatagramSocket::destination_of(std::string_view address) const {
+  if (address.empty()) {
     if (!peer_) throw CallError{EDESTADDRREQ};
     return {kind_.family, *peer_};
   }
-  SocketAddress to = SocketAddress::read(call.memory(), transfer.address);
+  SocketAddress to = SocketAddress::of_bytes(address);
   to.endpoint = destination(to);
   if (to.endpoint.port == 0 && kind_.protocol == IPPROTO_UDP && kind_.type != SOCK_RAW)
     throw CallError{EINVAL};
@@ -229,14 +237,10 @@ IpPacket DatagramSocket::packet_for(const Unsent& unsent, std::string data) cons
   return packet;
 }
 
-DatagramSocket::Unsent DatagramSocket::begin_datagram(const Call& call, const Transfer& transfer) {
-  // Linux's optmem_max.
-  constexpr std::size_t kMostControlBytes = 131072;
-  const auto [family, to, scope] = destination_of(call, transfer);
-  if (transfer.control.size > kMostControlBytes) throw CallError{ENOBUFS};
-  std::string messages(transfer.control.size, '\0');
-  call.memory().read_bytes(transfer.control.start, messages);
-  const SendSettings settings = SendSettings::of(options_, to.address, messages);
+DatagramSocket::Unsent DatagramSocket::begin_datagram(std::string_view address,
+                                                      std::string_view control_messages) {
+  const auto [family, to, scope] = destination_of(address);
+  const SendSettings settings = SendSettings::of(options_, to.address, control_messages);
   const auto interface = interface_for(to.address, scope != 0 ? scope : settings.interface);
   check_route(to.address, interface);
   const IpAddress source = settings.source.is_any() ? source_for(to.address, interface) : settings.source;
@@ -287,7 +291,7 @@ void DatagramSocket::transmit(const Unsent& unsent) {
     const auto departure = sockets_.send(packet, {interface, loops_back, settings.heeds_path_mtu});
     if (!departure) throw CallError{EPERM};
     if (*departure > host_.now())
-      unsent_charge_ += departures_.emplace_back(*departure, charge_for(packet.payload)).second;
+      unsent_charge_ += departures_.emplace_back(*departure, charge_for(packet.payload.size())).second;
   }
 }
 
@@ -297,8 +301,16 @@ std::optional<long> DatagramSocket::send(Call& call, GuestFile& file, const Tran
     show_room(file);
     return -EAGAIN;
   }
+  // Linux's optmem_max.
+  constexpr std::size_t kMostControlBytes = 131072;
+  const bool begins = !corked_;
+  const std::string address = begins && transfer.address.start
+                                  ? read_span(call, transfer.address, sizeof(sockaddr_storage), EINVAL)
+                                  : "";
   // After any failure, Linux drops what was held back.
-  Unsent unsent = corked_ ? *std::exchange(corked_, std::nullopt) : begin_datagram(call, transfer);
+  Unsent unsent = begins
+                      ? begin_datagram(address, read_span(call, transfer.control, kMostControlBytes, ENOBUFS))
+                      : *std::exchange(corked_, std::nullopt);
   const std::size_t held = unsent.data.size();
   check_size(unsent, held + transfer.size);
   if (error_) return -take_error(file);
@@ -310,11 +322,13 @@ std::optional<long> DatagramSocket::send(Call& call, GuestFile& file, const Tran
   } else {
     transmit(unsent);
     show_room(file);
+    if (begins && transfer.control.size == 0) note_destination(address, unsent);
   }
   return transfer.size;
 }
 
 Outcome DatagramSocket::connect(Call&, GuestFile&, const SocketAddress& address) {
+  destinations_.clear();
   local_.address = asked_.address;
   if (address.family == AF_UNSPEC) {
     peer_.reset();
@@ -341,6 +355,7 @@ Outcome DatagramSocket::shut_down(int how) {
 }
 
 void DatagramSocket::set_option(OptionName option, std::string_view value) {
+  destinations_.clear();
   if (kind_.type == SOCK_RAW && option == (kind_.family == AF_INET ? kIcmpFilter : kIcmp6Filter)) {
     for (std::size_t type = 0; type < std::min(8 * value.size(), filtered_types_.size()); ++type)
       filtered_types_[type] = value[type / 8] >> type % 8 & 1;

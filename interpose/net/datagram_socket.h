@@ -43,7 +43,15 @@ class DatagramSocket : public Socket {
   std::optional<long> receive(Call& call, GuestFile& file, const Transfer& transfer) override;
   std::optional<long> send(Call& call, GuestFile& file, const Transfer& transfer) override;
 
+  // ring_sockets.cpp
+  Offer offer(std::size_t most_datagrams) const override;
+  Effect note_sent(std::string_view data, std::string_view destination) override;
+  Effect note_received(std::size_t size) override;
+
  private:
+  /// What Linux counts for a datagram of this size in a buffer.
+  static std::size_t charge_for(std::size_t size);
+
   struct Unsent {
     FourTuple ends;
     SendSettings settings;
@@ -56,8 +64,11 @@ class DatagramSocket : public Socket {
   void show(const GuestFile* guest_end = nullptr);
   /// It may cut the data short.
   bool passes_filter(Datagram& datagram) const;
-  Unsent begin_datagram(const Call& call, const Transfer& transfer);
-  SocketAddress destination_of(const Call& call, const Transfer& transfer) const;
+  /// `address` is empty for the peer.
+  Unsent begin_datagram(std::string_view address, std::string_view control_messages);
+  SocketAddress destination_of(std::string_view address) const;
+  void note_destination(std::string_view address, const Unsent& unsent);
+
   /// Nothing unless the destination is a group.
   std::optional<Interface> interface_for(IpAddress to, std::int64_t number) const;
   IpAddress source_for(IpAddress to, std::optional<Interface> interface) const;
@@ -87,6 +98,9 @@ class DatagramSocket : public Socket {
   std::bitset<256> filtered_types_;
   Memberships memberships_;
   SocketFilter filter_;
+  /// The keys of the addresses that it has sent to, since its options or the host's network last changed.
+  std::vector<std::uint64_t> destinations_;
+  std::uint64_t network_changes_seen_ = 0;
   bool shut_for_reading_ = false;
   bool shut_for_writing_ = false;
 };

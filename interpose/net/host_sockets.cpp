@@ -125,6 +125,11 @@ std::optional<Instant> HostSockets::send(const IpPacket& packet, const Transport
   return host_.now();
 }
 
+bool HostSockets::shows_true_events() {
+  std::erase_if(to_correct, [](const Socket* socket) { return !socket->needs_corrected_events(); });
+  return to_correct.empty() && packet_sockets_.empty();
+}
+
 bool HostSockets::has_raw_tcp_socket() const {
   return std::ranges::any_of(
       raw_sockets, [](const DatagramSocket* socket) { return socket->kind().protocol == IPPROTO_TCP; });

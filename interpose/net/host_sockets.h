@@ -49,6 +49,10 @@ class HostSockets : public TransportUser {
   /// Sockets whose events epoll may have to correct. Whoever reads this set removes those that no longer need
   /// it.
   std::set<const Socket*> to_correct;
+  /// Whether poll needs no correction for any socket.
+  bool shows_true_events();
+  /// Counts the changes to the host's addresses and routes.
+  std::uint64_t network_changes = 0;
   /// Until a socket has been told to linger, `close` need not look at what it closes.
   bool may_linger = false;
 

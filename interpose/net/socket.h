@@ -6,13 +6,14 @@
 #include "interpose/net/socket_options.h"
 #include "interpose/task/call.h"
 #include "interpose/task/host_context.h"
+#include "interpose/task/ring_socket.h"
 #include "interpose/task/stand_in.h"
 
 namespace vgrid {
 
 class HostSockets;
 
-class Socket : public StandIn {
+class Socket : public StandIn, public fast::RingSocket {
  public:
   struct Kind {
     int family;
@@ -46,6 +47,7 @@ class Socket : public StandIn {
   /// `HostSockets::to_correct`.
   virtual bool needs_corrected_events() const = 0;
   bool is_on_network() const override { return true; }
+  bool may_poll() const override;
 
  protected:
   /// Where a packet for `address` goes.

@@ -38,6 +38,7 @@ void StreamPump::detach() {
   record_.end = host_.now();
   flush_record();
   stream_.reset();
+  early_.clear();
   unread_ = padding_ = 0;
 }
 
@@ -92,14 +93,44 @@ void StreamPump::check_for_reads() {
   if (unread_ > 0 && ioctl(worker_end_.get(), SIOCOUTQ, &memory) == 0 && memory == 0) note_read(0);
 }
 
+std::size_t StreamPump::take_unread(std::size_t size) {
+  size = std::min(size, unread_);
+  unread_ -= size;
+  return size;
+}
+
+std::shared_ptr<StreamPump::Early> StreamPump::add_early(std::string_view bytes) {
+  return early_.emplace_back(std::make_shared<Early>(Early{ByteRope(bytes)}));
+}
+
+std::size_t StreamPump::early_bytes() const {
+  std::size_t size = 0;
+  for (const auto& early : early_) size += early->bytes.size();
+  return size;
+}
+
+// Returns whether all have gone.
+bool StreamPump::send_early() {
+  for (; !early_.empty() && early_.front()->is_due; early_.erase(early_.begin())) {
+    ByteRope& bytes = early_.front()->bytes;
+    const std::size_t room = stream_->send_room();
+    if (room < bytes.size()) {
+      if (room > 0) send(bytes.part(0, room));
+      bytes.drop(room);
+      break;
+    }
+    send(bytes);
+  }
+  return early_.empty();
+}
+
 void StreamPump::from_guest() {
+  if (!send_early()) return;
   if (padding_ > 0 && !guest.has_finished && !stream_->is_writable(0)) return;
   drop_padding();
   while (guest.has_written && !has_sent_end_) {
-    const std::size_t due = holds_.empty() ? block().size() : *holds_.begin() - record_.sent.count;
-    if (due == 0) return;
     // If the stream has no room, a peek still finds the guest's end of file, which needs none.
-    const std::size_t room = std::min({stream_->send_room(), block().size(), due});
+    const std::size_t room = std::min(stream_->send_room(), block().size());
     const ssize_t size = recv(worker_end_.get(), block().data(), std::max<std::size_t>(room, 1),
                               MSG_DONTWAIT | (room ? 0 : MSG_PEEK));
     if (size < 0) {
@@ -144,7 +175,7 @@ void StreamPump::drop_padding() {
 std::size_t StreamPump::unpumped() const {
   int size = 0;
   ioctl(worker_end_.get(), FIONREAD, &size);
-  return size - padding_;
+  return size - padding_ + early_bytes();
 }
 
 void StreamPump::configure(const StreamOptions& options) {

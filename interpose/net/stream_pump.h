@@ -5,8 +5,6 @@
 // the send buffer is full, the pair is filled with padding so that poll shows the same.
 #pragma once
 
-#include <set>
-
 #include "core/descriptor_store.h"
 #include "core/measurements.h"
 #include "core/transport.h"
@@ -50,12 +48,16 @@ class StreamPump {
   /// The guest has read what is in the pair, but for `left` bytes, or is about to.
   void note_read(std::size_t left);
   bool has_unread() const { return unread_ > 0; }
+  /// The pair holds no more than this.
+  std::size_t unread() const { return unread_; }
+  /// The guest has read this much on the fast path. Returns how much of it the stream must still be told of.
+  std::size_t take_unread(std::size_t size);
   /// Finds out by itself whether the guest has read all.
   void check_for_reads();
 
   void from_guest();
-  /// Whether bytes may be waiting in the pair, which later ones must not overtake.
-  bool has_backlog() const { return (guest.has_written && padding_ == 0) || !holds_.empty(); }
+  /// Whether bytes may be waiting for the stream, which later ones must not overtake.
+  bool has_backlog() const { return (guest.has_written && padding_ == 0) || !early_.empty(); }
   void send(const ByteRope& bytes);
   /// Pads the pair if the stream is not writable. `from_guest` takes that back when it is.
   void follow_send_buffer(int guest_end);
@@ -67,12 +69,14 @@ class StreamPump {
   bool has_sent_end() const { return has_sent_end_; }
   bool has_passed_on_end() const { return has_passed_on_end_; }
 
-  /// Keeps the last `size` bytes that the guest has written in the pair, until `release`.
-  using Hold = std::multiset<std::uint64_t>::iterator;
-  Hold hold_back(std::size_t size) {
-    return holds_.insert(record_.sent.count + std::max(unpumped(), size) - size);
-  }
-  void release(Hold hold) { holds_.erase(hold); }
+  /// Bytes that the guest has sent on the fast path. They stay here, ahead of all that follows, until their
+  /// time has come and `is_due` is set.
+  struct Early {
+    ByteRope bytes;
+    bool is_due = false;
+  };
+  std::shared_ptr<Early> add_early(std::string_view bytes);
+  std::size_t early_bytes() const;
 
   void configure(const StreamOptions& options);
   /// For MSG_MORE: acts like TCP_CORK until the guest writes beyond its next `size` bytes.
@@ -85,6 +89,7 @@ class StreamPump {
 
  private:
   void note_received(std::size_t size);
+  bool send_early();
 
   HostContext& host_;
   const DescriptorStore::Handle& worker_end_;
@@ -96,9 +101,9 @@ class StreamPump {
   bool has_passed_on_end_ = false;
   std::size_t unread_ = 0;
   std::size_t padding_ = 0;
-  // Offsets in the stream.
+  /// An offset in the stream.
   std::optional<std::uint64_t> corked_through_;
-  std::multiset<std::uint64_t> holds_;
+  std::vector<std::shared_ptr<Early>> early_;
 };
 
 }  // namespace vgrid

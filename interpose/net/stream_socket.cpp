@@ -19,8 +19,6 @@
 namespace vgrid {
 namespace {
 
-/// The most that goes through the pair in one write. The fast path has the same limit.
-constexpr std::size_t kSmallWrite = 16384;
 constexpr OptionName kQuickAck{IPPROTO_TCP, TCP_QUICKACK};
 
 void copy_timeouts(int from, int to) {
@@ -37,10 +35,12 @@ void copy_timeouts(int from, int to) {
 StreamSocket::StreamSocket(HostSockets& sockets, const Kind& kind)
     : Socket(sockets, kind),
       pump_(host_, worker_end_handle()),
-      arrivals_(worker().events, host_.facts().owner, [this] {
-        show_waiting(arrivals_.size());
-        host_.scheduler().activity();
-      }) {
+      arrivals_(worker().events, host_.facts().owner,
+                [this] {
+                  show_waiting(arrivals_.size());
+                  host_.scheduler().activity();
+                }),
+      after_reader_(worker().events, host_.facts().owner) {
   sockets_.to_correct.insert(this);
 }
 
@@ -164,8 +164,12 @@ std::optional<long> StreamSocket::receive(Call& call, GuestFile& file, const Tra
   // What arrived before a reset is read first, and so is the end of the stream.
   if (error_ && is_retired() && file.unread() == 0)
     return call.progress > 0 || error_ == EPIPE ? 0 : -take_error(file);
+  if (has_nothing_to_read() && transfer.size > 0 && low_water_mark() == 1) {
+    if (file.blocks() && (transfer.flags & MSG_DONTWAIT) == 0) reader_ = call.thread().weak_from_this();
+    return -EAGAIN;
+  }
   const bool has_more =
-      pump_.stream() && !pump_.stream()->received().empty() && transfer.size > file.unread();
+      pump_.stream() && !pump_.stream()->received().empty() && transfer.size > in_pair(file);
   const bool is_unlike_pair = (transfer.flags & MSG_TRUNC) || low_water_mark() > 1;
   if (has_more || (is_unlike_pair && transfer.size > 0)) return copy_to_guest(call, file, transfer);
   if (pump_.has_unread() && (transfer.flags & MSG_PEEK) == 0) {
@@ -188,17 +192,6 @@ std::optional<long> StreamSocket::send(Call& call, GuestFile& file, const Transf
     pump_.cork_for(0, options_.for_stream());
   }
   return std::nullopt;
-}
-
-// After a write that is passed to the kernel, the same turn may make one more on the fast path.
-bool StreamSocket::takes_fast_writes() const {
-  return phase_ == Phase::connected && !error_ && !is_error_noted_ && !pump_.is_corked() &&
-         !pump_.is_padded() && pump_.stream()->is_writable(2 * kSmallWrite);
-}
-
-bool StreamSocket::needs_copy(std::size_t size) const {
-  return !pump_.has_backlog() && !pump_.guest.shut_for_writing &&
-         (size > kSmallWrite || pump_.is_padded() || !pump_.stream()->is_writable(size + kSmallWrite));
 }
 
 void StreamSocket::copy_from_guest(Call& call, const GuestFile& file, const Transfer& transfer) {
@@ -335,11 +328,23 @@ void StreamSocket::on_guest(unsigned events) {
   pump();
 }
 
-std::shared_ptr<void> StreamSocket::hold_back(std::size_t size) {
-  return {this, [this, hold = pump_.hold_back(size), kept = shared_from_this()](void*) {
-            pump_.release(hold);
-            if (phase_ == Phase::connected) pump();
-          }};
+bool StreamSocket::has_nothing_to_read() const {
+  return phase_ == Phase::connected && !pump_.has_unread() && pump_.stream()->received().empty() &&
+         !pump_.stream()->peer_finished() && !is_error_noted_ && !pump_.guest.shut_for_reading;
+}
+
+// To copy bytes into the reader's memory takes one system call, and to pass them through the pair takes five.
+// Returns true while they are kept for it.
+bool StreamSocket::hand_to_reader() {
+  if (pump_.stream()->received().empty()) return false;
+  const auto reader = std::exchange(reader_, {}).lock();
+  if (reader && reader->state == Thread::State::waiting && !is_error_noted_) {
+    host_.scheduler().wake(*reader);
+    after_reader_.set(host_.now(), [this] {
+      if (const auto kept = shared_from_this(); phase_ == Phase::connected) pump();
+    });
+  }
+  return after_reader_.pending() && !is_error_noted_ && !pump_.guest.hung_up;
 }
 
 void StreamSocket::pump() {
@@ -356,7 +361,7 @@ void StreamSocket::pump() {
     finish(Phase::failed);
     return;
   }
-  if (!pump_.to_guest(low_water_mark())) {
+  if (!hand_to_reader() && !pump_.to_guest(low_water_mark())) {
     // Data for a socket that is closed is answered with a reset.
     pump_.stream()->abort();
     return finish(Phase::ended);
@@ -393,7 +398,7 @@ long StreamSocket::copy_to_guest(Call& call, GuestFile& file, const Transfer& tr
   const bool may_wait = !is_last && (transfer.flags & MSG_DONTWAIT) == 0 && file.blocks() &&
                         !call.expired() && !call.signalled();
   const std::size_t room = transfer.size - call.progress;
-  std::string from_pair(std::min(room, file.unread()), '\0');
+  std::string from_pair(std::min(room, in_pair(file)), '\0');
   const ByteRope from_stream =
       pump_.stream() ? pump_.stream()->received().part(0, room - from_pair.size()) : ByteRope();
   const std::size_t size = from_pair.size() + from_stream.size();
@@ -413,7 +418,8 @@ long StreamSocket::copy_to_guest(Call& call, GuestFile& file, const Transfer& tr
   call.socket_bytes = call.progress + size;
   if (peeks) return static_cast<long>(size);
   call.progress += size;
-  pump_.note_read(file.unread());
+  pump_.note_read(in_pair(file));
+  after_reader_.cancel();
   if (!from_stream.empty()) pump_.note_copied_to_guest(from_stream.size());
   if (pump_.stream()) pump();
   return size < wanted && may_wait ? -EAGAIN : static_cast<long>(size);

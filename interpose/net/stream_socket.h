@@ -1,6 +1,5 @@
-// The stand-in for a TCP socket. The guest reads and writes its end of the pair natively, and the worker
-// pumps the other end to and from a Stream. A write that is large, or may fill the send buffer, is copied
-// from the guest's memory instead.
+// The stand-in for a TCP socket. The worker copies what the guest writes straight into a Stream. What arrives
+// waits in the pair, where the guest polls and reads it natively, unless a reader is already waiting for it.
 #pragma once
 
 #include "interpose/net/accept_queue.h"
@@ -26,7 +25,7 @@ class StreamSocket : public Socket {
   bool is_lingering() const;
 
   /// Whether a write that `send` has allowed must go by `copy_from_guest`, which takes as much as fits.
-  bool needs_copy(std::size_t size) const;
+  bool needs_copy() const { return !pump_.has_backlog() && !pump_.guest.shut_for_writing; }
   void copy_from_guest(Call& call, const GuestFile& file, const Transfer& transfer);
   std::size_t room(const GuestFile& file) override;
   void note_written(const GuestFile& file) override;
@@ -37,9 +36,6 @@ class StreamSocket : public Socket {
     return peer_ ? std::optional(FourTuple{local_, *peer_}) : std::nullopt;
   }
 
-  bool is_stream_socket() const override { return true; }
-  bool takes_fast_writes() const override;
-  std::shared_ptr<void> hold_back(std::size_t size) override;
   bool is_listening() const override { return phase_ == Phase::listening; }
   Outcome connect(Call& call, GuestFile& file, const SocketAddress& address) override;
   Outcome shut_down(int how) override;
@@ -51,7 +47,7 @@ class StreamSocket : public Socket {
   unsigned corrected_events(unsigned events) const override;
   bool needs_corrected_events() const override { return phase_ == Phase::fresh; }
   bool shows_arrivals(const GuestFile& file) const override {
-    return low_water_mark() == 1 && file.unread() == 0;
+    return low_water_mark() == 1 && in_pair(file) == 0;
   }
   std::optional<InstanceId> client() const override {
     return phase_ == Phase::connected ? client_ : std::nullopt;
@@ -59,6 +55,11 @@ class StreamSocket : public Socket {
   void flush() const override { pump_.flush_record(); }
   std::optional<long> receive(Call& call, GuestFile& file, const Transfer& transfer) override;
   std::optional<long> send(Call& call, GuestFile& file, const Transfer& transfer) override;
+
+  // ring_sockets.cpp
+  Offer offer(std::size_t most_datagrams) const override;
+  Effect note_sent(std::string_view data, std::string_view destination) override;
+  Effect note_received(std::size_t size) override;
 
  private:
   enum class Phase { fresh, listening, connecting, connected, failed, ended };
@@ -71,6 +72,11 @@ class StreamSocket : public Socket {
   std::size_t low_water_mark() const;
   long copy_to_guest(Call& call, GuestFile& file, const Transfer& transfer);
   void attach(std::unique_ptr<Stream> connected, const ConnectionRecord& record);
+  std::size_t in_pair(const GuestFile& file) const {
+    return pump_.stream() && !pump_.has_unread() ? 0 : file.unread();
+  }
+  bool has_nothing_to_read() const;
+  bool hand_to_reader();
   void pump();
   void finish(Phase last);
 
@@ -78,6 +84,9 @@ class StreamSocket : public Socket {
   StreamPump pump_;
   AcceptQueue arrivals_;
   std::optional<InstanceId> client_;
+  /// The thread that has last begun to wait in a read. While the timer is pending, it is on its way.
+  std::weak_ptr<Thread> reader_;
+  Timer after_reader_;
   /// A `connect` has begun whose result no later one has returned.
   bool connect_unreported_ = false;
   /// The stream's error has been copied to `error_`, where the guest gets it only once.

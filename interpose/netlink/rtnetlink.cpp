@@ -211,6 +211,7 @@ Rtnetlink::Effect Rtnetlink::change(const Request& request) {
     throw NotModelled{
         "changing other things than an interface's state, addresses, routes and root queueing discipline"};
   }
+  ++sockets_.network_changes;
   Effect effect{sockets_.transport().configure(changed)};
   if (before.is_up != changed.is_up)
     effect.notices.emplace_back(RTNLGRP_LINK, describe_link(Interface::eth0));

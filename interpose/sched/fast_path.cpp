@@ -17,11 +17,15 @@ namespace {
 
 using Pages = ProcessState::Pages;
 
-/// Mapping the two pages into a process costs about as much as this many calls.
+/// Mapping the pages into a process costs about as much as this many calls.
 constexpr int kChancesToMapPages = 32;
 constexpr int kTurnsAloneForPipes = 8;
 /// While another thread runs, it may be writing to memory that this one polls.
 constexpr int kReadingsAmongOthers = 8;
+
+bool may_use_page(const Process& process) {
+  return process.fast.pages == Pages::mapped && !process.has_own_filter && !process.cpu_clock_sum;
+}
 
 /// Its timers' signals must not come late.
 Instant next_timer_of(const HostContext& host, const Process& process) {
@@ -61,15 +65,11 @@ bool FastPath::has_pipe_to_itself(const Call& call, const GuestFile& pipe) const
 // The grant that a call's descriptor can have, if any.
 std::uint64_t Grants::*FastPath::grant_for(Call& call) const {
   const bool writes = call.number() == SYS_write;
-  const bool sends = call.number() == SYS_sendto;
-  if (!writes && !sends && call.number() != SYS_read && call.number() != SYS_pread64) return nullptr;
-  // Under `cpu: fixed`, a memory limit can end a turn between any two instructions.
-  if (is_fixed() && host_.facts().memory) return nullptr;
-  // Another thread could close the descriptor, or cancel this one where it cannot be unwound.
+  if (page_->is_fixed || (!writes && call.number() != SYS_read && call.number() != SYS_pread64))
+    return nullptr;
+  // Another thread could close the descriptor.
   if (call.word(0) >= 64 || call.process().threads.size() > 1) return nullptr;
   const GuestFile& file = call.file(call.integer(0));
-  if ((writes || sends) && file.stand_in && file.stand_in->is_stream_socket()) return &Grants::socket_writes;
-  if (sends || is_fixed()) return nullptr;
   if (file.is_device() && file.status().st_rdev == makedev(1, 3))
     return writes ? &Grants::plain_writes : &Grants::plain_reads;
   if (file.is_pipe() && has_pipe_to_itself(call, file))
@@ -87,14 +87,16 @@ std::optional<int> FastPath::consider(Call& call, const Outcome& outcome) const 
     return std::nullopt;
   const bool reads_clock = outcome.kind == Outcome::Kind::answer && is_natively_in_vdso(call.number());
   const auto grant = outcome.kind == Outcome::Kind::pass ? grant_for(call) : nullptr;
-  if (grant && state.pages == Pages::mapped) {
+  // Under `cpu: fixed`, a memory limit can end a turn between any two instructions.
+  const bool suits_ring =
+      !(page_->is_fixed && host_.facts().memory) && RingCalls::could_use_ring(call, outcome);
+  if ((grant || suits_ring) && state.pages == Pages::mapped) {
     state.vdso.patch(call.thread().tracee, call.request());
-    process.descriptors.grants.*grant |= 1ULL << call.word(0);
-    if (const int number = call.integer(0); grant == &Grants::socket_writes)
-      process.descriptors.sockets[number] = call.file(number).stand_in;
+    if (grant) process.descriptors.grants.*grant |= 1ULL << call.word(0);
+    if (suits_ring) RingCalls::list_socket(call);
   }
-  if (state.pages == Pages::mapped || (!reads_clock && !grant) || ++state.chances < kChancesToMapPages ||
-      process.stopping || call.thread().maybe_signalled)
+  if (state.pages == Pages::mapped || !(reads_clock || grant || suits_ring) ||
+      ++state.chances < kChancesToMapPages || process.stopping || call.thread().maybe_signalled)
     return std::nullopt;
   state.pages = Pages::refused;
   const int number = call.give(core_.shared_page->file(), true);
@@ -127,11 +129,15 @@ void FastPath::map_pages(Thread& thread, int descriptor) const {
   const auto run = [&](int number, const std::array<std::uint64_t, 6>& arguments) {
     return inject_call(thread.tracee, listener_, core_.tracee_waiter, number, arguments);
   };
-  const auto map = [&](std::uint64_t offset, unsigned use) {
-    return run(SYS_mmap, {kSyscallPage + offset, kPageSize, PROT_READ | use, MAP_SHARED | MAP_FIXED_NOREPLACE,
-                          static_cast<unsigned>(descriptor), offset}) == kSyscallPage + offset;
+  const auto map = [&](std::uint64_t start, std::uint64_t end, unsigned use) {
+    const bool is_shared = start >= kSyscallPage;
+    const unsigned kind = is_shared ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS;
+    return run(SYS_mmap, {start, end - start, PROT_READ | use, kind | MAP_FIXED_NOREPLACE,
+                          static_cast<unsigned>(descriptor), is_shared ? start - kSyscallPage : 0}) == start;
   };
-  const bool is_mapped = map(0, PROT_EXEC) && map(kPageSize, PROT_WRITE);
+  const bool is_mapped = map(kTrampolinePage, kSyscallPage, PROT_EXEC) &&
+                         map(kSyscallPage, kSharedMemory, PROT_EXEC) &&
+                         map(kSharedMemory, kEndOfSharedMemory, PROT_WRITE);
   run(SYS_close, {static_cast<unsigned>(descriptor)});
   if (!is_mapped) return;
   thread.process->fast.vdso.note_mapped(thread.tracee.tid());
@@ -142,11 +148,12 @@ void FastPath::open(Thread& thread, Duration cpu_time) {
   Process& process = *thread.process;
   const bool is_same = std::exchange(last_runner_, thread.guest_tid) == thread.guest_tid;
   turns_in_a_row_ = is_same ? std::min(turns_in_a_row_ + 1, kTurnsAloneForPipes) : 0;
-  if (process.fast.pages != Pages::mapped || process.has_own_filter || process.cpu_clock_sum) return;
+  if (!may_use_page(process)) return;
   Grants& grants = process.descriptors.grants;
+  if (process.threads.size() > 1) grants = {};
   if (!is_same || host_.model.running() > 0) grants.pipe_reads = grants.pipe_writes = 0;
-  show_grants(process);
   Page& page = *page_;
+  page.grants = grants;
   page.reading_cost = (core_.overheads.fast_reading - host_.worker.settings.call_costs.clock).count();
   page.readings = 0;
   page.cpu_at_start = cpu_time.count();
@@ -163,37 +170,39 @@ void FastPath::open(Thread& thread, Duration cpu_time) {
 }
 
 void FastPath::open_fixed(Thread& thread, bool may_read_clock) {
-  Process& process = *thread.process;
-  if (process.fast.pages != Pages::mapped || process.has_own_filter) return;
-  show_grants(process);
-  if (may_read_clock && host_.worker.settings.allows_fast_path &&
+  const Process& process = *thread.process;
+  if (may_use_page(process) && may_read_clock && host_.worker.settings.allows_fast_path &&
       fixed_clock_.open(thread, next_timer_of(host_, process)))
     show_clocks();
 }
 
-void FastPath::show_grants(Process& process) {
-  if (process.threads.size() > 1) process.descriptors = {};
-  Grants& grants = process.descriptors.grants;
-  for (const auto& [number, known] : process.descriptors.sockets) {
-    if (const auto socket = known.lock(); !socket || !socket->takes_fast_writes())
-      grants.socket_writes &= ~(1ULL << number);
+void FastPath::open_ring(const Thread& thread, const Outcome& outcome) {
+  const Process& process = *thread.process;
+  if (!may_use_page(process) || !ring_.open(thread, outcome)) return;
+  // Its process's other threads must never find the clock behind what it has read.
+  if (page_->is_fixed && process.threads.size() == 1 && FixedClock::keeps_pace(host_, thread)) {
+    page_->ring.clock_deadline = next_timer_of(host_, process).time_since_epoch().count();
+    show_clocks();
   }
-  page_->grants = grants;
 }
 
-bool FastPath::close_fixed_clock(Thread& thread) {
-  if (page_->deadline != 0 && thread.process->fast.vdso.holds(Registers(thread.tracee).raw().rip))
-    return false;
-  fixed_clock_.close(thread);
+// A thread that another one cancels must not be in a trampoline either, as that cannot be unwound.
+bool FastPath::is_in_call(const Thread& thread) const {
+  const Process& process = *thread.process;
+  const bool guards_transfers = ring_.is_open() || (process.threads.size() > 1 && may_use_page(process));
+  const bool guards_clock = page_->is_fixed && (page_->deadline != 0 || ring_.is_open());
+  if (!guards_transfers && !guards_clock) return false;
+  const std::uint64_t position = Registers(thread.tracee).raw().rip;
+  return (guards_transfers && process.fast.vdso.is_in_transfer(position)) ||
+         (guards_clock && process.fast.vdso.holds(position));
+}
+
+bool FastPath::fail_copy(Thread& thread) {
+  Registers registers(thread.tracee);
+  if (thread.process->fast.pages != Pages::mapped || registers.raw().rip != kCopyInstruction) return false;
+  registers.jump_to(kCopyFailure);
+  registers.store();
   return true;
-}
-
-std::optional<Request> FastPath::granted_write(Request request) const {
-  if (!page_->shows_writes || page_->cpu_at_write == 0 ||
-      request.return_address != kShownCall + kCallAndReturn.size() - 1)
-    return std::nullopt;
-  request.number = static_cast<int>(page_->call);
-  return request;
 }
 
 void FastPath::show_clocks() {
@@ -207,18 +216,9 @@ void FastPath::show_clocks() {
 
 void FastPath::discount(Duration overhead) { page_->cpu_at_start += overhead.count(); }
 
-std::optional<EarlyWrite> FastPath::take_write(Process& process) {
-  const Duration cpu_time(std::exchange(page_->cpu_at_write, 0));
-  if (cpu_time == 0s) return std::nullopt;
-  const auto known = process.descriptors.sockets.find(static_cast<int>(page_->socket));
-  const auto socket = known == process.descriptors.sockets.end() ? nullptr : known->second.lock();
-  if (!socket) return std::nullopt;
-  return EarlyWrite{socket->hold_back(page_->written), cpu_time, page_->written};
-}
-
 Duration FastPath::close(Thread& thread) {
-  if (is_fixed()) fixed_clock_.close(thread);
   Page& page = *page_;
+  if (page.is_fixed) fixed_clock_.close(thread);
   page.grants = {};
   ++page.generation;
   if (std::exchange(page.deadline, 0) == 0 || page.readings == 0) return {};

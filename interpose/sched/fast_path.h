@@ -5,22 +5,13 @@
 // what wakes nobody or can be held back, and may tell the time only while it has a core to itself.
 #pragma once
 
-#include <memory>
-
 #include "interpose/sched/fixed_clock.h"
+#include "interpose/sched/ring_calls.h"
 #include "interpose/sched/worker_core.h"
 #include "interpose/task/host_context.h"
 #include "interpose/task/process_table.h"
 
 namespace vgrid::fast {
-
-/// A write to a socket in the middle of a turn, which the network must not see before its time.
-struct EarlyWrite {
-  std::shared_ptr<void> hold;
-  /// What the turn had used when it was made.
-  Duration cpu_time;
-  std::size_t bytes;
-};
 
 class FastPath {
  public:
@@ -51,21 +42,22 @@ class FastPath {
   void open(Thread& thread, Duration cpu_time);
   /// The same under `cpu: fixed`.
   void open_fixed(Thread& thread, bool may_read_clock);
-  /// For a stopped thread. Returns false if it is in the middle of a reading, which must not be lost.
-  bool close_fixed_clock(Thread& thread);
-  /// If this is a granted write that is only intercepted to be shown: the call as the program has made it.
-  std::optional<Request> granted_write(Request request) const;
+  /// Follows either of those, for a turn that begins with this outcome.
+  void open_ring(const Thread& thread, const Outcome& outcome);
+  /// For a stopped thread: whether it is in the middle of something that must not be cut in two.
+  bool is_in_call(const Thread& thread) const;
+  /// For a thread that has faulted. Returns true if that was in a copy of vgrid's, which now fails instead.
+  static bool fail_copy(Thread& thread);
+  /// Under `cpu: fixed`, makes the readings of the clock so far count as turns.
+  void close_fixed_clock(Thread& thread) { fixed_clock_.close(thread); }
   /// This much of the turn's CPU time has turned out to be vgrid's, so the vDSO's clock must leave it out.
   void discount(Duration overhead);
-  /// The write that the turn has made, if it has.
-  std::optional<EarlyWrite> take_write(Process& process);
+  RingUse close_ring(Thread& thread) { return ring_.close(thread); }
   /// Returns what the readings of the clock have cost, and keeps the thread from going on before the last of
   /// them.
   Duration close(Thread& thread);
 
  private:
-  bool is_fixed() const { return host_.worker.settings.cpu == CpuMode::fixed; }
-  void show_grants(Process& process);
   void show_clocks();
   bool has_pipe_to_itself(const Call& call, const GuestFile& pipe) const;
   std::uint64_t Grants::*grant_for(Call& call) const;
@@ -76,6 +68,7 @@ class FastPath {
   WorkerCore& core_;
   Page* page_;
   FixedClock fixed_clock_{host_, *page_};
+  RingCalls ring_{host_, page_->ring, core_.overheads};
   std::set<ino_t> excluded_pipes_;
   /// The thread that had the host's last turn, and how many it had had in a row before.
   pid_t last_runner_ = 0;

@@ -15,6 +15,8 @@ class FixedClock {
  public:
   FixedClock(HostContext& host, Page& page) : host_(host), page_(page) {}
 
+  /// Whether virtual time would pass exactly as the thread's CPU time does.
+  static bool keeps_pace(const HostContext& host, const Thread& thread);
   /// For a turn that begins with the answer to a reading. Returns false if it may make none by itself.
   bool open(const Thread& thread, Instant deadline);
   /// Makes the readings count as the turns that they stand for.

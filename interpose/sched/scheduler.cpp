@@ -11,11 +11,6 @@ namespace {
 using State = Thread::State;
 using Writes = busywait::ParkedThreads::Writes;
 
-void let_write_go(Thread& thread) {
-  thread.until_write.reset();
-  thread.early_write.reset();
-}
-
 void add_cpu_time(Thread& thread, Duration time) {
   thread.cpu_time += time;
   thread.process->cpu_time += time;
@@ -56,7 +51,7 @@ void Scheduler::wake_from_futex(Thread& thread) {
 }
 
 void Scheduler::withdraw(Thread& thread) {
-  let_write_go(thread);
+  thread.deferred.flush();
   end_wait(thread);
   stop_computing(thread, thread.cpu_time_now() - thread.cpu_time);
   thread.state = State::gone;
@@ -69,7 +64,7 @@ void Scheduler::take_effect(Thread& thread) {
   end_wait(thread);
   thread.state = State::computing;
   if (host_.now() < thread.not_before) return start(thread, thread.not_before);
-  let_write_go(thread);
+  thread.deferred.flush();
   if (advance_by_emulation(thread)) return;
   cores_woken_ = 0;
   if (thread.call())
@@ -77,7 +72,7 @@ void Scheduler::take_effect(Thread& thread) {
   Outcome outcome = Outcome::pass();
   if (thread.held.at_exit()) {
     outcome = ask_handler(thread.held.at_exit()->continuation, *thread.call());
-    if (outcome.kind == Outcome::Kind::interrupt && outcome.value == Outcome::restart().value) {
+    if (outcome.is_restart()) {
       TurnResult turn = parts_.turns.run(thread, outcome, 0);
       if (turn.end != TurnEnd::must_wait) return follow_up(thread, std::move(turn));
     }
@@ -172,11 +167,11 @@ void Scheduler::follow_up(Thread& thread, TurnResult turn) {
     case End::gone:
       break;
   }
-  if (turn.write && turn.end == End::held) {
-    const Duration before = host_.at_speed(turn.write->cpu_time);
-    delay_write(thread, std::move(turn.write->hold), before);
+  if (turn.end != End::held) {
+    for (const auto& effect : turn.effects) effect.apply();
+  } else if (!turn.effects.empty()) {
+    thread.deferred.start(host_.model, thread.claim(), std::move(turn.effects));
   }
-  turn.write.reset();
   if (turn.end != End::gone) parts_.memory.enforce(*thread.process);
   // Some waits are retried after any activity on the host. A retry that failed is no such activity, or two of
   // them would wake each other for ever.
@@ -190,12 +185,6 @@ void Scheduler::follow_up(Thread& thread, TurnResult turn) {
     for (const auto& other : thread.process->threads) watch_cpu_timers(*other);
   }
   settle();
-}
-
-void Scheduler::delay_write(Thread& thread, std::shared_ptr<void> hold, Duration time) {
-  busywait::BusyWaits::note_work(thread);
-  thread.early_write = std::move(hold);
-  thread.until_write = host_.model.mark(thread.claim(), time, [&thread] { let_write_go(thread); });
 }
 
 CoreClaim Scheduler::line_up(Thread& thread) {
@@ -217,7 +206,7 @@ void Scheduler::set_affinity(Thread& thread, CoreSet affinity) {
 }
 
 void Scheduler::renew_claim(Thread& thread) {
-  if (thread.until_write) thread.until_write->set_claim(thread.claim());
+  thread.deferred.set_claim(thread.claim());
   if (thread.until_cpu_timer) thread.until_cpu_timer->set_claim(thread.claim());
   if (!thread.work) return;
   thread.work->set_claim(thread.claim());

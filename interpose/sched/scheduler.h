@@ -67,7 +67,6 @@ class Scheduler final : public ThreadScheduler {
   bool advance_by_emulation(Thread& thread);
   void follow_up(Thread& thread, TurnResult turn);
   Duration charge(Thread& thread, const Charge& charge);
-  void delay_write(Thread& thread, std::shared_ptr<void> hold, Duration time);
   CoreClaim line_up(Thread& thread);
   void renew_claim(Thread& thread);
   void compute(Thread& thread, Duration time);

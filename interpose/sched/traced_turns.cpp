@@ -1,17 +1,13 @@
 #include "interpose/sched/traced_turns.h"
 
-#include <sys/syscall.h>
-
 namespace vgrid {
 namespace {
 
 ReplacedCall describe_for_cost(const Thread& thread, int woken) {
   if (!thread.call()) return {-1};
   const Call& call = *thread.call();
-  const int number = call.number();
-  const bool sends = number == SYS_write || number == SYS_writev || number == SYS_sendto ||
-                     number == SYS_sendmsg || number == SYS_pwritev2;
-  return {number, call.files().size(), call.socket_bytes, sends, call.has_slept, woken};
+  return {call.number(),          call.files().size(), call.socket_bytes,
+          is_send(call.number()), call.has_slept,      woken};
 }
 
 }  // namespace

@@ -40,6 +40,7 @@ Turn::Turn(TurnParts& parts, Thread& thread, Outcome& outcome, const Terms& term
   process_.real_cpu_seen -= ran_ahead;
   start_slice(started_ - std::min(ran_ahead, terms.slice));
   give_up_cycle_counter();
+  if (is_fixed()) give_up_cpuid();
   // The thread may run as soon as it is released, so the fast path must be ready before.
   open_fast_path();
 }
@@ -58,29 +59,49 @@ void Turn::open_fast_path() {
   if (is_fixed()) {
     const bool has_read_clock = terms_.was_at_call_entry && released_by_.kind == Outcome::Kind::answer &&
                                 is_natively_in_vdso(thread_.call()->number());
-    return parts_.fast_path->open_fixed(
-        thread_, has_read_clock && asked_ == Asked::no && parts_.busy_waits.parked.empty());
+    // The waits of parked threads are checked between turns.
+    parts_.fast_path->open_fixed(thread_,
+                                 has_read_clock && asked_ == Asked::no && parts_.busy_waits.parked.empty());
+  } else {
+    const Duration overhead = terms_.was_at_call_entry ? core_.overheads.call : core_.overheads.stop_to_call;
+    parts_.fast_path->open(thread_, process_.real_cpu_seen + overhead + terms_.overhead - terms_.calls);
   }
-  const Duration overhead = terms_.was_at_call_entry ? core_.overheads.call : core_.overheads.stop_to_call;
-  parts_.fast_path->open(thread_, process_.real_cpu_seen + overhead + terms_.overhead - terms_.calls);
+  if (asked_ == Asked::no) parts_.fast_path->open_ring(thread_, released_by_);
 }
 
 void Turn::close_fast_path() {
   if (!parts_.fast_path) return;
   facts_.overhead += parts_.fast_path->close(thread_);
-  auto write = parts_.fast_path->take_write(process_);
-  if (!write) return;
-  if (is_fixed()) {
-    write->cpu_time = host_.accounting().charge({}).time;
-    facts_.calls += write->cpu_time;
-  } else {
-    // `overheads.call` covers a release and a trap, but only the release came before this write.
-    write->cpu_time += core_.overheads.call / 2;
-    facts_.overhead += core_.overheads.fast_reading + core_.overheads.stand_in.of(true, write->bytes);
-    facts_.calls +=
-        accounting_.cost_of_call({.number = SYS_sendto, .socket_bytes = write->bytes, .sends = true});
+  fast::RingUse use = parts_.fast_path->close_ring(thread_);
+  facts_.overhead += use.overhead;
+  if (use.calls.empty()) return;
+  facts_.calls += use.charged;
+  result_.effects = std::move(use.effects);
+  busywait::BusyWaits::note_work(thread_);
+  thread_.busy_wait.is_after_timeout = false;
+  if (!parts_.log_call) return;
+  for (const auto& [request, result] : use.calls)
+    parts_.log_call(Call(host_, thread_, request), Outcome::answer(result));
+}
+
+// Returns true if the thread has stopped for something of vgrid's in a call on the fast path, and is to go
+// on.
+bool Turn::must_finish_fast_call(int signal) {
+  if (!parts_.fast_path) return false;
+  if (signal == SIGSEGV || signal == SIGBUS) {
+    if (!fast::FastPath::fail_copy(thread_)) return false;
+    if (signal == SIGSEGV) restore_handler(signal);
+    return true;
   }
-  result_.write = std::move(write);
+  const siginfo_t info = thread_.tracee.signal_info();
+  return (is_slice_alarm(info) || (signal == SIGTRAP && info.si_code == TRAP_HWBKPT)) &&
+         prolong_for_fast_call();
+}
+
+bool Turn::prolong_for_fast_call() {
+  if (!parts_.fast_path || !parts_.fast_path->is_in_call(thread_)) return false;
+  deadline_ = RealClock::now() + kSliceAfterSpin + 2 * core_.overheads.call;
+  return true;
 }
 
 void Turn::add_overhead(Duration overhead) {
@@ -109,7 +130,7 @@ void Turn::release() {
   const bool must_stop =
       held.at_entry() && (tries || is_interrupted || parts_.signals.must_take_signal(thread_));
   thread_.signals_passed_over = 0;
-  rewound_ = held.at_exit() && is_interrupted && outcome.value == Outcome::restart().value;
+  rewound_ = held.at_exit() && outcome.is_restart();
   if (held.call()) tries || rewound_ ? held.call()->return_files() : end_call(outcome);
 
   const bool is_at_entry = held.at_entry();
@@ -198,11 +219,6 @@ Turn::Ending Turn::on_call(const SeccompListener::Notification& arrival) {
     parts_.listener.answer(arrival.id, -ENOSYS);
     return std::nullopt;
   }
-  if (const auto write = parts_.fast_path ? parts_.fast_path->granted_write(arrival.request) : std::nullopt) {
-    if (parts_.log_call) parts_.log_call(Call(host_, thread_, *write), Outcome::pass());
-    parts_.listener.pass(arrival.id);
-    return std::nullopt;
-  }
   facts_.overhead += core_.overheads.call;
   facts_.is_empty = result_.was_empty = expected_call_ && expected_call_->number == arrival.request.number &&
                                         expected_call_->return_address == arrival.request.return_address;
@@ -259,10 +275,11 @@ Turn::Ending Turn::on_stop(const Stop& stop) {
   using Kind = Stop::Kind;
   add_overhead(core_.overheads.stop);
   expected_call_.reset();
-  // What follows must happen at the time of the thread's last reading.
-  if (is_fixed() && stop.kind != Kind::interrupted) close_fast_path();
   // The kernel drops a pending PTRACE_INTERRUPT at any ptrace stop, whatever its cause.
   const Asked asked = std::exchange(asked_, Asked::no);
+  if (stop.kind == Kind::signal && must_finish_fast_call(stop.value)) return go_on();
+  // What follows must come after the thread's calls on the fast path, and at the time of its last reading.
+  if (stop.kind != Kind::interrupted && (is_fixed() || stop.kind != Kind::signal)) close_fast_path();
   switch (stop.kind) {
     case Kind::died:
       return on_death(stop.value);

@@ -87,6 +87,8 @@ class Turn {
   bool is_fixed() const { return host_.worker.settings.cpu == CpuMode::fixed; }
   void open_fast_path();
   void close_fast_path();
+  bool must_finish_fast_call(int signal);
+  bool prolong_for_fast_call();
   void note_rings(int count);
   void add_overhead(Duration overhead);
   void start_slice(RealClock::time_point now);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "interpose/cpu/accounting.h"
-#include "interpose/sched/fast_path.h"
+#include "interpose/task/thread.h"
 
 namespace vgrid {
 
@@ -25,8 +25,8 @@ struct TurnResult {
   Charge charge;
   Wait wait;
   Thread* child = nullptr;
-  /// Its time is a part of the charge.
-  std::optional<fast::EarlyWrite> write;
+  /// Of the calls that it has made on the fast path.
+  std::vector<DeferredEffects::Effect> effects;
   bool has_used_its_slice = false;
   bool has_hit_watchpoint = false;
   /// Neither the thread nor its call can have written to memory that others wait on.

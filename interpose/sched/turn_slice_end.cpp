@@ -19,12 +19,15 @@ constexpr int kThriftWhenMeasured = 16;
 Turn::Ending Turn::finish_slice(Duration overhead) {
   // A stop that vgrid has asked for is reported ahead of a trap that came first.
   if (thread_.tracee.has_pending_fault()) return go_on();
+  if (prolong_for_fast_call()) {
+    add_overhead(overhead - core_.overheads.stop);
+    return go_on();
+  }
   // Under `cpu: fixed`, where a slice ends differs from run to run, and so must change nothing.
   if (!is_fixed()) {
     close_fast_path();
-  } else if (parts_.fast_path && !parts_.fast_path->close_fixed_clock(thread_)) {
-    start_slice(RealClock::now());
-    return go_on();
+  } else if (parts_.fast_path) {
+    parts_.fast_path->close_fixed_clock(thread_);
   }
   ended_ = RealClock::now();
   const Duration total = used();
@@ -45,7 +48,7 @@ Turn::Ending Turn::finish_slice(Duration overhead) {
     const bool overran = ran > 2 * terms_.slice && parts_.slices.is_contested(thread_);
     std::optional<Duration> effort = overran ? std::optional(ran) : std::nullopt;
     if (is_due) effort = std::min(computed, kFirstStretch + (computed - kFirstStretch) / kThriftWhenMeasured);
-    const bool may_go_on = total + terms_.slice <= terms_.longest && !result_.write;
+    const bool may_go_on = total + terms_.slice <= terms_.longest && result_.effects.empty();
     if (!effort && terms_.longest > 0s) effort = 0s;
     const Duration own = std::min(total - facts_.overhead, ran);
     unmeasured([&] { inspection = busywait::inspect(host_, thread_, own, effort); });

@@ -11,11 +11,8 @@ struct WorkerCore {
   /// Call on the core that the guests will use.
   WorkerCore(TraceeWaiter& waiter, bool measures_turns, bool allows_fast_path) : tracee_waiter(waiter) {
     if (measures_turns) overhead_meter.emplace(tracee_waiter);
-    // Under `cpu: fixed`, guests must find the same memory with and without the fast path.
-    if (allows_fast_path || !measures_turns) shared_page.emplace();
-    if (measures_turns) return;
-    shared_page->page().is_fixed = true;
-    shared_page->page().shows_writes = !allows_fast_path;
+    // Under `cpu: fixed`, calls through the socket ring decide the order of events, so every run has it.
+    if (allows_fast_path || !measures_turns) shared_page.emplace().page().is_fixed = !measures_turns;
   }
 
   TraceeWaiter& tracee_waiter;

@@ -47,8 +47,7 @@ void write_time_left(const Call& call, GuestPtr<Format> timeout, Format (*conver
 // the host has a socket that needs it.
 void correct_events(const Call& call, HostSockets& sockets, const GuestFile& epoll,
                     std::span<epoll_event> events) {
-  if (events.empty()) return;
-  std::erase_if(sockets.to_correct, [](const Socket* socket) { return !socket->needs_corrected_events(); });
+  if (events.empty() || sockets.shows_true_events()) return;
   const bool has_any_writable =
       std::ranges::any_of(events, [](const epoll_event& event) { return event.events == EPOLLOUT; });
   // A socket that is not connected shows as writable alone.

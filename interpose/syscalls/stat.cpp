@@ -10,6 +10,7 @@
 #include "interpose/task/guest_path.h"
 #include "interpose/task/host_context.h"
 #include "interpose/task/thread.h"
+#include "interpose/trace/syscall_page.h"
 #include "interpose/trace/time_formats.h"
 
 namespace vgrid::calls {
@@ -52,8 +53,7 @@ void correct(const Call& call, HostFiles& files, Description& file) {
   if (host.worker.settings.cpu != CpuMode::fixed) return;
   file.key = files.virtual_inode(file.key);
   // A file system's own blocks for a file, and those that it takes ahead, depend on what else is on it.
-  constexpr std::uint64_t kPage = 4096;
-  file.blocks = std::min(file.blocks, (file.size + kPage - 1) / kPage * (kPage / S_BLKSIZE));
+  file.blocks = std::min(file.blocks, (file.size + kPageSize - 1) / kPageSize * (kPageSize / S_BLKSIZE));
 }
 
 struct stat corrected(const Call& call, HostFiles& files, struct stat status) {

@@ -74,8 +74,7 @@ Outcome write_socket(Call& call, Signals& signals, GuestFile& file, const Transf
     if (result)
       return *result < 0 ? fail_write(call, signals, static_cast<int>(-*result), transfer.flags)
                          : Outcome::answer(*result);
-    if (auto* stream = dynamic_cast<StreamSocket*>(file.stand_in.get());
-        stream && stream->needs_copy(call.progress > 0 ? SIZE_MAX : transfer.size))
+    if (auto* stream = dynamic_cast<StreamSocket*>(file.stand_in.get()); stream && stream->needs_copy())
       return write_to_send_buffer(call, *stream, file, transfer);
     // TCP ignores an address and ancillary data, and the pair would not.
     if (transfer.address.start || transfer.control.size > 0)

@@ -13,6 +13,8 @@ class StandIn;
 
 namespace vgrid::fast {
 
+class RingSocket;
+
 /// The part of its fast-path state that belongs to its memory, so that fork copies it and exec clears it.
 struct ProcessState {
   Vdso vdso;
@@ -25,11 +27,20 @@ struct ProcessState {
   bool may_resume_after_counter = false;
 };
 
+struct ListedSocket {
+  int descriptor;
+  /// A stand-in that gets a new pair leaves this descriptor behind.
+  ino_t inode;
+  std::weak_ptr<StandIn> stand_in;
+  /// The same object.
+  RingSocket* socket;
+};
+
 /// The part that belongs to its descriptors, so that closing any clears it.
 struct DescriptorGrants {
   Grants grants;
-  /// The sockets that `grants.socket_writes` names, by descriptor.
-  std::map<int, std::weak_ptr<StandIn>> sockets;
+  /// Those for the SocketRing, with the one whose call was intercepted last at the back.
+  std::vector<ListedSocket> sockets;
 };
 
 }  // namespace vgrid::fast

@@ -7,11 +7,10 @@
 
 #include "core/machine.h"
 #include "core/text.h"
+#include "interpose/trace/syscall_page.h"
 
 namespace vgrid {
 namespace {
-
-constexpr std::uint64_t kPageSize = 4096;
 
 std::string proc_file(const Process& process, const char* file) {
   return read_file(fmt::format("/proc/{}/{}", process.threads.back()->tracee.tid(), file)).value_or("");

@@ -59,6 +59,7 @@ struct Outcome {
   static Outcome interrupt(Restart restart) { return {Kind::interrupt, -static_cast<long>(restart)}; }
   /// At a call's exit: it is made again, and its handler is then asked at once.
   static Outcome restart() { return interrupt(Restart::always); }
+  bool is_restart() const { return kind == Kind::interrupt && value == restart().value; }
   /// The kernel runs the call, which must not be able to block.
   static Outcome pass() { return {Kind::pass}; }
   /// The kernel runs the call as if a signal were pending, so that it returns where it would have slept.

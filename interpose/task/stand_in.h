@@ -57,13 +57,6 @@ class StandIn : public std::enable_shared_from_this<StandIn> {
   /// Whether it queues whole datagrams, and errors that its pair shows only as something to read.
   virtual bool is_datagram_socket() const { return false; }
 
-  // For the fast path, on which a guest writes to a TCP socket without being intercepted.
-  virtual bool is_stream_socket() const { return false; }
-  /// Whether a write could only succeed or wait, and would change nothing else.
-  virtual bool takes_fast_writes() const { return false; }
-  /// Keeps the last bytes that the guest has written from the network, for as long as the result lives.
-  virtual std::shared_ptr<void> hold_back(std::size_t /*size*/) { return nullptr; }
-
   // For bytes that the worker moves into the pair.
   virtual std::size_t room(const GuestFile&) { return SIZE_MAX; }
   virtual void note_written(const GuestFile&) {}
@@ -88,6 +81,8 @@ class StandIn : public std::enable_shared_from_this<StandIn> {
 
   /// Keeps the guest's end readable while `waiting` things are queued in the model.
   void show_waiting(std::size_t waiting, const GuestFile* guest_end = nullptr);
+  /// The guest has itself read one of the bytes by which that is shown.
+  void note_token_taken() { tokens_ -= tokens_ > 0 ? 1 : 0; }
   /// Undoes `forbid_writing`, and drops all else that the guest has written.
   void allow_writing();
 

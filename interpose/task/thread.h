@@ -4,6 +4,7 @@
 #include "core/event_queue.h"
 #include "interpose/task/busy_wait_state.h"
 #include "interpose/task/credentials.h"
+#include "interpose/task/deferred_effects.h"
 #include "interpose/task/hold_point.h"
 #include "interpose/task/host_model.h"
 #include "interpose/task/process.h"
@@ -94,9 +95,7 @@ struct Thread : std::enable_shared_from_this<Thread> {
   busywait::ThreadState busy_wait;
   /// Its present turn writes to the memory of another process, with `process_vm_writev`.
   bool has_written_to_others = false;
-  /// Holds back a socket that it wrote to in its last turn, until the work before the write is done.
-  std::shared_ptr<void> early_write;
-  std::unique_ptr<HostModel::Work> until_write;
+  DeferredEffects deferred;
   /// The latest time that it has read from the vDSO. Its next call must not take effect before that.
   Instant not_before{};
   /// Real CPU time since its last call or breakpoint, and the amount at which to look again whether it spins.

@@ -86,6 +86,11 @@ void Registers::complete_cpuid() {
   values_.rip += 2;
 }
 
+bool is_send(int call) {
+  return call == SYS_write || call == SYS_writev || call == SYS_sendto || call == SYS_sendmsg ||
+         call == SYS_pwritev2;
+}
+
 bool is_natively_in_vdso(int call) {
   return call == SYS_clock_gettime || call == SYS_gettimeofday || call == SYS_time ||
          call == SYS_clock_getres || call == SYS_getcpu;

@@ -59,6 +59,7 @@ class Registers {
   void undo_call();
   /// After an `int3`, goes back to the instruction that it stands for.
   void undo_breakpoint() { --values_.rip; }
+  void jump_to(std::uint64_t address) { values_.rip = address; }
   void skip_bytes(std::size_t count) { values_.rip += count; }
 
   /// After a step: a system call leaves the flags in a register, with the trap flag that made the thread
@@ -85,6 +86,9 @@ constexpr std::uint64_t kRedZone = 128;
 
 /// Whether Linux answers this call without entering the kernel.
 bool is_natively_in_vdso(int call);
+
+/// Whether it is one of the calls that can send on a socket.
+bool is_send(int call);
 
 /// Stops the calling process for its tracer, without a system call.
 void stop_for_tracer();

@@ -29,8 +29,8 @@ void check(int result) {
 // libseccomp cannot look at where a call comes from. The number goes first, so that the kernel can still tell
 // that other calls are always allowed, and skip the filter for them.
 std::string syscall_page_rules() {
-  constexpr std::array kCalls{SYS_clock_gettime, SYS_read,     SYS_write, SYS_pread64,
-                              SYS_preadv2,       SYS_pwritev2, SYS_sendto};
+  constexpr std::array kCalls{SYS_clock_gettime, SYS_read,    SYS_write, SYS_pread64,   SYS_preadv2,
+                              SYS_pwritev2,      SYS_recvmsg, SYS_poll,  SYS_epoll_wait};
   constexpr std::uint32_t kPlace = offsetof(seccomp_data, instruction_pointer);
   std::vector<sock_filter> rules{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
   for (std::uint8_t left = kCalls.size(); const std::uint32_t number : kCalls)

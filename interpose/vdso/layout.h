@@ -1,41 +1,40 @@
-// What the worker and its vDSO agree on.
+// What the worker and its code in guests agree on.
 #pragma once
 
 #include <cstdint>
 
 #include "interpose/trace/syscall_page.h"
+#include "interpose/vdso/socket_ring.h"
 
 namespace vgrid::fast {
 
-/// A second `syscall` in the system-call page, which is intercepted.
-constexpr std::uint64_t kShownCall = kSyscallPage + 16;
+// Addresses in the code for transfers, which entries.S lays out.
+/// The one instruction that touches the program's own memory, and where to go on if it faults.
+constexpr std::uint64_t kCopyInstruction = kSyscallPage + 0x13;
+constexpr std::uint64_t kCopyFailure = kSyscallPage + 0x20;
+constexpr std::uint64_t kTransferEntry = kSyscallPage + 0x30;
 
 // Offsets in the vDSO.
-constexpr std::uint64_t kTransferEntry = 0xc80;
-constexpr std::uint64_t kCounterEntry = 0xcb0;
-/// A byte that is set once the process has mapped the system-call page and the shared page.
-constexpr std::uint64_t kMappedFlag = 0xcf0;
+constexpr std::uint64_t kCounterEntry = 0xac0;
+/// A byte that is set once the process has mapped the fast path's memory.
+constexpr std::uint64_t kMappedFlag = 0xaf0;
 /// The rest of the vDSO's page is for the trampolines of patched calls.
-constexpr std::uint64_t kFirstTrampoline = 0xd00;
+constexpr std::uint64_t kFirstTrampoline = 0xb00;
 
-/// The descriptors that may be used without being intercepted, as bits by their numbers.
+/// The files and pipes that may be used without being intercepted, as bits by their numbers.
 struct Grants {
   /// These never block.
   std::uint64_t plain_reads = 0;
   std::uint64_t plain_writes = 0;
   std::uint64_t pipe_reads = 0;
   std::uint64_t pipe_writes = 0;
-  /// One such write a turn.
-  std::uint64_t socket_writes = 0;
 };
 
-/// The shared page, which tells the vDSO what it may do. A worker has one, as one thread runs at a time.
-/// Between turns it allows nothing. Times are in nanoseconds.
+/// The shared page, which tells a guest what it may do by itself. A worker has one, as one thread runs at a
+/// time. Between turns it allows nothing. Times are in nanoseconds.
 struct Page {
-  // These two never change.
+  /// Never changes.
   bool is_fixed;
-  /// With no fast path under `cpu: fixed`, a granted write is intercepted, but has the same effect.
-  bool shows_writes;
 
   Grants grants;
 
@@ -64,12 +63,9 @@ struct Page {
   std::int64_t latest;
   /// Under `cpu: fixed`, the part of the readings' time that counts as the kernel's.
   std::int64_t system_time;
-  /// The socket that it has written to, how much, and the CPU time that it had used of its turn by then. That
-  /// is zero until it has.
-  std::int64_t socket;
-  std::uint64_t written;
-  std::int64_t call;
-  std::int64_t cpu_at_write;
+
+  SocketRing ring;
 };
+static_assert(sizeof(Page) <= kEndOfSharedMemory - kSharedMemory);
 
 }  // namespace vgrid::fast

@@ -1,4 +1,4 @@
-// The memory that a worker shares with the vDSO in each of its guests.
+// The memory that a worker shares with its code in each of its guests.
 #pragma once
 
 #include <memory>

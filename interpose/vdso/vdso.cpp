@@ -32,13 +32,19 @@ struct Code {
     add(opcode);
     return add(bytes_of(static_cast<std::int32_t>(target - (address + bytes.size() + sizeof(std::int32_t)))));
   }
-  Code& call_past_red_zone(std::uint64_t target) {
+  /// Adds what `add_call` adds, with the stack pointer below the red zone.
+  template <class AddCall>
+  Code& past_red_zone(AddCall add_call) {
     using namespace std::string_view_literals;
-    return add("\x48\x8d\x64\x24\x80")  // lea -128(%rsp), %rsp
-        .lead("\xe8", target)
-        .add("\x48\x8d\xa4\x24\x80\0\0\0"sv);  // lea 128(%rsp), %rsp
+    add("\x48\x8d\x64\x24\x80");  // lea -128(%rsp), %rsp
+    add_call(*this);
+    return add("\x48\x8d\xa4\x24\x80\0\0\0"sv);  // lea 128(%rsp), %rsp
   }
 };
+
+bool is_within_jump(std::uint64_t site, std::uint64_t page) {
+  return std::max(site, page) - std::min(site, page) <= INT32_MAX - 2 * kPageSize;
+}
 
 /// Padding that nothing runs into, and that a short jump from just before the call at `site` can reach.
 std::optional<std::uint64_t> find_padding(const GuestMemory& memory, std::uint64_t site) {
@@ -93,11 +99,13 @@ void Vdso::note_mapped(pid_t process) const {
   GuestMemory(process).patch({place_.address + kMappedFlag}, "\1");
 }
 
-std::optional<std::uint64_t> Vdso::take_trampoline(const Tracee& thread, std::uint64_t site) {
+std::optional<std::uint64_t> Vdso::take_trampoline(const Tracee& thread, std::uint64_t site,
+                                                   std::uint64_t page) {
   const std::uint64_t offset = kFirstTrampoline + sites_.size() * kTrampolineSize;
-  if (offset + kTrampolineSize > kPageSize || std::ranges::count(sites_, site) > 0) return std::nullopt;
-  const std::uint64_t trampoline = place_.address + offset;
-  if (std::max(site, trampoline) - std::min(site, trampoline) > INT32_MAX - kPageSize) return std::nullopt;
+  if (offset + kTrampolineSize > kPageSize || std::ranges::count(sites_, site) > 0 ||
+      !is_within_jump(site, page))
+    return std::nullopt;
+  const std::uint64_t trampoline = page + offset;
   sites_.push_back(site);
   // Another process may share this memory, and have used the place.
   char taken = 1;
@@ -112,11 +120,11 @@ bool Vdso::patch_counter(const Tracee& thread, std::uint64_t site) {
   const bool gives_core = code.starts_with(kRdtscp);
   const std::string_view instruction = gives_core ? kRdtscp : kRdtsc;
   code.resize(instruction.size() + kShift.size());
-  const auto address = code.ends_with(kShift) ? take_trampoline(thread, site) : std::nullopt;
+  const auto address = code.ends_with(kShift) ? take_trampoline(thread, site, place_.address) : std::nullopt;
   if (!address || may_be_jumped_to(thread, site + instruction.size())) return false;
   Code trampoline{*address};
   if (gives_core) trampoline.add("\x31\xc9");  // xor %ecx, %ecx
-  trampoline.call_past_red_zone(place_.address + kCounterEntry)
+  trampoline.past_red_zone([&](Code& call) { call.lead("\xe8", place_.address + kCounterEntry); })
       .add(std::string{'\x75', static_cast<char>(instruction.size())})  // jne
       .add(code)
       .lead("\xe9", site + code.size());
@@ -126,7 +134,8 @@ bool Vdso::patch_counter(const Tracee& thread, std::uint64_t site) {
 
 void Vdso::patch(const Tracee& thread, const Request& call) {
   const std::uint64_t site = call.return_address - kSyscallSize;
-  const auto address = take_trampoline(thread, site);
+  const auto address =
+      take_trampoline(thread, site, is_within_jump(site, kTrampolinePage) ? kTrampolinePage : place_.address);
   if (!address) return;
   Code trampoline{*address};
   const std::string load_number = "\xb8" + std::string(bytes_of(call.number));  // mov $NUMBER, %eax
@@ -139,7 +148,10 @@ void Vdso::patch(const Tracee& thread, const Request& call) {
   if (!jump) return;
 
   trampoline.add(load_number)
-      .call_past_red_zone(place_.address + kTransferEntry)
+      .past_red_zone([](Code& code) {
+        // mov $ENTRY, %ecx; call *%rcx
+        code.add("\xb9").add(bytes_of(static_cast<std::uint32_t>(kTransferEntry))).add("\xff\xd1");
+      })
       .lead("\x0f\x84", site)  // je
       .lead("\xe9", call.return_address);
   const bool is_laid = thread.memory().patch({trampoline.address}, trampoline.bytes) &&

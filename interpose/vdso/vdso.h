@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "interpose/trace/registers.h"
-#include "interpose/trace/syscall_page.h"
+#include "interpose/vdso/layout.h"
 
 namespace vgrid::fast {
 
@@ -17,16 +17,21 @@ class Vdso {
   bool install(pid_t process, GuestPtr<char> place);
   bool is_installed() const { return static_cast<bool>(place_); }
   bool holds(std::uint64_t address) const { return address - place_.address < kPageSize; }
-  /// Tells it that the system-call page and the shared page are mapped.
+  /// Whether this is in a trampoline, or in the code that those lead to.
+  bool is_in_transfer(std::uint64_t address) const {
+    return (holds(address) && address - place_.address >= kFirstTrampoline) ||
+           (address >= kTrampolinePage && address < kSharedMemory);
+  }
+  /// Tells it that the fast path's memory is mapped.
   void note_mapped(pid_t process) const;
-  /// Leads the instruction that sets this call's number through the vDSO, where that can be done. The
-  /// `syscall` stays where it is, so a thread that waits in it can still be unwound.
+  /// Leads the instruction that sets this call's number through the code for transfers, where that can be
+  /// done. The `syscall` stays where it is, so a thread that waits in it can still be unwound.
   void patch(const Tracee& thread, const Request& call);
   /// The same for an `rdtsc`, together with the shift that compilers put after it. Returns whether it has.
   bool patch_counter(const Tracee& thread, std::uint64_t site);
 
  private:
-  std::optional<std::uint64_t> take_trampoline(const Tracee& thread, std::uint64_t site);
+  std::optional<std::uint64_t> take_trampoline(const Tracee& thread, std::uint64_t site, std::uint64_t page);
 
   GuestPtr<char> place_;
   /// The places that have been tried. The nth has the nth trampoline.

@@ -40,6 +40,7 @@ class NodeTransport : public Transport, private TcpStack::Host {
     network_.announce({Network::Announcement::Kind::claim, id_, address});
   }
   bool may_forward() const override { return !network_.links().has_one_link(id_); }
+  bool has_filter() const override { return filter_ != nullptr; }
   void set_filter(PacketFilter* filter) override {
     filter_ = filter ? std::make_unique<HostFilter>(*filter) : nullptr;
   }

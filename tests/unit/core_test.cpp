@@ -1,5 +1,6 @@
 #include "core/quantity.h"
 
+#include <cpuid.h>
 #include <gtest/gtest.h>
 #include <sys/prctl.h>
 
@@ -116,6 +117,16 @@ bool has_cycle_counter() {
 }
 
 // Each runs in a child, as it changes how the process takes SIGSEGV.
+TEST(CycleCounter, CpuidComesBackWhenItIsNeeded) {
+  const auto highest_leaf = __get_cpuid_max(0, nullptr);
+  const auto ask_without = [&] {
+    give_up_cycle_counter();
+    give_up_cpuid();
+    _exit(__get_cpuid_max(0, nullptr) == highest_leaf ? 0 : 1);
+  };
+  EXPECT_EXIT(ask_without(), testing::ExitedWithCode(0), "");
+}
+
 TEST(CycleCounter, ComesBackOnlyForWhatReadsIt) {
   const auto check = [] {
     give_up_cycle_counter();

@@ -135,16 +135,26 @@ TEST(WindowSummary, KnowsTheEarliestOfTheOthersThoughPartsAreMergedTwice) {
   } while (std::ranges::next_permutation(times).found);
 }
 
+TEST(Partition, ALookaheadLeadsThroughOtherWorkers) {
+  const Partition partition{
+      .workers = 4, .borders = {{0, 1, 10us}, {1, 2, 20us}, {0, 2, 50us}}, .longest_lookahead = 1ms};
+  const std::vector<Duration> lookaheads = partition.lookaheads_to(0);
+  EXPECT_EQ(std::vector(lookaheads.begin() + 1, lookaheads.end()), (std::vector<Duration>{10us, 30us, 1ms}));
+}
+
 TEST(WindowSummary, AShortLookaheadCountsOnlyWhileItsWorkerHasEvents) {
   const Partition partition{
-      .workers = 3, .lookahead = 25us, .lookaheads = {{1ms, 25us, 1ms}, {25us, 1ms, 1ms}, {1ms, 1ms, 1ms}}};
+      .workers = 3, .lookahead = 25us, .borders = {{0, 1, 25us}}, .longest_lookahead = 1ms};
   WindowSummary all{{Instant(1s)}, {{0, Instant(1s)}, {2, Instant(1s + 500us)}}};
-  EXPECT_EQ(all.window_end(partition, 0), Instant(1s + 1ms));
-  EXPECT_EQ(all.window_end(partition, 1), Instant(1s + 25us));
-  EXPECT_EQ(all.window_end(partition, 2), Instant(1s + 1ms));
+  const auto end_for = [&](std::size_t worker) {
+    return all.window_end(worker, partition.lookaheads_to(worker), partition.lookahead);
+  };
+  EXPECT_EQ(end_for(0), Instant(1s + 1ms));
+  EXPECT_EQ(end_for(1), Instant(1s + 25us));
+  EXPECT_EQ(end_for(2), Instant(1s + 1ms));
   all.next_by_worker[1] = Instant(1s + 100us);
-  EXPECT_EQ(all.window_end(partition, 0), Instant(1s + 25us));
-  EXPECT_EQ(all.window_end(partition, 2), Instant(1s + 1ms));
+  EXPECT_EQ(end_for(0), Instant(1s + 25us));
+  EXPECT_EQ(end_for(2), Instant(1s + 1ms));
 }
 
 }  // namespace

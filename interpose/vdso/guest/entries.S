@@ -1,54 +1,44 @@
+// The start of the system-call page. layout.h has the addresses.
+.section .entry, "ax"
+  syscall
+  ret
+
+// bool try_copy(void* to, const void* from, size_t size). If the copy faults, the worker moves the thread on to
+// the failure, as the kernel does with its own copies.
+.org 0x10
+.global try_copy
+.hidden try_copy
+try_copy:
+  mov %rdx, %rcx
+  rep movsb
+  mov $1, %eax
+  ret
+.org 0x20
+  xor %eax, %eax
+  ret
+
 // What a patched call's trampoline calls, with the registers set for the system call. The zero flag comes
 // back set if the call must still be made. Otherwise rax has its result. As with the call itself, only rcx
 // and r11 are lost.
-.section .entry, "ax"
+.org 0x30
   push %rax
-  push %rdi
-  push %rsi
-  push %rdx
-  push %r8
   push %r9
+  push %r8
   push %r10
-  mov %r10, %rcx
-  mov %rax, %r9
+  push %rdx
+  push %rsi
+  push %rdi
+  mov %rsp, %rdi
   call try_transfer
-  pop %r10
-  pop %r9
-  pop %r8
-  pop %rdx
-  pop %rsi
   pop %rdi
+  pop %rsi
+  pop %rdx
+  pop %r10
+  pop %r8
+  pop %r9
   pop %rcx
   cmp $-11, %rax  // EAGAIN
   cmove %rcx, %rax
   ret
-
-// The same for a patched `rdtsc`, whose result comes back in edx and eax. Only the flags are lost.
-.org 0x30
-  push %rcx
-  push %rdi
-  push %rsi
-  push %r8
-  push %r9
-  push %r10
-  push %r11
-  call try_counter
-  pop %r11
-  pop %r10
-  pop %r9
-  pop %r8
-  pop %rsi
-  pop %rdi
-  pop %rcx
-  mov %rax, %rdx
-  mov %eax, %eax
-  shr $32, %rdx
-  ret
-
-.section .flag, "a"
-.global is_warm
-.hidden is_warm
-is_warm:
-  .byte 0
 
 .section .note.GNU-stack, "", @progbits

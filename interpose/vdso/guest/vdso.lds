@@ -17,8 +17,8 @@ SECTIONS {
   .eh_frame_hdr : { *(.eh_frame_hdr) } :text :frames
   .eh_frame : { KEEP(*(.eh_frame)) } :text
   .text : { *(.text*) *(.rodata*) }
-  .entry 0xc80 : { KEEP(*(.entry)) }
-  .flag 0xcf0 : { KEEP(*(.flag)) }
+  .entry 0xac0 : { KEEP(*(.entry)) }
+  .flag 0xaf0 : { KEEP(*(.flag)) }
   /DISCARD/ : { *(.comment) *(.note*) }
 }
 

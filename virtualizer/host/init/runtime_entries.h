@@ -24,8 +24,7 @@ struct RuntimeEntry {
   void make(const std::filesystem::path& root, bool with_owner) const {
     const std::filesystem::path place = root / path.relative_path();
     std::error_code ignored;
-    if (!S_ISDIR(mode) || mkdir(place.c_str(), 0777) < 0)
-      std::filesystem::create_directories(S_ISDIR(mode) ? place : place.parent_path(), ignored);
+    std::filesystem::create_directories(S_ISDIR(mode) ? place : place.parent_path(), ignored);
     if (S_ISLNK(mode)) return std::filesystem::create_symlink(content, place, ignored);
     if (S_ISREG(mode)) write_file(place, content);
     if (with_owner && lchown(place.c_str(), user, group) < 0) return;

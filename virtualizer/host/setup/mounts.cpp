@@ -24,13 +24,7 @@ void have_folder(const fs::path& path) {
 }  // namespace
 
 void make_folder(const fs::path& path, mode_t mode) {
-  // The spawner's umask takes nothing from most modes, but a folder may inherit a group or an ACL.
-  struct stat made {};
-  if (mkdir(path.c_str(), mode) < 0) {
-    have_folder(path);
-  } else if (stat(path.c_str(), &made) == 0 && (made.st_mode & ALLPERMS) == mode) {
-    return;
-  }
+  have_folder(path);
   checked(chmod(path.c_str(), mode), "set the mode of " + path.string());
 }
 
