@@ -151,7 +151,10 @@ Outcome poll(Call& call) {
 
   const auto count = static_cast<unsigned>(call.integer(1));
   if (count > call.process().limits[RLIMIT_NOFILE].rlim_cur) return Outcome::fail(EINVAL);
-  std::vector<pollfd> requests = call.memory().read(call.pointer<pollfd>(0), count);
+  // As on Linux, the list is read once, however long the call waits.
+  auto& requests = call.has_state()
+                       ? call.state<std::vector<pollfd>>()
+                       : call.state<std::vector<pollfd>>(call.memory().read(call.pointer<pollfd>(0), count));
   poll_files(call, requests);
   const long ready =
       std::ranges::count_if(requests, [](const pollfd& request) { return request.revents != 0; });
@@ -160,6 +163,7 @@ Outcome poll(Call& call) {
                         : call.block(wait_for_any(call, requests), Restart::unless_handled);
   if (outcome.kind == Outcome::Kind::wait) return outcome;
   call.memory().write_all(call.pointer<pollfd>(0), requests);
+  call.drop_state();
   ended(call, outcome.value);
   return outcome;
 }
