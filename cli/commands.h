@@ -36,11 +36,19 @@ struct RunArguments {
   std::optional<std::string> output;
   std::vector<std::string> captured_links;
   bool trace_calls = false;
+  bool records = false;
+  bool keeps_files = false;
   bool without_records = false;
   bool without_fast_path = false;
   bool without_loop_skipping = false;
   bool without_trains = false;
   bool quiet = false;
+};
+
+struct ReplayArguments {
+  std::filesystem::path folder;
+  std::optional<std::string> until;
+  std::optional<std::string> shell;
 };
 
 struct SweepArguments {
@@ -50,10 +58,13 @@ struct SweepArguments {
   std::int64_t repeats = 1;
   std::int64_t at_once = 1;
   std::optional<std::filesystem::path> output;
+  std::optional<std::filesystem::path> junit;
+  bool until_failure = false;
   bool quiet = false;
 };
 
 int run_command(const RunArguments& arguments);
+int replay_command(const ReplayArguments& asked, RunArguments arguments);
 /// With no command, an interactive shell.
 int exec_command(const RunArguments& arguments, const std::string& host,
                  const std::vector<std::string>& command);

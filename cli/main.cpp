@@ -51,7 +51,39 @@ CLI::App& add_sweep(CLI::App& app, SweepArguments& arguments) {
       ->type_name("N");
   command.add_option("-o,--output", arguments.output, "The results folder: new, empty, or a sweep to resume")
       ->type_name("DIR");
+  command.add_flag("--until-failure", arguments.until_failure,
+                   "Stop at the first run that fails, and find the events that it needs");
+  command.add_option("--junit", arguments.junit, "Also write the runs as JUnit XML")->type_name("FILE");
   add_models(command, arguments.experiment);
+  command.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and failures");
+  return command;
+}
+
+void add_inspection(CLI::App& command, RunArguments& arguments) {
+  command.add_option("--pcap", arguments.captured_links, "Keep a link's packets under pcap/ in the results")
+      ->type_name("LINK")
+      ->allow_extra_args(false);
+  command.add_flag("--trace-calls", arguments.trace_calls,
+                   "Log each host's system calls under calls/ in the results");
+  command.add_flag("--keep-files", arguments.keeps_files,
+                   "Keep what hosts wrote under files/ in the results");
+}
+
+CLI::App& add_replay(CLI::App& app, ReplayArguments& asked, RunArguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("replay", "Run a recorded or repeatable run again, to the same result");
+  command.add_option("DIR", asked.folder, "Its results folder")->required();
+  command.add_option("-o,--output", arguments.output, "The replay's results folder, new or empty")
+      ->type_name("DIR");
+  add_workers(command, arguments.workers);
+  CLI::Option* until =
+      command.add_option("--until", asked.until, "Stop at this virtual time, and say what each thread does")
+          ->type_name("TIME")
+          ->excludes("--workers", "--hostfile");
+  command.add_option("--shell", asked.shell, "With --until, open a shell on this host instead")
+      ->type_name("HOST")
+      ->needs(until);
+  add_inspection(command, arguments);
   command.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and failures");
   return command;
 }
@@ -65,11 +97,7 @@ CLI::App& add_running_command(CLI::App& app, const char* name, const char* descr
   command
       .add_option("--pace", arguments.experiment.pace, "max, or virtual seconds per real second, as in 0.5x")
       ->type_name("RATE");
-  command.add_option("--pcap", arguments.captured_links, "Keep a link's packets under pcap/ in the results")
-      ->type_name("LINK")
-      ->allow_extra_args(false);
-  command.add_flag("--trace-calls", arguments.trace_calls,
-                   "Log each host's system calls under calls/ in the results");
+  add_inspection(command, arguments);
   command
       .add_flag("--no-fast-path", arguments.without_fast_path,
                 "Intercept every call, even those that need not be")
@@ -98,6 +126,10 @@ int obey(int count, char** words) {
   CLI::App& run = add_running_command(app, "run", "Run an experiment", arguments);
   add_workers(run, arguments.workers);
   run.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and failures");
+  run.add_flag("--record", arguments.records, "Keep what `vgrid replay` needs to repeat the run")
+      ->excludes("--no-records");
+  ReplayArguments replay_arguments;
+  CLI::App& replay = add_replay(app, replay_arguments, arguments);
   CLI::App& check = *app.add_subcommand("check", "Validate an experiment and describe its grid");
   add_file(check, arguments.experiment);
   add_workers(check, arguments.workers);
@@ -155,6 +187,7 @@ int obey(int count, char** words) {
     return app.exit(error) == 0 ? kSucceeded : kBadInput;
   }
   if (run) return run_command(arguments);
+  if (replay) return replay_command(replay_arguments, arguments);
   if (check) return check_command(arguments.experiment, arguments.workers, path, as_json);
   if (exec || shell) return exec_command(arguments, host, command);
   if (sweep) return sweep_command(sweep_arguments);

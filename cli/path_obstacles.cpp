@@ -26,7 +26,7 @@ class Prober {
  public:
   explicit Prober(const Experiment& experiment) : grid_(experiment.grid), directory_(grid_), links_(grid_) {
     for (const Site& site : grid_.sites) edges_.push_back(site.edge);
-    for (Timeline timeline(experiment.script); timeline.next_time() == Instant{};) {
+    for (Timeline timeline(experiment, experiment.script); timeline.next_time() == Instant{};) {
       const Timeline::Step step = timeline.take();
       links_.apply(step);
       if (step.edge) edges_[index(step.targets->sites.front())].apply(*step.edge);

@@ -10,12 +10,14 @@
 #include <set>
 
 #include "cli/commands.h"
+#include "cli/failure_search.h"
 #include "cli/status_line.h"
 #include "cli/sweep_folder.h"
 #include "core/errors.h"
 #include "core/interrupt.h"
 #include "core/subprocess.h"
 #include "core/text.h"
+#include "report/sweep/junit.h"
 #include "report/sweep/tables.h"
 #include "report/terminal_text.h"
 
@@ -32,9 +34,30 @@ std::size_t runs_at_once(std::int64_t wanted) {
   return std::min<std::int64_t>(wanted, most);
 }
 
+struct Place {
+  std::size_t point;
+  std::size_t repeat;
+};
+
+/// In the order of running.
+std::optional<Place> first_failure(const sweep::SweepResults& results) {
+  for (std::size_t repeat = 0; repeat < results.plan.repeats(); ++repeat) {
+    for (std::size_t point = 0; point < results.plan.points.size(); ++point) {
+      if (const sweep::Yield& yield = results.yields[point][repeat];
+          yield.is_finished() && yield.status != "ok")
+        return Place{point, repeat};
+    }
+  }
+  return std::nullopt;
+}
+
 class Sweeper {
  public:
-  Sweeper(SweepFolder& folder, bool quiet) : lock_(folder.lock), results_(folder.results), quiet_(quiet) {
+  Sweeper(SweepFolder& folder, const SweepArguments& arguments)
+      : lock_(folder.lock),
+        results_(folder.results),
+        quiet_(arguments.quiet),
+        until_failure_(arguments.until_failure) {
     // All points have one run before any has its second, so a drift of the machine favours none.
     for (std::size_t repeat = 0; repeat < plan_.repeats(); ++repeat) {
       for (std::size_t point = 0; point < plan_.points.size(); ++point) {
@@ -42,7 +65,8 @@ class Sweeper {
       }
     }
     done_ = done_before_ = total_ - due_.size();
-    if (done_ > 0 && !quiet)
+    if (until_failure_ && first_failure(results_)) due_.clear();
+    if (done_ > 0 && !quiet_)
       fmt::print(stderr, "vgrid: resuming {}, with {} of {} done\n", results_.folder.string(), done_,
                  counted(total_, "run"));
   }
@@ -66,10 +90,6 @@ class Sweeper {
 
  private:
   using Clock = std::chrono::steady_clock;
-  struct Place {
-    std::size_t point;
-    std::size_t repeat;
-  };
   struct Running {
     Running(Place where, const std::vector<std::string>& words, const Subprocess::Options& options)
         : place(where), process(words, options) {}
@@ -83,13 +103,17 @@ class Sweeper {
     // These are of a try that did not finish.
     std::filesystem::remove_all(folder / point.results(place.repeat));
     std::filesystem::remove(folder / point.log(place.repeat));
+    std::vector<std::string> words{sibling_program("vgrid"),
+                                   "run",
+                                   folder / point.experiment(),
+                                   "--quiet",
+                                   "--seed",
+                                   std::to_string(point.seeds[place.repeat]),
+                                   "-o",
+                                   folder / point.results(place.repeat)};
+    if (until_failure_) words.emplace_back("--record");
     // A run that outlives the sweep keeps the folder locked.
-    running_.emplace_back(
-        place,
-        std::vector<std::string>{sibling_program("vgrid"), "run", folder / point.experiment(), "--quiet",
-                                 "--seed", std::to_string(point.seeds[place.repeat]), "-o",
-                                 folder / point.results(place.repeat)},
-        Subprocess::Options{.input = lock_.get()});
+    running_.emplace_back(place, words, Subprocess::Options{.input = lock_.get()});
   }
 
   /// Returns whether the run has ended.
@@ -106,6 +130,7 @@ class Sweeper {
     if (is_interrupted() && !yield.is_finished()) return true;
     ++done_;
     failed_ += yield.status != "ok";
+    if (until_failure_ && yield.status != "ok") due_.clear();
     std::vector<std::string> label = plan_.assignments(plan_.points[point]);
     label.push_back(fmt::format("repeat {}", repeat + 1));
     const std::string title =
@@ -139,6 +164,7 @@ class Sweeper {
   sweep::SweepResults& results_;
   const sweep::Plan& plan_ = results_.plan;
   bool quiet_;
+  bool until_failure_;
   std::size_t total_ = plan_.points.size() * plan_.repeats();
   std::size_t done_ = 0;
   std::size_t done_before_ = 0;
@@ -155,10 +181,19 @@ class Sweeper {
 int sweep_command(const SweepArguments& arguments) {
   note_interrupts();
   const std::size_t at_once = runs_at_once(arguments.at_once);
+  if (arguments.junit &&
+      !std::filesystem::is_directory(std::filesystem::absolute(*arguments.junit).parent_path()))
+    throw InputError(fmt::format("--junit {}: there is no such folder", arguments.junit->string()));
   SweepFolder folder = open_sweep(arguments);
   const sweep::SweepResults& results = folder.results;
-  Sweeper(folder, arguments.quiet).run_all(at_once);
+  Sweeper(folder, arguments).run_all(at_once);
   sweep::write_tables(results);
+  if (arguments.junit) sweep::write_junit(results, *arguments.junit);
+  if (const auto failure =
+          arguments.until_failure && !is_interrupted() ? first_failure(results) : std::nullopt) {
+    fmt::print("{}", narrow_failure(results, failure->point, failure->repeat));
+    return kExperimentFailed;
+  }
 
   std::map<std::string, std::size_t> statuses;
   for (const auto& repeats : results.yields) {
@@ -174,7 +209,8 @@ int sweep_command(const SweepArguments& arguments) {
                fmt::join(counts, ", "), results.folder.string());
     std::fflush(stdout);
   }
-  if (statuses.contains("pending") || statuses.contains("interrupted")) {
+  if (is_interrupted() || statuses.contains("interrupted") ||
+      (statuses.contains("pending") && !arguments.until_failure)) {
     fmt::print(stderr, "vgrid: interrupted; the same command resumes the sweep\n");
     return kInterrupted;
   }

@@ -1,4 +1,5 @@
-vgrid_library(core . fmt::fmt)
+find_package(ZLIB REQUIRED)
+vgrid_library(core . fmt::fmt ZLIB::ZLIB)
 
 # Workers of different builds must refuse each other, so the version has a hash of all sources.
 foreach(part ${VGRID_PARTS})

@@ -156,6 +156,11 @@ struct Task {
   std::optional<int> expect = 0;  ///< Unset: any status.
   std::optional<std::uint16_t> ready_port;
   std::optional<std::string> ready_log;
+  /// A command that succeeds once the service is ready, or none.
+  std::vector<std::string> ready_check;
+  /// After which of its ends a service is started again, and how soon. The default delay is systemd's.
+  enum class Restart { no, on_failure, always } restart = Restart::no;
+  Duration restart_delay = 100ms;
   /// Packages, each with a file that shows it to be installed.
   std::map<std::string, std::string> needs;
   /// A job that makes hosts usable, so that `exec` and `shell` run it too.
@@ -167,6 +172,8 @@ struct Task {
     return (kind == Kind::step ? "set-up step " : is_service() ? "service " : "job ") + name;
   }
 };
+
+constexpr std::array<std::string_view, 3> kRestartNames{"no", "on-failure", "always"};
 
 /// For each step of the set-up, the folder of the machine with what it made.
 using StepFolders = std::map<std::string, std::filesystem::path>;
@@ -184,6 +191,9 @@ struct Metric {
   Choice combine = Choice::mean;
   std::string unit;
   bool higher_is_better = false;
+  /// A run fails unless it has a value within these.
+  std::optional<double> at_least;
+  std::optional<double> at_most;
 };
 
 constexpr std::array<std::string_view, 6> kMetricChoiceNames{"last", "first", "mean", "sum", "min", "max"};
@@ -210,6 +220,8 @@ struct Experiment {
   TimeSpec time;
   CpuMode cpu = CpuMode::measured;
   NetworkModel network = NetworkModel::packet;
+  /// The seed chooses among the threads that can run.
+  bool has_random_schedule = false;
   /// The flop rate of a host of speed 1x, once it is known.
   std::optional<double> core_flop_rate;
   /// Those that the file gives, and in a run under `cpu: measured` the rest too.
@@ -221,6 +233,11 @@ struct Experiment {
   std::vector<Task> setup;
   Script script;
   std::vector<Metric> metrics;
+  /// The run is recorded, or is a replay. This is no part of the file.
+  bool is_recorded = false;
+
+  /// Whether guests must see nothing that differs from run to run.
+  bool must_repeat() const { return cpu == CpuMode::fixed || is_recorded; }
 };
 
 }  // namespace vgrid

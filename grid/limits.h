@@ -1,6 +1,7 @@
 // Limits on an experiment file, far above real use. Input past one is refused before it costs time.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 
 namespace vgrid::limits {
@@ -19,6 +20,9 @@ constexpr std::size_t kComponents = 10'000;
 constexpr std::size_t kTracePoints = 2'000'000;
 /// Links and hosts that all events and traces name together.
 constexpr std::size_t kTargets = 10'000'000;
+constexpr std::chrono::days kClockStep{3650};
+/// In parts per million.
+constexpr int kDrift = 100'000;
 constexpr std::size_t kMetrics = 100;
 constexpr std::size_t kRunsOfSweep = 100'000;
 constexpr int kCores = 1024;

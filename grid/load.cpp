@@ -50,7 +50,9 @@ void read_calibration(const Value& value, Experiment& experiment) {
 }
 
 void read_models(const Value& value, Experiment& experiment) {
-  const Fields fields(value, {"cpu", "network"});
+  const Fields fields(value, {"cpu", "network", "schedule"});
+  if (const auto schedule = fields.find("schedule"))
+    experiment.has_random_schedule = schedule->choice({"fair", "random"}) == 1;
   if (const auto network = fields.find("network"); network && network->choice({"packet", "flow"}) == 1)
     experiment.network = NetworkModel::flow;
   if (const auto cpu = fields.find("cpu"); cpu && cpu->choice({"measured", "fixed"}) == 1)

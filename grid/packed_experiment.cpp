@@ -23,9 +23,11 @@ VGRID_FIELDS(SiteEdge, firewall, nat)
 VGRID_FIELDS(FabricSpec, kind, hosts_per_switch, sizes, up, parallel, groups, link, global_link)
 VGRID_FIELDS(Speed, factor, flop_rate)
 VGRID_FIELDS(Targets, links, hosts, sites)
-VGRID_FIELDS(Change, bandwidth, latency, jitter, loss, speed, load, up)
-VGRID_FIELDS(TaskSignal, task, to_service, number)
-VGRID_FIELDS(Event, at, targets, change, signal, edge)
+VGRID_FIELDS(Change, bandwidth, latency, jitter, loss, speed, load, up, clock, drift)
+VGRID_FIELDS(TaskAction, task, to_service, kind, signal, is_for_main)
+VGRID_FIELDS(HostPartition, groups, is_one_way, drawn_group)
+VGRID_FIELDS(Event::Period, length, is_mean)
+VGRID_FIELDS(Event, at, after, every, until, lasts, draws_target, targets, change, action, edge, partition)
 VGRID_FIELDS(Trace::Point, at, change)
 VGRID_FIELDS(Trace, targets, key, file, points, period)
 VGRID_FIELDS(Traffic, from, to, rate, at, until)
@@ -41,13 +43,16 @@ VGRID_FIELDS(Site, node, parent, lan, uplink, groups, hosts, children, worker, a
              backplane)
 VGRID_FIELDS(Grid, nodes, links, sites, hosts)
 VGRID_FIELDS(Task, kind, name, hosts, count, arguments, after, at, files, environment, user, timeout, expect,
-             ready_port, ready_log, needs, provisions)
-VGRID_FIELDS(Metric, name, task, pattern, in_errors, take, combine, unit, higher_is_better)
+             ready_port, ready_log, ready_check, restart, restart_delay, needs, provisions)
+VGRID_FIELDS(Metric, name, task, pattern, in_errors, take, combine, unit, higher_is_better, at_least, at_most)
 VGRID_FIELDS(TimeSpec, limit, start, starts_now, pace, control_delay, stop_timeout)
-VGRID_FIELDS(Experiment, name, seed, input, time, cpu, network, core_flop_rate, call_costs, grid, tasks,
-             setup, script, metrics)
+VGRID_FIELDS(Experiment, name, seed, input, time, cpu, network, has_random_schedule, core_flop_rate,
+             call_costs, grid, tasks, setup, script, metrics, is_recorded)
 
 std::string pack_experiment(const Experiment& experiment) { return pack(experiment); }
 Experiment unpack_experiment(std::string bytes) { return unpack<Experiment>(std::move(bytes)); }
+
+std::string pack_events(const std::vector<Event>& events) { return pack(events); }
+std::vector<Event> unpack_events(std::string bytes) { return unpack<std::vector<Event>>(std::move(bytes)); }
 
 }  // namespace vgrid

@@ -9,4 +9,7 @@ namespace vgrid {
 std::string pack_experiment(const Experiment& experiment);
 Experiment unpack_experiment(std::string bytes);
 
+std::string pack_events(const std::vector<Event>& events);
+std::vector<Event> unpack_events(std::string bytes);
+
 }  // namespace vgrid

@@ -11,7 +11,8 @@ PathForecast forecast_path(const Experiment& experiment, NodeId from, NodeId to)
   constexpr Bytes kPingOnWire{84 + kFrameOverhead.count};
   const Grid& grid = experiment.grid;
   LinkStates links(grid);
-  for (Timeline timeline(experiment.script); timeline.next_time() == Instant{};) links.apply(timeline.take());
+  for (Timeline timeline(experiment, experiment.script); timeline.next_time() == Instant{};)
+    links.apply(timeline.take());
   const std::vector<Hop> hops = links.path(from, to);
   if (hops.empty() || !std::ranges::all_of(hops, [&](Hop hop) { return links.carries(hop.link); })) {
     const std::string ends = fmt::format("between {} and {}", grid[from].name, grid[to].name);

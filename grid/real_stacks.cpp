@@ -19,6 +19,7 @@ constexpr int kMostVmCores = 255;
 void check_vm_change(const Experiment& experiment, HostId host, const Change& change) {
   const HostSpec& spec = experiment.grid.spec_of(host);
   if (!spec.is_vm) return;
+  if (change.clock || change.drift) refuse_vm(experiment, host, "whose clock only its own kernel can change");
   if (change.speed && change.speed->flop_rate)
     refuse_vm(experiment, host,
               "whose speed is a share of 10^9 instructions a second, such as 0.5x, and no flop rate");
@@ -53,6 +54,10 @@ void check_attachment(const Experiment& experiment, const Site& site) {
 
 }  // namespace
 
+void check_real_stacks(const Experiment& experiment, const Event& event) {
+  for (const HostId host : event.targets.hosts) check_vm_change(experiment, host, event.change);
+}
+
 void check_real_stacks(const Experiment& experiment) {
   bool has_vms = false;
   for (const Site& site : experiment.grid.sites) {
@@ -64,9 +69,7 @@ void check_real_stacks(const Experiment& experiment) {
     }
   }
   if (!has_vms) return;
-  for (const Event& event : experiment.script.events) {
-    for (const HostId host : event.targets.hosts) check_vm_change(experiment, host, event.change);
-  }
+  for (const Event& event : experiment.script.events) check_real_stacks(experiment, event);
   for (const Trace& trace : experiment.script.traces) {
     for (const HostId host : trace.targets.hosts) {
       if (!experiment.grid.spec_of(host).is_vm) continue;

@@ -40,7 +40,9 @@ class Writer {
     field("input", experiment_.input.string());
     write_time();
     out_ << "models" << Flow << BeginMap << "cpu" << to_text(experiment_.cpu) << "network"
-         << to_text(experiment_.network) << EndMap;
+         << to_text(experiment_.network);
+    if (experiment_.has_random_schedule) field("schedule", "random");
+    out_ << EndMap;
     write_calibration();
     out_ << "sites" << BeginMap;
     for (const Site& site : grid_.sites) {
@@ -284,6 +286,18 @@ class Writer {
     out_ << EndMap;
   }
 
+  void write_command(const std::vector<std::string>& arguments) {
+    out_ << "run" << BeginSeq;
+    for (const std::string& argument : arguments) text(argument);
+    out_ << EndSeq;
+  }
+
+  void write_after(const std::vector<std::size_t>& after, const std::vector<Task>& tasks) {
+    out_ << "after" << Flow << BeginSeq;
+    for (const std::size_t before : after) out_ << tasks[before].name;
+    out_ << EndSeq;
+  }
+
   void write_conduct(const Task& task) {
     write_targets({{}, task.hosts});
     out_ << "count" << task.count;
@@ -293,6 +307,14 @@ class Writer {
     if (!task.is_service()) field("expect", task.expect ? std::to_string(*task.expect) : "any");
     if (task.ready_port) write_texts("ready", {{"port", std::to_string(*task.ready_port)}});
     if (task.ready_log) write_texts("ready", {{"log", *task.ready_log}});
+    if (!task.ready_check.empty()) {
+      out_ << "ready" << BeginMap;
+      write_command(task.ready_check);
+      out_ << EndMap;
+    }
+    if (task.restart != Task::Restart::no)
+      write_texts("restart", {{"when", std::string(kRestartNames.at(index(task.restart)))},
+                              {"delay", to_text(task.restart_delay)}});
     if (task.provisions) field("provisions", "true");
   }
 
@@ -302,11 +324,8 @@ class Writer {
       if (task.kind != kind) continue;
       out_ << task.name << BeginMap;
       if (kind != Task::Kind::step) write_conduct(task);
-      out_ << "run" << BeginSeq;
-      for (const std::string& argument : task.arguments) text(argument);
-      out_ << EndSeq << "after" << Flow << BeginSeq;
-      for (const std::size_t before : task.after) out_ << tasks[before].name;
-      out_ << EndSeq;
+      write_command(task.arguments);
+      write_after(task.after, tasks);
       write_texts("needs", task.needs);
       write_texts("env", task.environment);
       write_texts("files", task.files);
@@ -328,28 +347,60 @@ class Writer {
         field("combine", std::string(kMetricChoiceNames.at(index(metric.combine))));
         field("unit", metric.unit);
       }
+      if (metric.at_least) field("at_least", fmt::to_string(*metric.at_least));
+      if (metric.at_most) field("at_most", fmt::to_string(*metric.at_most));
       field("better", metric.higher_is_better ? "higher" : "lower");
       out_ << EndMap;
     }
     out_ << EndMap;
   }
 
-  void write_targets(const Targets& targets) {
-    if (!targets.sites.empty()) return field("site", grid_.name_of(targets.sites[0]));
-    out_ << (targets.links.empty() ? "hosts" : "link") << Flow << BeginSeq;
+  void write_names(const Targets& targets, bool is_drawn) {
+    if (is_drawn) out_ << BeginMap << "one_of";
+    out_ << Flow << BeginSeq;
     for (const HostId host : targets.hosts) out_ << grid_.name_of(host);
     for (const LinkId link : targets.links) text(grid_[link].name);
     out_ << EndSeq;
+    if (is_drawn) out_ << EndMap;
+  }
+
+  void write_targets(const Targets& targets, bool is_drawn = false) {
+    if (!targets.sites.empty()) return field("site", grid_.name_of(targets.sites[0]));
+    out_ << (targets.links.empty() ? "hosts" : "link");
+    write_names(targets, is_drawn);
+  }
+
+  void write_times(const Event& event) {
+    if (!event.after.empty()) write_after(event.after, experiment_.tasks);
+    field("at", to_text(event.at.time_since_epoch()));
+    if (event.every && event.every->is_mean) write_texts("every", {{"mean", to_text(event.every->length)}});
+    if (event.every && !event.every->is_mean) field("every", to_text(event.every->length));
+    if (event.until != kNever) field("until", to_text(event.until.time_since_epoch()));
+    if (event.lasts) field("for", to_text(*event.lasts));
+  }
+
+  void write_partition(const HostPartition& partition) {
+    out_ << "partition" << (partition.is_one_way ? BeginMap : BeginSeq);
+    for (std::size_t i = 0; i < partition.groups.size(); ++i) {
+      if (partition.is_one_way) out_ << (i == 0 ? "from" : "to");
+      write_names({.hosts = partition.groups[i]}, i == partition.drawn_group);
+    }
+    out_ << (partition.is_one_way ? EndMap : EndSeq);
+  }
+
+  void write_action(const TaskAction& action) {
+    field(action.to_service ? "service" : "job", action.task);
+    if (action.kind != TaskAction::Kind::signal)
+      return field("do", std::string(kTaskActionNames.at(index(action.kind))));
+    out_ << "signal" << action.signal;
+    if (action.is_for_main) field("to", "main");
   }
 
   void write_item(const Event& event) {
-    field("at", to_text(event.at.time_since_epoch()));
-    write_targets(event.targets);
-    if (const auto& signal = event.signal) {
-      field(signal->to_service ? "service" : "job", signal->task);
-      out_ << "signal" << signal->number;
-      return;
-    }
+    write_times(event);
+    if (event.partition) return write_partition(*event.partition);
+    write_targets(event.targets, event.draws_target);
+    if (event.action) return write_action(*event.action);
     out_ << "set" << BeginMap;
     for (const auto& [key, value] : settings_of(event.change)) field(key, value);
     write_edge(event.edge);
@@ -399,6 +450,9 @@ std::vector<std::pair<std::string, std::vector<std::string>>> settings_of(const 
   if (change.speed) settings.push_back({"speed", {speed_text(*change.speed)}});
   if (change.load) settings.push_back({"load", {share_text(*change.load)}});
   if (change.up) settings.push_back({"state", {*change.up ? "up" : "down"}});
+  if (const auto step = change.clock)
+    settings.push_back({"clock", {(*step < 0s ? "-" : "+") + to_text(std::chrono::abs(*step))}});
+  if (change.drift) settings.push_back({"drift", {fmt::format("{} ppm", *change.drift)}});
   return settings;
 }
 

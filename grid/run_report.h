@@ -19,6 +19,8 @@ struct Instance {
   std::optional<Instant> end;
   /// Of its first process, as a shell gives it: 128 and the number for a signal.
   std::optional<int> exit;
+  /// How often a service has been started again.
+  int restarts = 0;
   Duration cpu_time{};
   /// In CPU time, summed over its threads.
   Uncertainty uncertain;
@@ -45,6 +47,18 @@ std::vector<Instance> instances_of(const Experiment& experiment);
 /// Call it once, when all instances are complete.
 void credit_jobs(std::vector<Instance>& instances);
 
+/// A thread, or an instance that has none, as it was when the run failed.
+struct Waiter {
+  /// All that is known of it, on one line.
+  std::string text;
+  /// The less this is, the likelier it is to tell what has gone wrong.
+  int remoteness = 0;
+  /// For a thread.
+  std::string program;
+  std::string host;
+  std::vector<std::string> stack;
+};
+
 /// One of several workers.
 struct WorkerReport {
   std::string machine;
@@ -68,7 +82,9 @@ struct RunReport {
   std::string reason;
   std::optional<InstanceId> culprit;
   /// Who was waiting for what at that time.
-  std::vector<std::string> waiting;
+  std::vector<Waiter> waiting;
+  /// The first events that have happened, each as one that happens once, at its time.
+  std::vector<Event> events;
   Instant end{};
   Duration wall_time{};
   std::vector<Instance> instances;

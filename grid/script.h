@@ -39,6 +39,9 @@ struct Change {
   std::optional<Speed> speed;
   std::optional<double> load;
   std::optional<bool> up;
+  /// A step of a host's date, and by how many parts per million its clock runs too fast.
+  std::optional<Duration> clock;
+  std::optional<double> drift;
 
   bool operator==(const Change&) const = default;
   /// `link` is the settings of one direction.
@@ -52,20 +55,55 @@ struct Change {
   }
 };
 
-struct TaskSignal {
+/// Something that is done to the instances of a job or service.
+struct TaskAction {
+  enum class Kind { stop, start, restart, pause, resume, signal };
   std::string task;
   bool to_service;
-  int number;
+  Kind kind = Kind::signal;
+  int signal = 0;
+  /// The signal is for the first process alone.
+  bool is_for_main = false;
 };
 
-/// A change to its targets, or a signal to a task's instances on them.
+constexpr std::array<std::string_view, 5> kTaskActionNames{"stop", "start", "restart", "pause", "resume"};
+
+/// Groups of hosts that cannot reach each other. Hosts that are in none reach all.
+struct HostPartition {
+  /// Each is in order, and no host is in two.
+  std::vector<std::vector<HostId>> groups;
+  /// There are two groups, and only what the first sends to the second is lost.
+  bool is_one_way = false;
+  /// The group of which just one host is drawn. Until then, its hosts may be in other groups too.
+  std::optional<std::size_t> drawn_group;
+
+  bool separates(HostId from, HostId to) const;
+};
+
+/// A change to its targets, an action on a task's instances on them, or a partition.
 struct Event {
-  Instant at;
+  struct Period {
+    Duration length;
+    /// The times between are drawn from an exponential distribution with this mean.
+    bool is_mean;
+  };
+
+  /// With `after`, this and `until` count from when the last of those tasks has ended or is ready.
+  Instant at{};
+  std::vector<std::size_t> after;
+  std::optional<Period> every;
+  Instant until = kNever;
+  /// It is taken back after this time.
+  std::optional<Duration> lasts;
+  /// Just one of the targets is drawn, each time.
+  bool draws_target = false;
+
   Targets targets;
   Change change;
-  std::optional<TaskSignal> signal;
+  std::optional<TaskAction> action;
   /// For sites. What is unset stays.
   SiteEdge edge;
+  std::optional<HostPartition> partition;
 };
 
 struct Trace {

@@ -1,10 +1,11 @@
 # Each folder may use only those that it names here, and those that they name.
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libdw)
 find_library(zydis Zydis REQUIRED)
 add_subdirectory(vdso/guest)
 
 vgrid_library(interpose_cpu cpu core)
-vgrid_library(interpose_trace trace core PkgConfig::seccomp)
+vgrid_library(interpose_trace trace core PkgConfig::seccomp PkgConfig::elfutils)
 vgrid_library(interpose_vdso vdso interpose_trace ${zydis})
 vgrid_library(interpose_busywait busywait interpose_cpu interpose_trace ${zydis})
 vgrid_library(interpose_task task interpose_busywait interpose_vdso)

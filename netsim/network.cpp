@@ -66,14 +66,34 @@ Instant Network::announce(const Announcement& announcement) {
   const EventQueue::Key key =
       events_.next_key(later(events_.now(), control_delay_), owner_of(announcement.host));
   events_.insert(key, Owner::coordinator, [this, announcement] { take(announcement); });
-  outbox_.post_announcement(key, std::string(bytes_of(announcement)));
+  outbox_.post_announcement(key, std::string(bytes_of(announcement)) + Outbox::kAnnouncement);
+  return key.time;
+}
+
+Instant Network::announce_event(NodeId host, const std::string& text) {
+  const EventQueue::Key key = events_.next_key(later(events_.now(), control_delay_), owner_of(host));
+  events_.insert(key, Owner::coordinator, [this, text] { on_guest_event(text); });
+  outbox_.post_announcement(key, text + Outbox::kGuestEvent);
   return key.time;
 }
 
 void Network::receive(std::string bytes) {
-  const bool is_announcement = bytes.back() == Outbox::kAnnouncement;
+  const char kind = bytes.back();
   bytes.pop_back();
-  is_announcement ? take(header_at<Announcement>(bytes, 0)) : receive_for_model(std::move(bytes));
+  if (kind == Outbox::kGuestEvent) return on_guest_event(bytes);
+  kind == Outbox::kAnnouncement ? take(header_at<Announcement>(bytes, 0))
+                                : receive_for_model(std::move(bytes));
+}
+
+// What is sent to a group is for whichever node asks.
+bool Network::is_partitioned(IpAddress from, IpAddress to, NodeId at) const {
+  const auto sender = node_at(from, at);
+  const auto sending_host = sender ? grid()[*sender].host : std::nullopt;
+  const auto receiving_host = grid()[node_at(to, at).value_or(at)].host;
+  return sending_host && receiving_host &&
+         std::ranges::any_of(partitions_, [&](const HostPartition& partition) {
+           return partition.separates(*sending_host, *receiving_host);
+         });
 }
 
 void Network::take(const Announcement& announcement) {
@@ -104,6 +124,7 @@ void Network::forget_claims(NodeId host) {
 }
 
 void Network::apply(const Timeline::Step& step) {
+  if (step.partitions) partitions_ = *step.partitions;
   if (step.edge) {
     for (const SiteId site : step.targets->sites) edges_.at(grid()[site].node).apply(*step.edge);
   }

@@ -67,6 +67,10 @@ class Network {
   bool is_flooded(IpAddress address, NodeId at) const;
   /// Whether a host had the address, and none has it now.
   bool is_abandoned(IpAddress address) const;
+  /// Whether a partition keeps what one address sends from the other. `at` is the node that asks.
+  bool separates(IpAddress from, IpAddress to, NodeId at) const {
+    return !partitions_.empty() && is_partitioned(from, to, at);
+  }
   /// Grows whenever the way to an address may have changed.
   std::uint64_t route_version() const { return links_.route_version() + announcements_; }
 
@@ -78,6 +82,9 @@ class Network {
   };
   /// It takes effect on all workers alike, one control delay later. Returns that time.
   Instant announce(const Announcement& announcement);
+  /// The same for a guest's event, whose text goes to `on_guest_event`.
+  Instant announce_event(NodeId host, const std::string& text);
+  std::function<void(const std::string& text)> on_guest_event;
 
  protected:
   Network(const Experiment& experiment, EventQueue& events, const Settings& settings);
@@ -88,6 +95,7 @@ class Network {
   virtual void silence(NodeId node) = 0;
 
  private:
+  bool is_partitioned(IpAddress from, IpAddress to, NodeId at) const;
   void take(const Announcement& announcement);
   void take_changes(const std::set<LinkId>& changed);
   void forget_claims(NodeId host);
@@ -111,6 +119,7 @@ class Network {
   /// The host that had such an address last.
   std::map<IpAddress, NodeId> last_holders_;
   std::set<NodeId> crashed_;
+  std::vector<HostPartition> partitions_;
   std::uint64_t announcements_ = 0;
 };
 

@@ -21,6 +21,7 @@ class Outbox {
   /// The last byte of a remote event says whom it is for.
   static constexpr char kForModel = 0;
   static constexpr char kAnnouncement = 1;
+  static constexpr char kGuestEvent = 2;
 
   Outbox(EventQueue& events, Share share);
 
@@ -28,10 +29,8 @@ class Outbox {
   void post(NodeId from, NodeId to, Instant arrival, std::string bytes);
   /// Arrives one lookahead from now.
   void post_to_all(const std::string& bytes);
-  /// To all other workers too.
-  void post_announcement(const EventQueue::Key& key, const std::string& bytes) {
-    add_for_all(key, bytes + kAnnouncement);
-  }
+  /// To all other workers too. The bytes end in their kind.
+  void post_announcement(const EventQueue::Key& key, const std::string& bytes) { add_for_all(key, bytes); }
 
   /// When the first of the waiting remote events is due.
   Instant earliest() const { return earliest_; }

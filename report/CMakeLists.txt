@@ -1,6 +1,7 @@
 find_package(nlohmann_json REQUIRED)
 find_package(SQLiteCpp REQUIRED)
-vgrid_library(report . grid nlohmann_json::nlohmann_json SQLiteCpp gsl)
+find_package(pugixml REQUIRED)
+vgrid_library(report . grid nlohmann_json::nlohmann_json pugixml::pugixml SQLiteCpp gsl)
 
 find_program(VGRID_ESBUILD esbuild REQUIRED)
 find_file(VGRID_D3 d3.min.js PATHS /usr/share/nodejs/d3/dist NO_DEFAULT_PATH REQUIRED DOC "D3, version 5")

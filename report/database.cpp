@@ -10,6 +10,7 @@
 #include "report/summary.h"
 #include "report/table_writer.h"
 #include "report/uncertain_time.h"
+#include "report/waiters.h"
 
 namespace vgrid {
 
@@ -72,7 +73,7 @@ class DatabaseWriter {
     const auto add = [&](const std::string& kind, const std::vector<std::string>& texts) {
       for (const std::string& text : texts) notes.add(kind, as_utf8(text));
     };
-    add("waiting", report_.waiting);
+    add("waiting", waiter_lines(report_.waiting));
     add("warning", outcome_.recorder.warnings());
     add("uncertain", uncertainty_notes(report_));
     add("not_repeatable", outcome_.reasons_not_repeatable());

@@ -42,6 +42,7 @@ ResultsFolder::ResultsFolder(const Experiment& experiment, const std::optional<f
 
 void ResultsFolder::discard() const {
   std::error_code ignored;
+  fs::remove_all(path_ / "record", ignored);
   for (const fs::path& entry : {path_ / "resolved.yaml", path_ / "logs", path_}) fs::remove(entry, ignored);
 }
 

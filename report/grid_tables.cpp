@@ -44,7 +44,11 @@ void write_links(TableWriter table, const Grid& grid) {
 }
 
 std::string describe(const Timeline::Step& step) {
-  if (step.signal) return fmt::format("signal {} to {}", step.signal->number, step.signal->task);
+  if (const TaskAction* action = step.action) {
+    return action->kind == TaskAction::Kind::signal
+               ? fmt::format("signal {} to {}", action->signal, action->task)
+               : fmt::format("{} {}", kTaskActionNames.at(index(action->kind)), action->task);
+  }
   std::vector<std::string> settings;
   if (step.edge && step.edge->firewall)
     settings.emplace_back(step.edge->firewall->is_open() ? "firewall off" : "new firewall rules");
@@ -54,17 +58,58 @@ std::string describe(const Timeline::Step& step) {
   return fmt::format("{}", fmt::join(settings, ", "));
 }
 
+/// For each host whose packets some partition stops, the hosts that it cannot reach.
+std::map<HostId, std::string> describe(const std::vector<HostPartition>& partitions, const Grid& grid) {
+  constexpr std::size_t kMostNames = 4;
+  std::map<HostId, std::string> texts;
+  for (const auto& [groups, is_one_way, drawn] : partitions) {
+    for (const std::vector<HostId>& group : std::span(groups).first(is_one_way ? 1 : groups.size())) {
+      std::vector<std::string> names;
+      std::size_t count = 0;
+      for (const std::vector<HostId>& other : groups) {
+        for (const HostId host : &other == &group ? std::span<const HostId>() : other) {
+          if (++count <= kMostNames) names.push_back(grid.name_of(host));
+        }
+      }
+      if (count > kMostNames) names.push_back(fmt::format("and {} more", count - kMostNames));
+      for (const HostId host : group)
+        texts[host] +=
+            fmt::format("{} {}", texts[host].empty() ? "cannot reach" : ",", fmt::join(names, ", "));
+    }
+  }
+  return texts;
+}
+
+/// Returns how many rows it has added.
+std::size_t write_partitions(TableWriter& table, Instant time, const Grid& grid,
+                             const std::map<HostId, std::string>& before,
+                             std::map<HostId, std::string> after) {
+  for (const auto& [host, text] : before) {
+    if (after.try_emplace(host, "partition healed").first->second == text) after.erase(host);
+  }
+  for (const auto& [host, text] : after)
+    table.add(time, std::string("host"), grid.name_of(host), text, std::nullopt);
+  return after.size();
+}
+
 // Other traces than those of failures may have millions of points, and show in the series.
 void write_events(TableWriter table, const RunOutcome& outcome) {
   const Grid& grid = outcome.experiment.grid;
-  Script script{outcome.experiment.script.events};
+  Script script{outcome.report.events};
   for (const Trace& trace : outcome.experiment.script.traces) {
     if (trace.key == "state") script.traces.push_back(trace);
   }
   std::size_t rows = 0;
-  for (Timeline timeline(script); timeline.next_time() <= outcome.report.end && rows < kMostEvents;) {
+  std::map<HostId, std::string> partitioned;
+  for (Timeline timeline(outcome.experiment, script);
+       timeline.next_time() <= outcome.report.end && rows < kMostEvents;) {
     const Instant time = timeline.next_time();
     const Timeline::Step step = timeline.take();
+    if (step.partitions) {
+      const auto before = std::exchange(partitioned, describe(*step.partitions, grid));
+      rows += write_partitions(table, time, grid, before, partitioned);
+    }
+    if (!step.targets) continue;
     const std::string change = describe(step);
     const std::optional<bool> unchanged;
     const std::optional<bool>& up = step.change ? step.change->up : unchanged;
@@ -85,12 +130,12 @@ void write_events(TableWriter table, const RunOutcome& outcome) {
 
 void write_link_changes(TableWriter table, const RunOutcome& outcome) {
   const Grid& grid = outcome.experiment.grid;
-  Script script{outcome.experiment.script.events};
+  Script script{outcome.report.events};
   for (const Trace& trace : outcome.experiment.script.traces) {
     if (trace.key == "bandwidth" || trace.key == "latency") script.traces.push_back(trace);
   }
   std::map<LinkId, BothWays<LinkSpec>> changed;
-  Timeline timeline(script);
+  Timeline timeline(outcome.experiment, script);
   for (std::size_t rows = 0; timeline.next_time() <= outcome.report.end && rows < kMostEvents;) {
     const Instant time = timeline.next_time();
     const Timeline::Step step = timeline.take();

@@ -105,4 +105,18 @@ std::vector<MetricValue> take_metrics(const Experiment& experiment, const RunRep
   return values;
 }
 
+std::optional<std::string> find_broken_bound(const std::vector<MetricValue>& values) {
+  for (const auto& [metric, value, problem] : values) {
+    if (!metric->at_least && !metric->at_most) continue;
+    if (!value) return fmt::format("the metric {} has a bound and no value: {}", metric->name, problem);
+    if (metric->at_least && *value < *metric->at_least)
+      return fmt::format("the metric {} must be at least {}, and is {}", metric->name, *metric->at_least,
+                         *value);
+    if (metric->at_most && *value > *metric->at_most)
+      return fmt::format("the metric {} must be at most {}, and is {}", metric->name, *metric->at_most,
+                         *value);
+  }
+  return std::nullopt;
+}
+
 }  // namespace vgrid

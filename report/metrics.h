@@ -15,4 +15,7 @@ struct MetricValue {
 std::vector<MetricValue> take_metrics(const Experiment& experiment, const RunReport& report,
                                       const ResultsFolder& folder);
 
+/// Why these values fail the run, if they do.
+std::optional<std::string> find_broken_bound(const std::vector<MetricValue>& values);
+
 }  // namespace vgrid

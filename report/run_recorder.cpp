@@ -28,10 +28,7 @@ RunRecorder::RunRecorder(const Experiment& experiment, const ResultsFolder* fold
     : grid_(experiment.grid),
       folder_(folder),
       warner_(std::move(warner)),
-      instances_(instances_of(experiment)) {
-  if (experiment.cpu == CpuMode::measured) reasons_.emplace_back("cpu: measured");
-  if (experiment.time.starts_now) reasons_.emplace_back("start: now");
-}
+      instances_(instances_of(experiment)) {}
 
 void RunRecorder::absorb(HostId host, Instant at, std::initializer_list<std::uint64_t> facts) {
   std::uint64_t& history = histories_[host];

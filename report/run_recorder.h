@@ -36,7 +36,7 @@ class RunRecorder : public Recorder {
 
   std::string fingerprint() const;
   const std::vector<std::string>& warnings() const { return warnings_; }
-  /// Empty if the same file and seed will give the same fingerprint.
+  /// What has made the run depend on the machine, beside its measured times.
   const std::vector<std::string>& reasons_not_repeatable() const { return reasons_; }
   const std::vector<MemoryKill>& memory_kills() const { return memory_kills_; }
 

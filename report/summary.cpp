@@ -11,6 +11,7 @@
 #include "core/version.h"
 #include "report/terminal_text.h"
 #include "report/uncertain_time.h"
+#include "report/waiters.h"
 
 namespace vgrid {
 namespace {
@@ -18,7 +19,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::size_t kMostRowsOfAJob = 8;
-constexpr std::size_t kMostWaitLines = 20;
 constexpr std::size_t kLastWords = 5;
 
 Json seconds_or_null(const std::optional<Instant>& time) { return time ? Json(to_seconds(*time)) : Json(); }
@@ -29,6 +29,7 @@ Json to_json(const Instance& instance, const Grid& grid, Instant run_end) {
              {"rank", instance.rank},
              {"start", seconds_or_null(instance.start)}};
   if (instance.task->is_service()) entry["ready"] = seconds_or_null(instance.ready);
+  if (instance.task->is_service()) entry["restarts"] = instance.restarts;
   entry["end"] = seconds_or_null(instance.end);
   entry["exit"] = instance.end && instance.exit ? Json(*instance.exit) : Json();
   entry["cpu_seconds"] = to_seconds(instance.cpu_time);
@@ -105,13 +106,21 @@ void write_summary(const RunOutcome& outcome) {
                {"fingerprint", recorder.fingerprint()},
                {"repeatable", reasons.empty()},
                {"not_repeatable_because", reasons},
+               {"replayable", outcome.reasons_not_replayable().empty()},
+               {"not_replayable_because", outcome.reasons_not_replayable()},
                {"reason", report.reason.empty() ? Json() : Json(report.reason)},
-               {"waiting", report.waiting},
+               {"waiting", waiter_lines(report.waiting)},
+               {"stacks", Json::array()},
                {"warnings", recorder.warnings()},
                {"metrics", Json::object()},
                {"out_of_memory", Json::array()},
                {"jobs", Json::array()},
                {"services", Json::array()}};
+  for (const WaiterGroup& group : group_waiters(report.waiting)) {
+    if (group[0]->stack.empty()) continue;
+    Json& entry = summary["stacks"].emplace_back(Json{{"frames", group[0]->stack}});
+    for (const Waiter* waiter : group) entry["threads"].push_back(waiter->text);
+  }
   for (const MetricValue& taken : metrics)
     summary["metrics"][taken.metric->name] = taken.value ? Json(*taken.value) : Json();
   for (const auto& kill : recorder.memory_kills()) {
@@ -176,13 +185,7 @@ std::string failure_text(const RunReport& report, const ResultsFolder* folder) {
                          : fmt::format("at {:.6f} s: {}\n", to_seconds(report.end), report.reason);
   if (const auto words = folder ? last_words(report, *folder) : std::nullopt)
     text += fmt::format("The end of {}:\n{}", words->log.string(), words->text);
-  if (!report.waiting.empty()) text += "At that time:\n";
-  const std::size_t shown = std::min(report.waiting.size(), kMostWaitLines);
-  for (const std::string& line : std::span(report.waiting).first(shown))
-    text += fmt::format("  {}\n", printable(line));
-  if (shown < report.waiting.size())
-    text += fmt::format("  and {} more, listed in summary.json\n", report.waiting.size() - shown);
-  return text;
+  return report.waiting.empty() ? text : text + "At that time:\n" + waiters_text(report.waiting);
 }
 
 }  // namespace vgrid

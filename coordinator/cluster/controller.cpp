@@ -9,6 +9,7 @@
 #include "coordinator/cluster/staging.h"
 #include "coordinator/run/periodic_flush.h"
 #include "core/interrupt.h"
+#include "grid/packed_experiment.h"
 
 namespace vgrid::cluster {
 namespace {
@@ -49,7 +50,7 @@ class Controller {
       halt(RunReport::Status::failed, error.what());
     }
     std::stable_partition(report_.waiting.begin(), report_.waiting.end(),
-                          [](const std::string& line) { return line.starts_with("job "); });
+                          [](const Waiter& waiter) { return waiter.text.starts_with("job "); });
     credit_jobs(report_.instances);
     report_.wall_time = elapsed();
     return std::move(report_);
@@ -73,8 +74,8 @@ class Controller {
     replay(std::move(progress.records), recorder_, options_);
     for (const InstanceState& state : progress.instances) {
       Instance& instance = report_.instances.at(index(state.id));
-      instance = {instance.task, instance.host, instance.rank,  state.start,     state.ready,
-                  state.end,     state.exit,    state.cpu_time, state.uncertain, state.for_jobs};
+      instance = {instance.task, instance.host,  instance.rank,  state.start,     state.ready,   state.end,
+                  state.exit,    state.restarts, state.cpu_time, state.uncertain, state.for_jobs};
     }
     now_ = std::max(now_, progress.now);
     jobs_ended_ = std::max(jobs_ended_, progress.jobs_ended);
@@ -108,6 +109,7 @@ class Controller {
       report_.culprit = final_report.culprit;
     }
     report_.end = std::max(report_.end, final_report.end);
+    if (worker == 0) report_.events = unpack_events(std::move(final_report.events));
     if (!report_.machine_failed) std::ranges::move(final_report.waiting, std::back_inserter(report_.waiting));
   }
 

@@ -88,6 +88,8 @@ struct RunConfiguration {
   bool skips_loops;
   bool has_trains;
   std::size_t detail;
+  bool keeps_files;
+  std::optional<std::filesystem::path> replayed;
 };
 
 /// How far one instance has come.
@@ -97,6 +99,7 @@ struct InstanceState {
   std::optional<Instant> ready;
   std::optional<Instant> end;
   std::optional<int> exit;
+  int restarts;
   Duration cpu_time;
   Uncertainty uncertain;
   std::map<InstanceId, Usage> for_jobs;
@@ -117,7 +120,9 @@ struct FinalReport {
   bool machine_failed;
   std::string reason;
   std::optional<InstanceId> culprit;
-  std::vector<std::string> waiting;
+  std::vector<Waiter> waiting;
+  /// Packed. Every worker has the same, so only the first sends them.
+  std::string events;
   Instant end;
   WorkerReport effort;
 };

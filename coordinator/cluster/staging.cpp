@@ -117,7 +117,9 @@ class Staging {
         options_.allows_fast_path,
         options_.skips_loops,
         options_.has_trains,
-        options_.detail};
+        options_.detail,
+        options_.keeps_files,
+        options_.replayed};
     for (auto& [name, folder] : configuration.folders.steps) {
       if (!machine.sees_steps) folder = machine.scratch / folder.filename();
     }
@@ -131,7 +133,8 @@ class Staging {
   std::size_t leader_of(std::size_t worker) const { return leaders_.at(cluster_.machine_of(worker)); }
 
   bool needs_calibration(std::size_t worker) const {
-    return experiment_.cpu == CpuMode::measured && cluster_.machine_of(worker) != machine_name();
+    return experiment_.cpu == CpuMode::measured && !options_.replayed &&
+           cluster_.machine_of(worker) != machine_name();
   }
 
   Cluster::Received await() {

@@ -35,6 +35,7 @@ void DependencyTracker::enter(const JobEvent& event) {
   TaskState& state = tasks_[task - experiment_.tasks.data()];
   state.last_met = std::max(state.last_met, event.at);
   if (--state.unmet > 0) return;
+  if (on_met) on_met(task - experiment_.tasks.data(), state.last_met);
   for (const std::size_t number : state.followers) {
     TaskState& follower = tasks_[number];
     follower.earliest = std::max(follower.earliest, later(state.last_met, experiment_.time.control_delay));

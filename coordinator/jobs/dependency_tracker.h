@@ -23,6 +23,8 @@ class DependencyTracker {
   DependencyTracker(const Experiment& experiment, const std::vector<Instance>& instances, Starter starter);
 
   void enter(const JobEvent& event);
+  /// Is told when all of a task's instances have ended well or are ready, with the time of the last.
+  std::function<void(std::size_t task, Instant at)> on_met;
 
   InstanceId first_instance(std::size_t task) const { return tasks_[task].first_instance; }
   bool is_met(std::size_t task) const { return tasks_[task].unmet == 0; }

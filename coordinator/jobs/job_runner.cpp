@@ -2,9 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/wait.h>
 
-#include <cstring>
+#include <csignal>
 
 #include "coordinator/jobs/service_exit.h"
 #include "coordinator/jobs/wait_report.h"
@@ -16,13 +15,6 @@ namespace vgrid {
 namespace {
 
 using Status = RunReport::Status;
-
-std::string describe_exit(int wait_status) {
-  if (WIFEXITED(wait_status)) return fmt::format("exited with status {}", WEXITSTATUS(wait_status));
-  const char* name = sigabbrev_np(WTERMSIG(wait_status));
-  return name ? fmt::format("was killed by SIG{}", name)
-              : fmt::format("was killed by signal {}", WTERMSIG(wait_status));
-}
 
 // A program that is killed loses what it has buffered, and a metric would then take an old line for the last.
 bool must_flush_lines(const Experiment& experiment, const Task& task) {
@@ -94,6 +86,10 @@ void JobRunner::expect_hosts(const Task& task) {
 void JobRunner::start(InstanceId id) {
   Instance& instance = (*this)[id];
   HostBoot& boot = boots_[instance.host];
+  if (held_back_.contains(id)) {
+    held_back_[id] = true;
+    return;
+  }
   if (instance.task->is_service() && boot.defer(id)) return;
   if (boot.is_down()) {
     instance.start = worker_.events.now();
@@ -122,7 +118,9 @@ void JobRunner::launch(InstanceId id) {
     tree->activity = running.tree->activity;
     instance.end.reset();
     instance.exit.reset();
-    running = {.timeout = running.timeout};
+    ++instance.restarts;
+    cancel(running.next_step);
+    running = {.timeout = running.timeout, .restarted_at = std::move(running.restarted_at)};
   } else {
     instance.start = worker_.events.now();
     boots_[instance.host].note_first_start(id);
@@ -159,7 +157,10 @@ Fd JobRunner::capture(InstanceId id, Channel channel) {
 void JobRunner::watch_readiness(InstanceId id, RunningHost& host) {
   const Instance& instance = (*this)[id];
   const auto port = instance.task->ready_port;
-  if (port ? host.await_port(*port) : !instance.task->ready_log) {
+  if (!instance.task->ready_check.empty()) {
+    running_[id].check = std::make_unique<ReadyCheck>(worker_, owner_of_host(instance.host), host, instance,
+                                                      id, [this, id] { become_ready(id); });
+  } else if (port ? host.await_port(*port) : !instance.task->ready_log) {
     become_ready(id);
   } else if (port) {
     awaiting_port_[{instance.host, *port}].push_back(id);
@@ -174,6 +175,7 @@ void JobRunner::watch_readiness(InstanceId id, RunningHost& host) {
 void JobRunner::on_output(InstanceId id, Channel channel, std::string_view bytes) {
   const Instance& instance = (*this)[id];
   worker_.recorder.output(instance.host, worker_.events.now(), id, channel, bytes);
+  if (!bytes.empty()) hosts_[instance.host].check_output(bytes, *instance.task);
   const auto& awaited = instance.task->ready_log;
   if (!awaited || running_[id].is_ready || running_[id].crashed) return;
   std::string& tail = running_[id].tails[index(channel)];
@@ -210,10 +212,14 @@ void JobRunner::receive(const JobEvent& event) {
 void JobRunner::end(InstanceId id) {
   Instance& instance = (*this)[id];
   instance.end = worker_.events.now();
-  if (const auto timeout = std::exchange(running_[id].timeout, std::nullopt)) {
-    worker_.events.cancel(*timeout);
-    --pending_;
-  }
+  cancel(running_[id].timeout);
+  running_[id].check.reset();
+}
+
+void JobRunner::cancel(std::optional<EventQueue::Handle>& planned) {
+  if (!planned) return;
+  worker_.events.cancel(*std::exchange(planned, std::nullopt));
+  --pending_;
 }
 
 void JobRunner::on_first_exit(InstanceId id, int wait_status) {
@@ -222,7 +228,8 @@ void JobRunner::on_first_exit(InstanceId id, int wait_status) {
   const Task& task = *instance.task;
   instance.exit = shell_status(wait_status);
   if (task.is_service()) {
-    // A service may leave a daemon behind.
+    // The first process is often only a shell, and it may leave a daemon behind.
+    if (running_[id].is_ending) return signal_soon(id, SIGTERM);
     if (instance.exit != 0) end_service(id, wait_status, "it ");
     return;
   }
@@ -236,17 +243,11 @@ void JobRunner::on_first_exit(InstanceId id, int wait_status) {
 }
 
 void JobRunner::on_last_exit(InstanceId id, int wait_status) {
-  if (!(*this)[id].end && !running_[id].crashed) end_service(id, wait_status, "its last process ");
-}
-
-void JobRunner::end_service(InstanceId id, int wait_status, const std::string& subject) {
-  end(id);
-  const auto explains = [&](const auto& sent) {
-    return is_ended_by(sent.first, worker_.events.now() - sent.second, wait_status,
-                       experiment_.time.stop_timeout);
-  };
-  if (std::ranges::none_of(running_[id].signalled_at, explains))
-    fail(id, "died: " + subject + describe_exit(wait_status));
+  Running& running = running_[id];
+  running.is_gone = true;
+  if (running.crashed) return;
+  if (!(*this)[id].end && !running.is_ending) end_service(id, wait_status, "its last process ");
+  if (running.is_ending) after_ending(id);
 }
 
 void JobRunner::on_timeout(InstanceId id) {
@@ -265,7 +266,12 @@ void JobRunner::fail(InstanceId id, const std::string& what) {
 void JobRunner::crash(HostId id) {
   HostBoot& boot = boots_[id];
   if (!boot.crash()) return;
-  for (const InstanceId instance : boot.started()) running_.at(instance).crashed = true;
+  for (const InstanceId instance : boot.started()) {
+    Running& running = running_.at(instance);
+    running.crashed = true;
+    running.check.reset();
+    cancel(running.next_step);
+  }
   if (RunningHost* host = hosts_.find(id)) host->crash();
   for (const InstanceId instance : boot.started()) {
     running_.at(instance).is_ready = false;
@@ -303,24 +309,6 @@ void JobRunner::boot_on(HostId id) {
   while (const auto next = boots_[id].take_next(waits_for)) launch(*next);
 }
 
-void JobRunner::signal(const TaskSignal& signal, const std::vector<HostId>& hosts) {
-  bool sent = false;
-  for (const HostId host : hosts) {
-    for (const InstanceId id : boots_[host].started()) {
-      Running& running = running_.at(id);
-      if ((*this)[id].task->name != signal.task || running.tree->alive == 0) continue;
-      sent = true;
-      running.signalled_at[signal.number] = worker_.events.now();
-      hosts_[host].kill(*running.tree, signal.number, Whom::all);
-    }
-  }
-  const std::size_t here = std::ranges::count_if(hosts, [this](HostId host) { return hosts_.is_here(host); });
-  if (sent || here == 0) return;
-  worker_.recorder.warn(fmt::format("{} had no process{} at {:g} s, when it was to get a signal", signal.task,
-                                    here < hosts.size() ? " on some of its hosts" : "",
-                                    to_seconds(worker_.events.now())));
-}
-
 void JobRunner::conclude() {
   report_.end = dependencies_.end();
   if (const JobEvent* failure = dependencies_.failure()) {
@@ -343,7 +331,8 @@ void JobRunner::report_waits() {
   report_.waiting =
       describe_waits(experiment_, report_.instances, dependencies_, hosts_, [this](InstanceId id) {
         const Running& running = running_.at(id);
-        return running.crashed ? nullptr : running.tree.get();
+        return Started{running.crashed ? nullptr : running.tree.get(),
+                       running.check ? running.check->last_status() : std::nullopt};
       });
 }
 

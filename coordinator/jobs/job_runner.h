@@ -7,6 +7,7 @@
 #include "coordinator/jobs/dependency_tracker.h"
 #include "coordinator/jobs/host_boot.h"
 #include "coordinator/jobs/host_pool.h"
+#include "coordinator/jobs/ready_check.h"
 
 namespace vgrid {
 
@@ -15,7 +16,7 @@ class JobRunner {
   JobRunner(const Experiment& experiment, Worker& worker, HostPool& hosts, Console* console,
             RunReport& report);
 
-  const DependencyTracker& dependencies() const { return dependencies_; }
+  DependencyTracker& dependencies() { return dependencies_; }
   /// Nothing happens from this time on. `kNever` until the run's outcome is known.
   Instant closing_time() const { return later(dependencies_.end(), experiment_.time.control_delay); }
   /// Whether no start or timeout is still to come.
@@ -30,7 +31,7 @@ class JobRunner {
   void crash(HostId id);
   /// Starts the services of a host that has crashed again.
   void reboot(HostId id);
-  void signal(const TaskSignal& signal, const std::vector<HostId>& hosts);
+  void act(const TaskAction& action, const std::vector<HostId>& hosts);
 
   /// Puts the outcome that the job events lead to into the report.
   void conclude();
@@ -60,6 +61,16 @@ class JobRunner {
     bool crashed = false;
     /// When events last sent it each signal.
     std::map<int, Instant> signalled_at;
+    std::unique_ptr<ReadyCheck> check;
+    /// Its last process has exited.
+    bool is_gone = false;
+    /// A service is being ended on purpose, or has been. It starts again this long after its last exit.
+    bool is_ending = false;
+    std::optional<Duration> pause_before_start;
+    /// The SIGKILL of a service that is told to stop, or its next start.
+    std::optional<EventQueue::Handle> next_step;
+    /// When `restart` has last started it.
+    std::deque<Instant> restarted_at;
   };
 
   Instance& operator[](InstanceId id) { return report_.instances[index(id)]; }
@@ -81,9 +92,17 @@ class JobRunner {
   void become_ready(InstanceId id);
   void end(InstanceId id);
   void end_by_crash(InstanceId id, const std::string& what);
-  void end_service(InstanceId id, int wait_status, const std::string& subject);
   void fail(InstanceId id, const std::string& what);
   void report_waits();
+  void cancel(std::optional<EventQueue::Handle>& planned);
+
+  // service_control.cpp
+  bool act_on(InstanceId id, const TaskAction& action);
+  void stop_service(InstanceId id, std::optional<Duration> pause_before_start);
+  void start_service(InstanceId id);
+  void end_service(InstanceId id, int wait_status, const std::string& subject);
+  void signal_soon(InstanceId id, int signal);
+  void after_ending(InstanceId id);
 
   const Experiment& experiment_;
   HostPool& hosts_;
@@ -93,6 +112,8 @@ class JobRunner {
   DependencyTracker dependencies_;
   std::map<InstanceId, Running> running_;
   std::map<HostId, HostBoot> boots_;
+  /// The services that were told to stop before their first start, each with whether that start has been due.
+  std::map<InstanceId, bool> held_back_;
   std::map<std::pair<HostId, std::uint16_t>, std::vector<InstanceId>> awaiting_port_;
   std::size_t pending_ = 0;
   Instant last_change_{};

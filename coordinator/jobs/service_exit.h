@@ -1,24 +1,18 @@
-// Tells a service that has ended because of a signal from one that has failed after it.
+// What the end of a job's or service's process means.
 #pragma once
 
-#include <sys/wait.h>
+#include <string>
 
-#include <csignal>
-
-#include "core/subprocess.h"
 #include "core/units.h"
 
 namespace vgrid {
 
-/// `since` is the time from the signal to the exit.
-inline bool is_ended_by(int signal, Duration since, int wait_status, Duration stop_timeout) {
-  constexpr Duration kAtOnce = 1s;
-  // A shell, and runtimes such as Java's, pass a fatal signal on as an exit status.
-  const int status = shell_status(wait_status);
-  if (status >= 128 && status <= 128 + SIGRTMAX) return status == 128 + signal;
-  const bool asks_to_stop = signal == SIGTERM || signal == SIGINT || signal == SIGQUIT;
-  if (since <= kAtOnce) return asks_to_stop || status == 0;
-  return asks_to_stop && status == 0 && since <= stop_timeout;
-}
+/// "exited with status 3".
+std::string describe_exit(int wait_status);
+/// Tells a service that has ended because of a signal from one that has failed after it. `since` is the time
+/// from the signal to the exit.
+bool is_ended_by(int signal, Duration since, int wait_status, Duration stop_timeout);
+/// As systemd has it: status 0, or one of the signals by which a program is asked to end.
+bool is_clean_exit(int wait_status);
 
 }  // namespace vgrid

@@ -6,12 +6,17 @@
 
 namespace vgrid {
 
-/// The processes of an instance that has started. Null if they went down with their host.
-using TreeFinder = std::function<const ProcessTree*(InstanceId)>;
+struct Started {
+  /// Null if its host has crashed.
+  const ProcessTree* tree;
+  /// What its `ready` command gave last.
+  std::optional<int> check_status;
+};
+using TreeFinder = std::function<Started(InstanceId)>;
 
 /// Lines on this worker's jobs, and then on its services.
-std::vector<std::string> describe_waits(const Experiment& experiment, const std::vector<Instance>& instances,
-                                        const DependencyTracker& dependencies, HostPool& hosts,
-                                        const TreeFinder& tree_of);
+std::vector<Waiter> describe_waits(const Experiment& experiment, const std::vector<Instance>& instances,
+                                   const DependencyTracker& dependencies, HostPool& hosts,
+                                   const TreeFinder& tree_of);
 
 }  // namespace vgrid

@@ -5,11 +5,29 @@
 #include "coordinator/run/cache.h"
 #include "coordinator/run/machine_limits.h"
 #include "core/machine.h"
+#include "core/text.h"
 #include "grid/real_stacks.h"
+#include "virtualizer/host/frozen_shell.h"
 #include "virtualizer/host/process_host.h"
 #include "virtualizer/vm/vm_host.h"
 
 namespace vgrid {
+namespace {
+
+std::optional<std::filesystem::path> record_folder(const Experiment& experiment, const RunOptions& options) {
+  if (!experiment.is_recorded || options.replayed) return options.replayed;
+  const std::filesystem::path folder = options.folders.results.value() / kRecordFolder;
+  std::filesystem::create_directories(folder);
+  return folder;
+}
+
+bool allows_fast_path(const Experiment& experiment, const RunOptions& options) {
+  // A replay must take the turns of its record, whether or not either is traced.
+  const bool must_show_all = options.trace && (experiment.cpu == CpuMode::fixed || !experiment.is_recorded);
+  return options.allows_fast_path && !must_show_all && !experiment.has_random_schedule;
+}
+
+}  // namespace
 
 Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions& options,
              const PinnedCore& core)
@@ -18,14 +36,16 @@ Hosts::Hosts(const Experiment& experiment, Recorder& recorder, const RunOptions&
       core_(core),
       directory_(experiment.grid),
       spawner_(experiment, options.folders, core, options.share.partition.workers),
-      interposer_(events_, recorder,
-                  {experiment.cpu, experiment.seed, experiment.time.start, spawner_.keeps_ids(),
-                   !options.share.is_all(), options.machine_speed, options.detail,
-                   options.allows_fast_path && !options.trace, options.skips_loops,
-                   experiment.cpu == CpuMode::measured
-                       ? CallCosts::from(experiment.call_costs, 1 / options.machine_speed)
-                       : CallCosts(),
-                   Instant(experiment.time.limit), descriptor_limit(), descriptors_kept_by_host(experiment)}),
+      interposer_(
+          events_, recorder,
+          {experiment.cpu, experiment.seed, experiment.time.start, spawner_.keeps_ids(),
+           !options.share.is_all(), options.machine_speed, options.detail,
+           allows_fast_path(experiment, options), options.skips_loops,
+           experiment.cpu == CpuMode::measured
+               ? CallCosts::from(experiment.call_costs, 1 / options.machine_speed)
+               : CallCosts(),
+           Instant(experiment.time.limit), descriptor_limit(), descriptors_kept_by_host(experiment),
+           experiment.has_random_schedule, record_folder(experiment, options), options.replayed.has_value()}),
       network_(Network::make(experiment, events_,
                              {options.captures, options.share, options.detail, options.has_trains})) {
   // An address that no node has, or a virtual machine's, is left to the worker that meets it.
@@ -104,7 +124,24 @@ void Hosts::flush(Duration wall_time) const {
       interposer_.core.turns});
 }
 
+int Hosts::run_shell(HostId id) { return run_frozen_shell(dynamic_cast<ProcessHost&>((*this)[id])); }
+
+void Hosts::close() const {
+  for (const auto& [id, host] : hosts_) {
+    host->close();
+    if (!options_.keeps_files) continue;
+    if (const auto failed = spawner_.view().keep_written_files(id, spawner_.pid(), host->outside_path("/"));
+        !failed.empty())
+      worker_.recorder.warn(
+          fmt::format("cannot keep {}, such as {}", counted(failed.size(), "file"), failed[0].string()));
+  }
+}
+
 void Hosts::change(HostId id, const Change& change) {
+  // A clock's error grows from this moment, so its host is made now.
+  const auto runs_there = [id](const Task& task) { return std::ranges::count(task.hosts, id) > 0; };
+  if ((change.clock || change.drift) && is_here(id) && std::ranges::any_of(experiment_.tasks, runs_there))
+    (*this)[id];
   if (RunningHost* host = find(id)) {
     host->change(change);
     return;

@@ -22,6 +22,7 @@ class Hosts final : public HostPool {
   void bring_in_real_stacks();
 
   Worker& worker() { return worker_; }
+  const Directory& directory() const { return directory_; }
   Network& network() { return *network_; }
   bool is_here(HostId id) const override { return network_->is_here(experiment_.grid[id].node); }
   RunningHost& operator[](HostId id) override;
@@ -32,7 +33,11 @@ class Hosts final : public HostPool {
   void check_all() const;
   /// Gives the Recorder all that has been measured so far.
   void flush(Duration wall_time) const;
-  /// A new speed or load, which a host that is made later has too.
+  /// For a process host. Returns the exit status of the shell, after which no guest may run.
+  int run_shell(HostId id);
+  /// Writes what is to be kept of the hosts, once the run is over.
+  void close() const;
+  /// A new speed, load or clock, which a host that is made later has too.
   void change(HostId id, const Change& change);
   /// The run turns out to have ended at a time that has passed, so nothing after it is to be charged.
   void end_at(Instant end);

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "coordinator/jobs/shutdown.h"
 #include "coordinator/run/call_calibration.h"
@@ -71,7 +72,7 @@ class Run {
         console_(options.on_console ? std::make_unique<Console>(worker_) : nullptr),
         pacer_(worker_, experiment, console_.get()),
         runner_(experiment, worker_, hosts_, console_.get(), report),
-        script_(experiment, hosts_, runner_) {
+        script_(experiment, hosts_, runner_, report) {
     if (options.peers) join(*options.peers);
   }
 
@@ -92,8 +93,13 @@ class Run {
     runner_.close();
     hosts_.flush(elapsed());
     if (!windows_) credit_jobs(report_.instances);
-    if (report_.status != Status::interrupted && std::ranges::any_of(experiment_.tasks, &Task::is_service))
+    if (options_.shell && !is_interrupted()) {
+      *options_.shell_status = hosts_.run_shell(*options_.shell);
+    } else if (report_.status != Status::interrupted &&
+               std::ranges::any_of(experiment_.tasks, &Task::is_service)) {
       stop_services();
+    }
+    hosts_.close();
   }
 
  private:
@@ -173,6 +179,10 @@ class Run {
   bool ends_at_limit(const NextEventReport& next_event_report) {
     if (next_event_report.next <= limit_) return false;
     events_.skip_to(limit_);
+    if (options_.until == limit_) {
+      runner_.break_off(Status::interrupted, "stopped, as --until asks");
+      return true;
+    }
     stop_time_ = later(limit_, experiment_.time.control_delay);
     runner_.break_off(Status::timeout,
                       "the time limit of " + to_text(experiment_.time.limit) + " was reached");
@@ -259,7 +269,7 @@ class Run {
   // Only in a run with several workers.
   std::optional<SharedFolder> shared_folder_;
   std::optional<Windows> windows_;
-  Instant limit_{experiment_.time.limit};
+  Instant limit_ = std::min(Instant(experiment_.time.limit), options_.until.value_or(kNever));
   /// When the script last did something for the first time.
   Instant last_new_step_{};
   /// When the first services are stopped. It is the same on every worker.
@@ -272,7 +282,9 @@ class Run {
 void calibrate(Experiment& experiment) {
   if (experiment.cpu == CpuMode::measured) measure_call_costs(experiment.call_costs);
   if (experiment.core_flop_rate || !names_a_flop_rate(experiment)) return;
-  experiment.core_flop_rate = experiment.cpu == CpuMode::fixed ? kNominalFlopRate : measure_flop_rate();
+  // A round number comes back from resolved.yaml as the very same.
+  experiment.core_flop_rate =
+      experiment.cpu == CpuMode::fixed ? kNominalFlopRate : std::round(measure_flop_rate() / 1e6) * 1e6;
 }
 
 RunReport run_experiment(const Experiment& experiment, Recorder& recorder, const RunOptions& options) {

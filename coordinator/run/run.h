@@ -10,6 +10,9 @@
 
 namespace vgrid {
 
+/// In a results folder.
+constexpr const char* kRecordFolder = "record";
+
 struct RunProgress {
   Instant now;
   Duration wall_time;
@@ -35,6 +38,15 @@ struct RunOptions {
   std::function<void(const RunReport&)> save;
   /// The experiment's last job gets vgrid's own stdin, stdout and stderr.
   bool on_console = false;
+  bool keeps_files = false;
+  /// The folder of the record to replay. Without it, an experiment that `is_recorded` writes one into its
+  /// results.
+  std::optional<std::filesystem::path> replayed;
+  /// The run is broken off at this time, unless it ends before. `shell` then gets a shell, whose status is
+  /// kept.
+  std::optional<Instant> until;
+  std::optional<HostId> shell;
+  int* shell_status = nullptr;
 
   // For one of several workers.
   Share share;

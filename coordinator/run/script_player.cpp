@@ -4,11 +4,22 @@
 
 namespace vgrid {
 
+ScriptPlayer::ScriptPlayer(const Experiment& experiment, Hosts& hosts, JobRunner& runner, RunReport& report)
+    : timeline_(experiment, experiment.script),
+      hosts_(hosts),
+      runner_(runner),
+      report_(report),
+      guest_events_(experiment, hosts, timeline_) {
+  runner.dependencies().on_met = [this](std::size_t task, Instant at) { timeline_.meet(task, at); };
+}
+
 void ScriptPlayer::play_next() {
+  constexpr std::size_t kMostEventsKept = 50'000;
   const Timeline::Step step = timeline_.take();
+  if (step.event && report_.events.size() < kMostEventsKept) report_.events.push_back(*step.event);
   // The network goes first, so that no FIN or reset leaves a host that crashes.
   hosts_.network().apply(step);
-  if (step.signal) runner_.signal(*step.signal, step.targets->hosts);
+  if (step.action) runner_.act(*step.action, step.targets->hosts);
   if (step.change) {
     for (const LinkId link : step.targets->links) check_jitter(link);
     for (const HostId host : step.targets->hosts) {

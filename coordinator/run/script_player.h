@@ -1,16 +1,17 @@
-// Makes the experiment's events, traces and traffic happen. Each comes before all else that is due at its
-// time.
+// Makes the experiment's events, traces and traffic happen, and the events of guests. Each comes before all
+// else that is due at its time.
 #pragma once
 
 #include "coordinator/jobs/job_runner.h"
-#include "coordinator/run/hosts.h"
+#include "coordinator/run/guest_events.h"
 
 namespace vgrid {
 
 class ScriptPlayer {
  public:
-  ScriptPlayer(const Experiment& experiment, Hosts& hosts, JobRunner& runner)
-      : timeline_(experiment.script), hosts_(hosts), runner_(runner) {}
+  /// What has happened goes into `report`.
+  ScriptPlayer(const Experiment& experiment, Hosts& hosts, JobRunner& runner, RunReport& report);
+  ScriptPlayer(const ScriptPlayer&) = delete;
 
   Instant next_time() const { return timeline_.next_time(); }
   /// Whether it has nothing left that has not happened before.
@@ -24,6 +25,8 @@ class ScriptPlayer {
   Timeline timeline_;
   Hosts& hosts_;
   JobRunner& runner_;
+  RunReport& report_;
+  GuestEvents guest_events_;
 };
 
 }  // namespace vgrid

@@ -23,7 +23,7 @@ constexpr std::uint32_t kNoWorker = UINT32_MAX;
 constexpr std::uint32_t kSeveralWorkers = UINT32_MAX - 1;
 
 /// The least time that anything ever takes to cross each link.
-std::vector<Duration> least_delays(const Experiment& experiment) {
+std::vector<Duration> least_delays(const Experiment& experiment, const Event& more = {}) {
   std::vector<LinkSpec> extremes;
   extremes.reserve(experiment.grid.links.size());
   for (const Link& link : experiment.grid.links)
@@ -41,6 +41,7 @@ std::vector<Duration> least_delays(const Experiment& experiment) {
   };
   for (const Event& event : experiment.script.events)
     note(event.targets, least_latency(event.change), event.change.jitter.value_or(0s));
+  note(more.targets, least_latency(more.change), more.change.jitter.value_or(0s));
   for (const Trace& trace : experiment.script.traces) {
     Duration latency = Duration::max();
     Duration jitter{};
@@ -272,6 +273,19 @@ std::size_t useful_workers(const Experiment& experiment) {
 Partition partition_grid(const Experiment& experiment, std::size_t workers) {
   if (workers == 1) return {.lookahead = experiment.time.control_delay};
   return Partitioner(experiment, workers).run();
+}
+
+std::optional<LinkId> link_made_too_short(const Experiment& experiment, const Partition& partition,
+                                          const Event& event) {
+  if (partition.workers == 1 || (!event.change.latency && !event.change.jitter)) return std::nullopt;
+  const std::vector<Duration> before = least_delays(experiment);
+  const std::vector<Duration> after = least_delays(experiment, event);
+  for (const LinkId id : event.targets.links) {
+    const Link& link = experiment.grid[id];
+    if (partition.worker_of(link.a) != partition.worker_of(link.b) && after[index(id)] < before[index(id)])
+      return id;
+  }
+  return std::nullopt;
 }
 
 }  // namespace vgrid

@@ -19,4 +19,9 @@ std::size_t useful_workers(const Experiment& experiment);
 /// By node.
 std::vector<std::uint64_t> node_loads(const Experiment& experiment);
 
+/// A link between workers that an event which is not in the script would let packets cross before the
+/// lookahead.
+std::optional<LinkId> link_made_too_short(const Experiment& experiment, const Partition& partition,
+                                          const Event& event);
+
 }  // namespace vgrid

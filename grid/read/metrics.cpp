@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/quantity.h"
 #include "core/text.h"
 #include "grid/limits.h"
 
@@ -38,12 +39,22 @@ Metric read_metric(const Value& entry, const std::vector<Task>& tasks) {
   if (entry.key().empty()) entry.fail("a metric needs a name");
   if (std::ranges::count(kColumnsOfRun, lower_case(entry.key())) > 0)
     entry.fail("every sweep has a column of this name; choose another");
-  const Fields fields(entry, {"job", "pattern", "from", "take", "combine", "unit", "better"});
+  const Fields fields(entry,
+                      {"job", "pattern", "from", "take", "combine", "unit", "better", "at_least", "at_most"});
   const Value job = fields.require("job");
   const Task& task = measured_task(job, tasks);
   Metric metric{.name = entry.key(), .task = task.name, .unit = "s"};
   if (const auto better = fields.find("better"))
     metric.higher_is_better = better->choice({"lower", "higher"}) == 1;
+  const auto parse_bound = [&](std::string_view text) {
+    if (!fields.find("pattern") && is_duration(text)) return to_seconds(parse_duration(text));
+    if (const auto number = to_number(trimmed(text))) return *number;
+    throw InputError(fmt::format("\"{}\" is not a plain number, in the unit of the metric", text));
+  };
+  fields.read("at_least", metric.at_least, parse_bound);
+  fields.read("at_most", metric.at_most, parse_bound);
+  if (metric.at_most && metric.at_least > metric.at_most)
+    fields.require("at_most").fail("is below `at_least`");
   const auto pattern = fields.find("pattern");
   if (!pattern) {
     if (task.is_service()) entry.fail("a service does not end, so this needs a `pattern`");

@@ -18,19 +18,17 @@ using yaml::Value;
 Fields task_fields(const Value& value, Task::Kind kind) {
   std::vector<std::string> keys{"run", "after", "files", "env", "needs"};
   if (kind != Task::Kind::step) keys.insert(keys.end(), {"hosts", "at", "count", "user", "timeout"});
-  if (kind == Task::Kind::service) keys.emplace_back("ready");
+  if (kind == Task::Kind::service) keys.insert(keys.end(), {"ready", "restart"});
   if (kind == Task::Kind::job) keys.insert(keys.end(), {"expect", "provisions"});
   return {value, keys};
 }
 
-void read_readiness(const Value& value, Task& task) {
-  const Fields fields(value, {"port", "log"});
-  if (const auto port = fields.find("port")) task.ready_port = port->integer(1, 65535);
-  if (const auto log = fields.find("log")) {
-    if (log->text().empty()) log->fail("is empty");
-    task.ready_log = log->text();
-  }
-  if (task.ready_port && task.ready_log) value.fail("give either a port or a log text, not both");
+void read_restart(const Value& value, Task& task) {
+  const auto fields =
+      value.is(yaml::Tree::Kind::map) ? std::optional(Fields(value, {"when", "delay"})) : std::nullopt;
+  task.restart = static_cast<Task::Restart>(
+      (fields ? fields->require("when") : value).choice({kRestartNames.begin(), kRestartNames.end()}));
+  if (fields) fields->read("delay", task.restart_delay, parse_duration);
 }
 
 class TaskReader {
@@ -88,6 +86,18 @@ class TaskReader {
     return arguments;
   }
 
+  void read_readiness(const Value& value, Task& task) {
+    const Fields fields(value, {"port", "log", "run"});
+    if (const auto port = fields.find("port")) task.ready_port = port->integer(1, 65535);
+    if (const auto log = fields.find("log")) {
+      if (log->text().empty()) log->fail("is empty");
+      task.ready_log = log->text();
+    }
+    if (const auto check = fields.find("run")) task.ready_check = read_command(*check);
+    if (task.ready_port.has_value() + task.ready_log.has_value() + !task.ready_check.empty() > 1)
+      value.fail("give either a port or a log text or a command to run, and only one of them");
+  }
+
   /// What runs, and with what.
   void read_program(const Fields& fields, Task& task) {
     task.arguments = read_command(fields.require("run"));
@@ -109,7 +119,7 @@ class TaskReader {
   }
 
   /// When it runs, as whom, and how it should end.
-  static void read_conduct(const Fields& fields, Task& task) {
+  void read_conduct(const Fields& fields, Task& task) {
     fields.read("at", task.at, [](std::string_view text) { return Instant(parse_duration(text)); });
     fields.read("timeout", task.timeout, parse_duration);
     if (task.timeout == 0s) fields.require("timeout").fail("must be more than 0 s");
@@ -117,6 +127,7 @@ class TaskReader {
       task.count = static_cast<int>(count->integer(1, limits::kInstances));
     if (const auto user = fields.find("user")) task.user = user->text();
     if (const auto ready = fields.find("ready")) read_readiness(*ready, task);
+    if (const auto restart = fields.find("restart")) read_restart(*restart, task);
     if (const auto provisions = fields.find("provisions"))
       task.provisions = provisions->choice({"false", "true"}) == 1;
     if (const auto expect = fields.find("expect")) {

@@ -34,6 +34,7 @@ class WatchedMemory {
   /// The same among those that another process can write. `is_shared` is asked only the first time.
   std::vector<std::uint64_t> shared_changes(const GuestMemory& memory, Reading& last,
                                             const IsShared& is_shared) const;
+  const std::vector<MemoryWord>& words() const { return words_; }
   /// Null if it is not watched.
   MemoryWord* find(std::uint64_t aligned_address);
 

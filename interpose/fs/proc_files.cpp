@@ -42,8 +42,8 @@ std::string statistics(const ProcFs& proc, const GuestFile&) {
   return text + fmt::format(
                     "intr 0\nctxt 0\nbtime {}\nprocesses {}\nprocs_running {}\nprocs_blocked 0\nsoftirq 0 0 "
                     "0 0 0 0 0 0 0 0 0\n",
-                    proc.host.clocks.date(proc.host.clocks.booted()) / 1s, proc.processes.last_guest_id(),
-                    proc.host.model.running() + 1);
+                    (proc.host.date() - proc.host.clocks.uptime(proc.host.now())) / 1s,
+                    proc.processes.last_guest_id(), proc.host.model.running() + 1);
 }
 
 std::string memory_information(const ProcFs& proc, const GuestFile& file) {
@@ -234,7 +234,7 @@ std::optional<std::string> virtual_proc_text(const ProcFs& proc, const GuestFile
   if (auto text = fixed_text(path.name)) return text;
   if (auto text = proc_net_text(proc.sockets, path.name, file)) return text;
   if (auto text = path.id == 0 ? std::nullopt : virtual_process_text(proc, path, file)) return text;
-  if (proc.host.worker.settings.cpu == CpuMode::fixed && !is_constant(path, file.status().st_mode))
+  if (proc.host.worker.settings.must_repeat() && !is_constant(path, file.status().st_mode))
     proc.host.worker.recorder.not_repeatable(
         fmt::format("a guest read /proc/{}, which shows the machine", path.name));
   return std::nullopt;

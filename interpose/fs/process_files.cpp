@@ -20,7 +20,7 @@ struct Subject {
   bool one_thread;
 
   /// Resident sizes depend on the machine's page cache, so where runs must agree they are the mapped size.
-  bool hides_residence() const { return proc.host.worker.settings.cpu == CpuMode::fixed; }
+  bool hides_residence() const { return proc.host.worker.settings.must_repeat(); }
 
   CpuTimes cpu_times() const {
     if (!thread) return {};
@@ -57,8 +57,7 @@ std::string stat_text(const Subject& subject, const std::string& real) {
       std::to_string(subject.thread ? subject.thread->shown_core(subject.proc.host.facts().cores) : 0);
   field(40) = std::to_string(priority.real_time);
   field(41) = std::to_string(priority.policy);
-  field(22) = std::to_string(
-      std::max(subject.proc.host.clocks.uptime(process ? process->started : Instant{}), 0ns) / kClockTick);
+  field(22) = std::to_string((process ? process->uptime_at_start : 0s) / kClockTick);
   field(25) = std::to_string(process ? process->limits[RLIMIT_RSS].rlim_cur : RLIM_INFINITY);
   // The stack and instruction pointers, the wait channel and delays.
   for (const std::size_t number : {29, 30, 35, 42, 43, 44}) field(number) = "0";

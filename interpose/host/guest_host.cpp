@@ -5,6 +5,7 @@
 #include "core/errors.h"
 #include "interpose/fs/proc_files.h"
 #include "interpose/fs/terminals.h"
+#include "interpose/host/core_file.h"
 #include "interpose/host/thread_report.h"
 #include "interpose/net/host_sockets.h"
 #include "interpose/netlink/host_netlink.h"
@@ -19,6 +20,7 @@
 #include "interpose/task/process_table.h"
 #include "interpose/task/signals.h"
 #include "interpose/task/thread.h"
+#include "interpose/task/timekeeper.h"
 
 namespace vgrid {
 namespace {
@@ -41,10 +43,12 @@ struct GuestHost::Parts {
         turn_parts{context, listener,           shared.core, lifecycle, signals,
                    memory,  process_accounting, slices,      busy_waits},
         for_handlers(processes, lifecycle, scheduler, signals, futexes, cpu_usage, memory, sockets, netlink,
-                     files, proc, listener, shared.tracee_waiter) {
+                     files, proc, listener, shared.tracee_waiter, timekeeper) {
     sockets.shown_inode = [this](const InodeKey& real) {
-      return (context.worker.settings.cpu == CpuMode::fixed ? files.virtual_inode(real) : real).number;
+      return (context.worker.settings.must_repeat() ? files.virtual_inode(real) : real).number;
     };
+    turn_parts.note_crash = [this](Thread& thread, int signal) { note_crash(thread, signal, context.now()); };
+    turn_parts.count_arguments = count_set_arguments;
     if (shared.core.shared_page)
       turn_parts.fast_path = &fast_path.emplace(context, processes, listener, shared.core);
   }
@@ -53,6 +57,7 @@ struct GuestHost::Parts {
   SeccompListener listener;
   ProcessTable processes;
   ProcessAccounting process_accounting{context, processes};
+  Timekeeper timekeeper{context, processes};
   CpuUsage cpu_usage{context, processes};
   Signals signals{context, processes, [this](const auto& killed) { lifecycle.reap(killed); }};
   MemoryLimit memory{context, processes, signals};
@@ -95,11 +100,16 @@ void GuestHost::wake_init() { parts_->scheduler.wake(*parts_->processes.find_thr
 void GuestHost::check_init() const { parts_->lifecycle.check_init(); }
 
 void GuestHost::reboot() {
-  parts_->context.clocks.reboot(parts_->context.now());
+  parts_->timekeeper.reboot();
   parts_->context.net_settings = parts_->context.facts().net;
   parts_->netlink.reboot();
   parts_->cpu_usage.reboot();
   parts_->files.ipc_times = {};
+}
+
+void GuestHost::change_clock(std::optional<Duration> step, std::optional<double> drift) {
+  if (drift) parts_->timekeeper.set_drift(*drift);
+  if (step) parts_->timekeeper.step(*step);
 }
 
 bool GuestHost::serves(std::uint16_t port) const { return parts_->sockets.serves(port); }
@@ -119,8 +129,24 @@ void GuestHost::wake_affected() {
   parts_->scheduler.settle();
 }
 
-std::vector<std::string> GuestHost::describe(const ProcessTree& tree) const {
-  return describe_threads(parts_->processes, tree, parts_->context.now());
+std::vector<ThreadReport> GuestHost::describe(const ProcessTree& tree, std::size_t& stacks_left) const {
+  return describe_threads(parts_->processes, tree, parts_->context.now(), stacks_left);
+}
+
+bool GuestHost::has_process(pid_t guest_pid) const { return parts_->processes.find(guest_pid) != nullptr; }
+
+void GuestHost::write_core(pid_t guest_pid, const Fd& file) const {
+  write_core_file(*parts_->processes.find(guest_pid), file);
+}
+
+void GuestHost::check_output(std::string_view bytes, const std::string& title) const {
+  std::optional<ReplayLog>& log = parts_->context.log;
+  if (log && !log->agrees(stable_hash(bytes)))
+    log->report_difference(fmt::format("{} has printed something else: {:?}", title, bytes.substr(0, 200)));
+}
+
+void GuestHost::close_log() const {
+  if (parts_->context.log) parts_->context.log->flush();
 }
 
 void GuestHost::end_at(Instant end) {

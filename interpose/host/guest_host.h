@@ -39,6 +39,8 @@ class GuestHost {
   void kill_all();
   /// Restarts the uptime, and forgets what a boot would.
   void reboot();
+  /// `drift` is in parts per million.
+  void change_clock(std::optional<Duration> step, std::optional<double> drift);
 
   /// Whether a TCP socket listens on the port, or a UDP socket has it.
   bool serves(std::uint16_t port) const;
@@ -53,8 +55,14 @@ class GuestHost {
   void wake_affected();
 
   Duration cpu_time(const Account& account) const;
-  /// One line for each thread of a process tree, saying what it waits for.
-  std::vector<std::string> describe(const ProcessTree& tree) const;
+  /// What each thread of a process tree waits for. Each stack that it reads counts `stacks_left` down.
+  std::vector<ThreadReport> describe(const ProcessTree& tree, std::size_t& stacks_left) const;
+  bool has_process(pid_t guest_pid) const;
+  void write_core(pid_t guest_pid, const Fd& file) const;
+  /// For a record or a replay: the job or service of this title has printed something.
+  void check_output(std::string_view bytes, const std::string& title) const;
+  /// Writes the rest of its record.
+  void close_log() const;
   /// The run turns out to have ended at a time that has passed, so nothing after it is to be charged.
   void end_at(Instant end);
   /// Gives the Recorder what has been measured so far.

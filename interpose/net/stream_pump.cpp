@@ -1,5 +1,7 @@
 #include "interpose/net/stream_pump.h"
 
+#include <climits>
+
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -15,13 +17,18 @@ std::array<char, 65536>& block() {
   return bytes;
 }
 
-/// As much as the socket takes.
+/// As much as the socket takes. That must not depend on the rope's pieces, which differ where bytes have come
+/// from another worker.
 ssize_t send_rope(int socket, const ByteRope& bytes) {
-  std::array<iovec, 64> parts;
-  msghdr message{.msg_iov = parts.data(), .msg_iovlen = std::min(parts.size(), bytes.pieces().size())};
-  for (std::size_t i = 0; i < message.msg_iovlen; ++i) {
-    const std::string_view piece = bytes.pieces()[i].bytes;
-    parts[i] = {const_cast<char*>(piece.data()), piece.size()};
+  constexpr std::size_t kMostBytes = 1 << 18;
+  static std::array<iovec, IOV_MAX> parts;
+  msghdr message{.msg_iov = parts.data()};
+  for (std::size_t room = kMostBytes; const ByteRope::Piece& piece : bytes.pieces()) {
+    if (message.msg_iovlen == parts.size())
+      return send_rope(socket, ByteRope(bytes.part(0, kMostBytes).text()));
+    const std::size_t size = std::min(room, piece.bytes.size());
+    parts.at(message.msg_iovlen++) = {const_cast<char*>(piece.bytes.data()), size};
+    if ((room -= size) == 0) break;
   }
   return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
 }

@@ -38,7 +38,8 @@ Instant next_timer_of(const HostContext& host, const Process& process) {
 Instant deadline_for(const HostContext& host, const Process& process) {
   const Instant due = next_timer_of(host, process);
   if (process.threads.size() == 1) return due;
-  return host.worker.settings.has_peers ? host.now() : std::min(due, host.worker.events.next_time());
+  return host.worker.settings.has_peers || host.log ? host.now()
+                                                    : std::min(due, host.worker.events.next_time());
 }
 
 }  // namespace
@@ -87,9 +88,9 @@ std::optional<int> FastPath::consider(Call& call, const Outcome& outcome) const 
     return std::nullopt;
   const bool reads_clock = outcome.kind == Outcome::Kind::answer && is_natively_in_vdso(call.number());
   const auto grant = outcome.kind == Outcome::Kind::pass ? grant_for(call) : nullptr;
-  // Under `cpu: fixed`, a memory limit can end a turn between any two instructions.
-  const bool suits_ring =
-      !(page_->is_fixed && host_.facts().memory) && RingCalls::could_use_ring(call, outcome);
+  // In a run that must repeat, a memory limit can end a turn between any two instructions.
+  const bool suits_ring = !(host_.worker.settings.must_repeat() && host_.facts().memory) &&
+                          RingCalls::could_use_ring(call, outcome);
   if ((grant || suits_ring) && state.pages == Pages::mapped) {
     state.vdso.patch(call.thread().tracee, call.request());
     if (grant) process.descriptors.grants.*grant |= 1ULL << call.word(0);
@@ -160,7 +161,7 @@ void FastPath::open(Thread& thread, Duration cpu_time) {
 
   const double rate = host_.facts().speed * host_.model.rate_of_free_core(thread.claim());
   constexpr double kLeastRate = 1e-6;
-  if (rate < kLeastRate) return;
+  if (rate < kLeastRate || !host_.clocks.is_steady()) return;
   const int allowance = thread.busy_wait.polls.readings_between_calls();
   ++page.generation;
   page.deadline = deadline_for(host_, process).time_since_epoch().count();
@@ -176,9 +177,9 @@ void FastPath::open_fixed(Thread& thread, bool may_read_clock) {
     show_clocks();
 }
 
-void FastPath::open_ring(const Thread& thread, const Outcome& outcome) {
+void FastPath::open_ring(const Thread& thread, const Outcome& outcome, bool is_traced) {
   const Process& process = *thread.process;
-  if (!may_use_page(process) || !ring_.open(thread, outcome)) return;
+  if (!may_use_page(process) || !ring_.open(thread, outcome, is_traced)) return;
   // Its process's other threads must never find the clock behind what it has read.
   if (page_->is_fixed && process.threads.size() == 1 && FixedClock::keeps_pace(host_, thread)) {
     page_->ring.clock_deadline = next_timer_of(host_, process).time_since_epoch().count();
@@ -212,6 +213,20 @@ void FastPath::show_clocks() {
   page.uptime = host_.clocks.uptime(Instant{}).count();
   page.cycles = static_cast<std::int64_t>(Clocks::cycles(Instant{}));
   page.cycles_per_nanosecond = Clocks::kCyclesPerNanosecond;
+}
+
+void FastPath::begin_timings(const std::vector<std::int64_t>* replayed) {
+  Timings& timings = page_->timings;
+  timings.use = replayed ? Timings::Use::replay : Timings::Use::record;
+  timings.limit = std::min(timings.values.size(), replayed ? replayed->size() : SIZE_MAX);
+  if (replayed) std::copy_n(replayed->begin(), timings.limit, timings.values.begin());
+}
+
+std::vector<std::int64_t> FastPath::take_timings() {
+  Timings& timings = page_->timings;
+  timings.use = Timings::Use::none;
+  const std::size_t count = std::min<std::size_t>(std::exchange(timings.count, 0), timings.values.size());
+  return {timings.values.begin(), timings.values.begin() + count};
 }
 
 void FastPath::discount(Duration overhead) { page_->cpu_at_start += overhead.count(); }

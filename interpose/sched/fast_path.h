@@ -43,7 +43,7 @@ class FastPath {
   /// The same under `cpu: fixed`.
   void open_fixed(Thread& thread, bool may_read_clock);
   /// Follows either of those, for a turn that begins with this outcome.
-  void open_ring(const Thread& thread, const Outcome& outcome);
+  void open_ring(const Thread& thread, const Outcome& outcome, bool is_traced);
   /// For a stopped thread: whether it is in the middle of something that must not be cut in two.
   bool is_in_call(const Thread& thread) const;
   /// For a thread that has faulted. Returns true if that was in a copy of vgrid's, which now fails instead.
@@ -52,7 +52,10 @@ class FastPath {
   void close_fixed_clock(Thread& thread) { fixed_clock_.close(thread); }
   /// This much of the turn's CPU time has turned out to be vgrid's, so the vDSO's clock must leave it out.
   void discount(Duration overhead);
-  RingUse close_ring(Thread& thread) { return ring_.close(thread); }
+  RingCalls& ring() { return ring_; }
+  /// Before a turn of a recorded run, or of a replay with these timings.
+  void begin_timings(const std::vector<std::int64_t>* replayed);
+  std::vector<std::int64_t> take_timings();
   /// Returns what the readings of the clock have cost, and keeps the thread from going on before the last of
   /// them.
   Duration close(Thread& thread);

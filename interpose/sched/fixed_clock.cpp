@@ -6,7 +6,8 @@ namespace vgrid::fast {
 
 // At another speed, each turn's time would be rounded. A memory limit is enforced between turns.
 bool FixedClock::keeps_pace(const HostContext& host, const Thread& thread) {
-  return host.facts().speed == 1 && !host.facts().memory && host.model.rate_of_free_core(thread.claim()) == 1;
+  return host.clocks.is_steady() && host.facts().speed == 1 && !host.facts().memory &&
+         host.model.rate_of_free_core(thread.claim()) == 1;
 }
 
 bool FixedClock::open(const Thread& thread, Instant deadline) {

@@ -55,6 +55,7 @@ void GuestEnvironment::set_lead(double cost) {
 }
 
 Duration GuestEnvironment::epoch_of(clockid_t clock) const {
+  if (!borrower_->host().clocks.is_steady()) throw Halt();
   try {
     return borrower_->host().clocks.read(clock, Instant{});
   } catch (const CallError&) {

@@ -29,6 +29,7 @@ std::shared_ptr<Process> ProcessLifecycle::add_process(const InheritedState& inh
                                                        const ThreadStatus& status) {
   auto process = std::make_shared<Process>(inherited, pid, status);
   process->started = host_.now();
+  process->uptime_at_start = host_.clocks.uptime(host_.now());
   process->real_cpu_seen = host_.worker.kernel.cpu_time(pid);
   parts_.table.add(process);
   by_real_pid_[pid] = process;
@@ -43,7 +44,7 @@ Thread& ProcessLifecycle::add_thread(const std::shared_ptr<Process>& process, pi
 }
 
 Thread& ProcessLifecycle::adopt_init(pid_t pid) {
-  const auto init = add_process({.limits = ResourceLimits::initial(host_.worker.settings.cpu)}, pid,
+  const auto init = add_process({.limits = ResourceLimits::initial(host_.worker.settings.must_repeat())}, pid,
                                 host_.worker.kernel.status(pid));
   for (int resource = 0; resource < RLIM_NLIMITS; ++resource)
     enforce_limit(host_, parts_.signals, init, resource);
@@ -164,7 +165,7 @@ void ProcessLifecycle::reap(const std::vector<std::shared_ptr<Process>>& dying) 
     }
     siginfo_t ignored{};
     TEMP_FAILURE_RETRY(waitid(P_PID, process->pid, &ignored, WEXITED | WNOWAIT | __WALL));
-    CpuUsage::sample(*process);
+    CpuUsage::sample(host_, *process);
   }
   // A parent hears of a traced child only when the tracer has reaped it.
   for (const auto& process : dying) ended(process, Tracee(process->pid, host_.worker.kernel).reap());

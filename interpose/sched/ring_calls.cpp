@@ -13,6 +13,8 @@ using Use = SocketRing::Use;
 
 /// A turn sees its sockets as they were at its start, so it may look at them only for this long.
 constexpr Duration kLongestLook = 100us;
+/// A send takes effect even if its thread is killed first. A recorded turn can last far longer than a slice.
+constexpr Duration kLatestSend = 20ms;
 
 bool is_receive(int number) {
   return number == SYS_read || number == SYS_readv || number == SYS_recvfrom || number == SYS_recvmsg;
@@ -85,13 +87,15 @@ void RingCalls::show_costs() {
   const CallCosts& costs = host_.worker.settings.call_costs;
   ring_.charges[index(Use::send)] = {costs.tcp_send.count(), costs.tcp_send_kib.count()};
   ring_.charges[index(Use::receive)] = {costs.tcp_receive.count(), costs.tcp_receive_kib.count()};
+  // `overheads.call` covers a release and a trap, but only the release comes before these calls.
+  ring_.trap_cost = overheads_.call.count() / 2;
   // Each call reads the CPU clock. A poll is the kernel's own, so it is measured.
   ring_.overheads.fill({overheads_.fast_reading.count()});
   ring_.overheads[index(Use::receive)] = {(overheads_.fast_reading + overheads_.stand_in.receive).count(),
                                           overheads_.stand_in.receive_kib.count()};
 }
 
-bool RingCalls::open(const Thread& thread, const Outcome& outcome) {
+bool RingCalls::open(const Thread& thread, const Outcome& outcome, bool is_traced) {
   const Process& process = *thread.process;
   ring_.may_poll = false;
   destinations_ = datagrams_ = 0;
@@ -110,8 +114,9 @@ bool RingCalls::open(const Thread& thread, const Outcome& outcome) {
   ring_.looks_until =
       scaled(kLongestLook, std::min(rate > 0 ? rate : host_.facts().speed * share_of_core, 1.0)).count();
   // What another thread writes to the same socket must wait for this.
-  ring_.sends_until = process.threads.size() > 1 ? ring_.looks_until : INT64_MAX;
+  ring_.sends_until = process.threads.size() > 1 ? ring_.looks_until : kLatestSend.count();
   ring_.clock_deadline = 0;
+  ring_.is_traced = is_traced;
   show_costs();
   return true;
 }
@@ -131,18 +136,24 @@ RingSocket::Effect RingCalls::take(Thread& thread, const SocketRing::Entry& entr
   return socket->note_sent(message.substr(destination.size(), size), destination);
 }
 
+void RingCalls::show_calls(Thread& thread, const CallLog& log) {
+  for (; is_open() && calls_shown_ < std::min(ring_.entry_count, SocketRing::kMostCalls); ++calls_shown_) {
+    const SocketRing::Entry& entry = ring_.entries[calls_shown_];
+    log(Call(host_, thread, {static_cast<int>(entry.call.number), entry.call.arguments}),
+        Outcome::answer(entry.result));
+  }
+}
+
 RingUse RingCalls::close(Thread& thread) {
   if (!is_open()) return {};
   RingUse use{Duration(std::exchange(ring_.charged, 0)), Duration(std::exchange(ring_.overhead, 0))};
-  // `overheads.call` covers a release and a trap, but only the release came before these calls.
-  const Duration release = overheads_.call / 2;
   for (const SocketRing::Entry& entry :
        std::span(ring_.entries).first(std::min(ring_.entry_count, SocketRing::kMostCalls))) {
     if (auto effect = take(thread, entry))
-      use.effects.push_back({host_.at_speed(Duration(entry.time) + release), std::move(effect)});
-    use.calls.emplace_back(Request{static_cast<int>(entry.call.number), entry.call.arguments}, entry.result);
+      use.effects.push_back({host_.at_speed(Duration(entry.time)), std::move(effect)});
   }
-  ring_.socket_count = ring_.entry_count = ring_.bytes_sent = 0;
+  use.has_calls = ring_.entry_count > 0;
+  ring_.socket_count = ring_.entry_count = calls_shown_ = ring_.bytes_sent = 0;
   offered_.clear();
   return use;
 }

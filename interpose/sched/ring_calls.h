@@ -17,8 +17,7 @@ struct RingUse {
   Duration charged{};
   Duration overhead{};
   std::vector<DeferredEffects::Effect> effects;
-  /// Each call with its result.
-  std::vector<std::pair<Request, long>> calls;
+  bool has_calls = false;
 };
 
 class RingCalls {
@@ -32,8 +31,10 @@ class RingCalls {
   static void list_socket(Call& call);
 
   /// For a turn that begins with this outcome. Returns false if the ring offers nothing.
-  bool open(const Thread& thread, const Outcome& outcome);
+  bool open(const Thread& thread, const Outcome& outcome, bool is_traced);
   bool is_open() const { return !offered_.empty(); }
+  /// Those that have been made since the last time.
+  void show_calls(Thread& thread, const CallLog& log);
   RingUse close(Thread& thread);
 
  private:
@@ -48,6 +49,7 @@ class RingCalls {
   std::vector<std::pair<std::shared_ptr<StandIn>, RingSocket*>> offered_;
   std::uint32_t destinations_ = 0;
   std::uint32_t datagrams_ = 0;
+  std::uint32_t calls_shown_ = 0;
 };
 
 }  // namespace vgrid::fast

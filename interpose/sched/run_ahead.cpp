@@ -24,8 +24,9 @@ void put_off(Thread& thread, Kernel& kernel) {
 }  // namespace
 
 void RunAhead::offer(Thread& thread, const TurnResult& turn) {
-  if (!host_.worker.settings.has_peers || turn.end != TurnEnd::held || !turn.has_used_its_slice ||
-      turn.may_spin_unseen || !host_.accounting().is_measured() || !parts_.busy_waits.parked.empty())
+  if (!host_.worker.settings.has_peers || host_.log || turn.end != TurnEnd::held ||
+      !turn.has_used_its_slice || turn.may_spin_unseen || !host_.accounting().is_measured() ||
+      !parts_.busy_waits.parked.empty())
     return;
   // A filter of the guest's own might not let a call be taken back.
   if (thread.process->has_own_filter || thread.held.at_counter() || Registers(thread.tracee).in_call())

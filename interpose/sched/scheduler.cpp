@@ -1,5 +1,7 @@
 #include "interpose/sched/scheduler.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "interpose/sched/crowded_host.h"
@@ -30,6 +32,7 @@ Scheduler::~Scheduler() {
 
 void Scheduler::start(Thread& thread, Instant time) {
   thread.state = State::computing;
+  if (random_) random_->note_runnable(thread);
   thread.timer.set(time, [this, &thread] { take_effect(thread); });
 }
 
@@ -50,6 +53,21 @@ void Scheduler::wake_from_futex(Thread& thread) {
   start(thread, later(host_.now(), host_.at_speed(latency)));
 }
 
+void Scheduler::signal_in_turn(Thread& thread, bool is_fatal) {
+  constexpr Duration kLatestSignal = 100ms;
+  const Duration done = thread.work->done();
+  if (is_fatal) {
+    thread.dies_before_call = true;
+    stop_computing(thread, done);
+    start(thread, host_.now());
+  } else if (thread.cost_of_turn - done > kLatestSignal) {
+    host_.worker.recorder.warn(
+        fmt::format("{} on {} saw a signal over 100 ms late, as a recorded thread computes on to its next "
+                    "call. Take its times from a run without --record",
+                    thread.process->program(), host_.facts().name));
+  }
+}
+
 void Scheduler::withdraw(Thread& thread) {
   thread.deferred.flush();
   end_wait(thread);
@@ -65,6 +83,10 @@ void Scheduler::take_effect(Thread& thread) {
   thread.state = State::computing;
   if (host_.now() < thread.not_before) return start(thread, thread.not_before);
   thread.deferred.flush();
+  if (const auto until = random_ && thread.process->charged ? random_->hold(thread) : std::nullopt) {
+    thread.timer.set(*until, [this, &thread] { take_effect(thread); });
+    return settle();
+  }
   if (advance_by_emulation(thread)) return;
   cores_woken_ = 0;
   if (thread.call())
@@ -77,7 +99,8 @@ void Scheduler::take_effect(Thread& thread) {
       if (turn.end != TurnEnd::must_wait) return follow_up(thread, std::move(turn));
     }
   }
-  if (thread.held.at_entry()) outcome = parts_.dispatch(*thread.call());
+  if (thread.held.at_entry())
+    outcome = thread.dies_before_call ? Outcome::restart() : parts_.dispatch(*thread.call());
   if (outcome.kind != Outcome::Kind::wait && outcome.kind != Outcome::Kind::wait_at_exit)
     return follow_up(thread, parts_.turns.run(thread, outcome, cores_woken_));
   if (!busywait::was_idle(*thread.call(), outcome)) busywait::BusyWaits::note_work(thread);
@@ -215,6 +238,7 @@ void Scheduler::renew_claim(Thread& thread) {
 
 void Scheduler::compute(Thread& thread, Duration time) {
   if (time > 0s) ++host_.worker.liveness.progress;
+  thread.cost_of_turn = time;
   thread.work = host_.model.compute(line_up(thread), time, [this, &thread, time] {
     const auto kept = thread.shared_from_this();
     stop_computing(thread, time);
@@ -416,6 +440,7 @@ void Scheduler::memory_changed() { release_waiters(nullptr, Writes::at_end, {});
 void Scheduler::settle() {
   parts_.signals.settle();
   host_.worker.watcher.dispatch();
+  if (Thread* next = random_ ? random_->to_release() : nullptr) start(*next, host_.now());
   if (std::exchange(unlocked_, false)) host_.worker.lock_waiters.note_release(host_.now());
 }
 

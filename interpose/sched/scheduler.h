@@ -14,6 +14,7 @@
 #include "interpose/sched/busy_waits.h"
 #include "interpose/sched/parked_threads.h"
 #include "interpose/sched/process_lifecycle.h"
+#include "interpose/sched/random_schedule.h"
 #include "interpose/sched/slices.h"
 #include "interpose/sched/turn_runner.h"
 #include "interpose/task/memory_limit.h"
@@ -37,6 +38,7 @@ class Scheduler final : public ThreadScheduler {
 
   Scheduler(HostContext& host, Parts parts) : host_(host), parts_(std::move(parts)) {
     host.set_scheduler(*this);
+    if (host.worker.settings.has_random_schedule) random_.emplace(host);
   }
   Scheduler(const Scheduler&) = delete;
   ~Scheduler() override;  // NOLINT(bugprone-exception-escape)
@@ -44,6 +46,7 @@ class Scheduler final : public ThreadScheduler {
   void start(Thread& thread, Instant time) override;
   void wake(Thread& thread) override;
   void wake_from_futex(Thread& thread) override;
+  void signal_in_turn(Thread& thread, bool is_fatal) override;
   void compute_until(Thread& thread, Instant time, Duration system) override;
   void withdraw(Thread& thread) override;
   void child_changed(const Process* parent) override;
@@ -85,6 +88,7 @@ class Scheduler final : public ThreadScheduler {
 
   HostContext& host_;
   Parts parts_;
+  std::optional<RandomSchedule> random_;
   /// By the order in which their waits began.
   std::map<std::uint64_t, Thread*> awaiting_child_;
   std::map<std::uint64_t, Thread*> awaiting_terminal_;

@@ -76,6 +76,22 @@ class Inspector {
     return {true};
   }
 
+  // A bounded loop with no `pause` may be a mere delay. A turn can run many of those, which a replay could
+  // not tell apart. Stepping would hide a write to a watched word.
+  Probe probe(std::optional<Duration> computed) {
+    const bool pauses = has_just_paused();
+    if (!computed && !pauses) return {};
+    if (auto loop = find_loop(subject_, {steps_to_emulate(computed.value_or(0s)), 2us})) {
+      if (loop->period().calls > 0 || !(pauses || loop->prove_endless())) return {};
+      return {LoopPoint::of(loop->period(), context_)};
+    }
+    if (!computed || state_.debug_registers != DebugRegisters()) return {};
+    const SteppingVerdict verdict = prove_by_stepping(thread_.tracee, steps_to_step(*computed));
+    Context moved(thread_.tracee);
+    return {verdict.memory ? std::optional(LoopPoint::of(*verdict.memory, moved)) : std::nullopt,
+            verdict.stop};
+  }
+
  private:
   /// An interrupt mostly comes just after the slowest instruction of a loop, which in a spin is `pause`.
   bool has_just_paused() {
@@ -130,6 +146,20 @@ Inspection inspect_repeatably(HostContext& host, Thread& thread, Duration comput
 Inspection inspect(HostContext& host, Thread& thread, Duration ran, std::optional<Duration> computed) {
   try {
     return Inspector(host, thread).inspect(ran, computed);
+  } catch (const Halt&) {
+    return {};
+  }
+}
+
+Duration measured_effort(Duration computed) {
+  constexpr Duration kFirstStretch = 32ms;
+  constexpr int kThrift = 16;
+  return std::min(computed, kFirstStretch + (computed - kFirstStretch) / kThrift);
+}
+
+Probe probe_for_wait(HostContext& host, Thread& thread, std::optional<Duration> computed) {
+  try {
+    return Inspector(host, thread).probe(computed);
   } catch (const Halt&) {
     return {};
   }

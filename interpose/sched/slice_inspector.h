@@ -1,6 +1,7 @@
 // Looks at a thread whose slice has run out, to see whether it is in a waiting loop that makes no calls.
 #pragma once
 
+#include "interpose/busywait/loop_point.h"
 #include "interpose/task/thread.h"
 
 namespace vgrid::busywait {
@@ -21,5 +22,18 @@ Inspection inspect_repeatably(HostContext& host, Thread& thread, Duration comput
 /// For `cpu: measured`. `ran` is what the slice has cost. With no `computed`, no new search is due, and it
 /// only checks for a `pause` or goes on with a counting loop that it has found before.
 Inspection inspect(HostContext& host, Thread& thread, Duration ran, std::optional<Duration> computed);
+
+/// The `computed` to give it for a thread that has computed this long. The searches get ever less of its
+/// time.
+Duration measured_effort(Duration computed);
+
+struct Probe {
+  std::optional<LoopPoint> point;
+  /// As in an Inspection.
+  std::optional<Stop> stop;
+};
+/// For a recorded run: whether the thread is in a wait that a replay can find again. Nothing is learnt from
+/// it. With no `computed`, it searches only if the thread has just paused.
+Probe probe_for_wait(HostContext& host, Thread& thread, std::optional<Duration> computed);
 
 }  // namespace vgrid::busywait

@@ -38,7 +38,7 @@ TurnResult TracedTurns::run(Thread& thread, Outcome& outcome, int cores_woken) {
   parts_.memory.watch(thread);
   parts_.busy_waits.prepare_for(thread);
   if (!thread.held.at_entry()) parts_.busy_waits.set_debug_registers(thread);
-  if (!terms.stops_at_once) prepare_measurement(thread, terms, is_brief);
+  if (!terms.stops_at_once && !host_.worker.settings.is_replay) prepare_measurement(thread, terms, is_brief);
   host_.worker.idle_work.erase(thread.tracee.tid());
   TurnResult result = Turn(parts_, thread, outcome, terms).run();
   run_ahead_.offer(thread, result);

@@ -17,6 +17,15 @@ namespace {
 /// Real time without progress after which a thread is looked at to see whether it sleeps.
 constexpr Duration kPatience = 20ms;
 
+bool returns_once(int call) {
+  return call != SYS_execve && call != SYS_execveat && call != SYS_exit && call != SYS_exit_group &&
+         call != SYS_clone;
+}
+
+bool dumps_core(int signal) {
+  return signal == SIGSEGV || signal == SIGABRT || signal == SIGBUS || signal == SIGILL || signal == SIGFPE;
+}
+
 }  // namespace
 
 Turn::Turn(TurnParts& parts, Thread& thread, Outcome& outcome, const Terms& terms)
@@ -40,7 +49,8 @@ Turn::Turn(TurnParts& parts, Thread& thread, Outcome& outcome, const Terms& term
   process_.real_cpu_seen -= ran_ahead;
   start_slice(started_ - std::min(ran_ahead, terms.slice));
   give_up_cycle_counter();
-  if (is_fixed()) give_up_cpuid();
+  if (host_.worker.settings.must_repeat()) give_up_cpuid();
+  if (is_recorded()) begin_record();
   // The thread may run as soon as it is released, so the fast path must be ready before.
   open_fast_path();
 }
@@ -66,22 +76,20 @@ void Turn::open_fast_path() {
     const Duration overhead = terms_.was_at_call_entry ? core_.overheads.call : core_.overheads.stop_to_call;
     parts_.fast_path->open(thread_, process_.real_cpu_seen + overhead + terms_.overhead - terms_.calls);
   }
-  if (asked_ == Asked::no) parts_.fast_path->open_ring(thread_, released_by_);
+  if (asked_ == Asked::no) parts_.fast_path->open_ring(thread_, released_by_, parts_.log_call != nullptr);
 }
 
 void Turn::close_fast_path() {
   if (!parts_.fast_path) return;
   facts_.overhead += parts_.fast_path->close(thread_);
-  fast::RingUse use = parts_.fast_path->close_ring(thread_);
+  if (parts_.log_call) parts_.fast_path->ring().show_calls(thread_, parts_.log_call);
+  fast::RingUse use = parts_.fast_path->ring().close(thread_);
   facts_.overhead += use.overhead;
-  if (use.calls.empty()) return;
+  if (!use.has_calls) return;
   facts_.calls += use.charged;
   result_.effects = std::move(use.effects);
   busywait::BusyWaits::note_work(thread_);
   thread_.busy_wait.is_after_timeout = false;
-  if (!parts_.log_call) return;
-  for (const auto& [request, result] : use.calls)
-    parts_.log_call(Call(host_, thread_, request), Outcome::answer(result));
 }
 
 // Returns true if the thread has stopped for something of vgrid's in a call on the fast path, and is to go
@@ -119,6 +127,19 @@ void Turn::end_call(const Outcome& outcome) {
   call.return_files();
 }
 
+// A few calls give up when they find a stop pending, and are then made again without one.
+void Turn::log_kernels_result() {
+  const auto call = std::move(shown_call_);
+  Registers registers(thread_.tracee);
+  if (was_interrupted(registers.result())) {
+    registers.set_result(inject_call(thread_.tracee, parts_.listener, core_.tracee_waiter, call->number(),
+                                     call->request().arguments)
+                             .value_or(registers.result()));
+    registers.store();
+  }
+  parts_.log_call(*call, Outcome::answer(registers.result()));
+}
+
 void Turn::release() {
   using Kind = Outcome::Kind;
   const Outcome& outcome = released_by_;
@@ -129,9 +150,11 @@ void Turn::release() {
   // The kernel may have flagged another thread for a signal. A stop leads this one through its delivery.
   const bool must_stop =
       held.at_entry() && (tries || is_interrupted || parts_.signals.must_take_signal(thread_));
+  const bool shows_result = parts_.log_call && held.at_entry() && outcome.kind == Kind::pass && !must_stop &&
+                            returns_once(held.call()->number());
   thread_.signals_passed_over = 0;
   rewound_ = held.at_exit() && outcome.is_restart();
-  if (held.call()) tries || rewound_ ? held.call()->return_files() : end_call(outcome);
+  if (held.call()) tries || rewound_ || shows_result ? held.call()->return_files() : end_call(outcome);
 
   const bool is_at_entry = held.at_entry();
   const auto notification = is_at_entry ? held.at_entry()->notification : SeccompListener::NotificationId();
@@ -146,9 +169,11 @@ void Turn::release() {
     held.move_to(HoldPoint::InTry{std::move(call)});
   } else if (is_interrupted) {
     held.interrupted_call = std::move(call);
+  } else if (shows_result) {
+    shown_call_ = std::move(call);
   }
 
-  if (must_stop) thread_.tracee.interrupt();
+  if (must_stop || shows_result) thread_.tracee.interrupt();
   if (!is_at_entry) {
     thread_.tracee.resume();
   } else if (outcome.kind == Kind::answer || is_interrupted) {
@@ -163,7 +188,7 @@ Turn::Result Turn::run() {
   ++core_.turns;
   for (Ending ending;;) {
     // Once the thread has been told to stop, a call that is received would hold it with the stop still due.
-    const bool listening = asked_ == Asked::no && !continuation_;
+    const bool listening = asked_ == Asked::no && !continuation_ && !shown_call_;
     const TraceeWaiter::Ready ready =
         core_.tracee_waiter.wait(listening ? &parts_.listener : nullptr, deadline_, started_);
     if (ready.early_rings > 0) note_rings(ready.early_rings);
@@ -175,6 +200,7 @@ Turn::Result Turn::run() {
       close_fast_path();
       result_.end = *ending;
       result_.charge = charge(*ending);
+      if (is_recorded()) end_record();
       return std::move(result_);
     }
   }
@@ -219,6 +245,12 @@ Turn::Ending Turn::on_call(const SeccompListener::Notification& arrival) {
     parts_.listener.answer(arrival.id, -ENOSYS);
     return std::nullopt;
   }
+  if (parts_.log_call &&
+      arrival.request.return_address - fast::kSyscallPage < fast::kSharedMemory - fast::kSyscallPage) {
+    parts_.fast_path->ring().show_calls(thread_, parts_.log_call);
+    parts_.listener.answer(arrival.id, 0);
+    return std::nullopt;
+  }
   facts_.overhead += core_.overheads.call;
   facts_.is_empty = result_.was_empty = expected_call_ && expected_call_->number == arrival.request.number &&
                                         expected_call_->return_address == arrival.request.return_address;
@@ -250,7 +282,7 @@ Turn::Ending Turn::on_deadline() {
   const Duration left = terms_.slice - (total - used_at_last_slice_);
   deadline_ = RealClock::now() + kPatience;
   if (!progressed && RealClock::now() - started_ > kPatience) parts_.lifecycle.check_init();
-  if (asked_ != Asked::no || continuation_) return std::nullopt;
+  if (asked_ != Asked::no || continuation_ || shown_call_) return std::nullopt;
   if (left <= terms_.slice / 4) {
     asked_ = Asked::slice_over;
   } else if (!progressed && is_asleep_in_kernel(thread_.tracee.tid()) &&
@@ -275,6 +307,8 @@ Turn::Ending Turn::on_stop(const Stop& stop) {
   using Kind = Stop::Kind;
   add_overhead(core_.overheads.stop);
   expected_call_.reset();
+  if (shown_call_ && (stop.kind == Kind::interrupted || stop.kind == Kind::signal)) log_kernels_result();
+  if (shown_call_) parts_.log_call(*std::exchange(shown_call_, nullptr), released_by_);
   // The kernel drops a pending PTRACE_INTERRUPT at any ptrace stop, whatever its cause.
   const Asked asked = std::exchange(asked_, Asked::no);
   if (stop.kind == Kind::signal && must_finish_fast_call(stop.value)) return go_on();
@@ -327,11 +361,13 @@ void Turn::on_exec() {
     };
     parts_.process_accounting.executed(thread_,
                                        prepare_new_program(thread_.tracee, host_.random, replace_vdso));
+    if (host_.log && !host_.log->agrees(stable_hash(process_.program_hash)))
+      host_.log->report_difference(fmt::format("the program of `{}` has changed", process_.command));
   } catch (const CallError&) {
     host_.worker.recorder.warn("a 32-bit program was started; vgrid runs only 64-bit ones");
     return;
   }
-  if (!is_fixed() || !process_.charged) return;
+  if (!host_.worker.settings.must_repeat() || !process_.charged) return;
   // exec turns the trap on cpuid off. A call can be injected only once the thread has left exec.
   thread_.tracee.interrupt();
   thread_.tracee.resume();
@@ -348,6 +384,7 @@ Turn::Ending Turn::on_signal(int signal) {
     start_slice(RealClock::now());
     return go_on();
   }
+  if (const auto sought = signal == SIGTRAP && sought_code_ ? on_sought_trap() : std::nullopt) return *sought;
   if (const Ending ending = signal == SIGTRAP ? on_trap(info) : std::nullopt) return ending;
   if (signal == SIGSEGV && info.si_code == SI_KERNEL) {
     Registers registers(thread_.tracee);
@@ -366,9 +403,10 @@ Turn::Ending Turn::on_signal(int signal) {
       return go_on();
     }
   }
-  if (Signals::taken(process_, info)) thread_.tracee.set_signal_info(info);
+  if (Signals::taken(host_, process_, info)) thread_.tracee.set_signal_info(info);
   if (parts_.fast_path) fast::FastPath::note_signal(thread_);
   thread_.busy_wait.idle_timeout.reset();
+  if (dumps_core(signal) && parts_.note_crash) unmeasured([&] { parts_.note_crash(thread_, signal); });
   // The kernel tells the parent of a SIGCONT when the first thread runs again, which has now happened.
   if (signal == SIGCONT) parts_.lifecycle.tell_parent(process_);
   if (thread_.held.interrupted_call && (thread_.tracee.status().caught & signal_bit(signal))) {

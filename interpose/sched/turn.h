@@ -5,6 +5,7 @@
 #include "interpose/sched/busy_waits.h"
 #include "interpose/sched/fast_path.h"
 #include "interpose/sched/process_lifecycle.h"
+#include "interpose/sched/slice_inspector.h"
 #include "interpose/sched/slices.h"
 #include "interpose/sched/turn_runner.h"
 #include "interpose/task/memory_limit.h"
@@ -25,8 +26,11 @@ struct TurnParts {
   busywait::BusyWaits& busy_waits;
   /// Null where the fast path is off.
   fast::FastPath* fast_path = nullptr;
-  /// Is told of each call that has come to its end, for `--trace-calls`.
-  std::function<void(const Call&, const Outcome&)> log_call;
+  CallLog log_call;
+  /// Is told of a thread that is stopped at a signal which will kill it with a core dump.
+  std::function<void(Thread&, int signal)> note_crash;
+  /// How many arguments a call has.
+  std::size_t (*count_arguments)(int number) = nullptr;
 };
 
 class Turn {
@@ -63,6 +67,7 @@ class Turn {
 
   void release();
   void end_call(const Outcome& outcome);
+  void log_kernels_result();
   Ending on_call(const SeccompListener::Notification& arrival);
   Ending on_stops();
   Ending on_deadline();
@@ -81,8 +86,19 @@ class Turn {
 
   // turn_slice_end.cpp
   Ending finish_slice(Duration overhead);
+  Ending end_measured_slice(Duration ran, bool is_due);
+  void note_spin(const busywait::Inspection& inspection, Duration own);
+  Ending end_after(const busywait::Inspection& inspection);
   Ending finish_free_slice();
   bool must_be_switched() const;
+
+  // turn_record.cpp
+  bool is_recorded() const { return host_.log && !is_fixed(); }
+  void begin_record();
+  Ending finish_recorded_slice(Duration ran, bool is_due);
+  Ending cut_in_loop();
+  std::optional<Ending> on_sought_trap();
+  void end_record();
 
   bool is_fixed() const { return host_.worker.settings.cpu == CpuMode::fixed; }
   void open_fast_path();
@@ -121,6 +137,11 @@ class Turn {
   Duration used_at_last_check_{};
   Duration used_at_last_slice_{};
   Result result_{};
+  /// A call that the kernel is running, and whose result is to be shown.
+  std::unique_ptr<Call> shown_call_;
+  RecordedTurn record_;
+  /// In a replay, the byte of code under the `int3` by which the turn's cut is sought.
+  std::optional<char> sought_code_;
 };
 
 // Runs an action that makes the thread work for vgrid, such as an injected call, and keeps that time out of

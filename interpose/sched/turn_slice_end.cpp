@@ -3,18 +3,9 @@
 
 #include <algorithm>
 
-#include "interpose/sched/slice_inspector.h"
 #include "interpose/sched/turn.h"
 
 namespace vgrid {
-namespace {
-
-/// The effort of a search for a loop grows with the time that the thread has computed. Under `cpu: measured`,
-/// the time beyond kFirstStretch is divided by kThriftWhenMeasured for that.
-constexpr Duration kFirstStretch = 32ms;
-constexpr int kThriftWhenMeasured = 16;
-
-}  // namespace
 
 Turn::Ending Turn::finish_slice(Duration overhead) {
   // A stop that vgrid has asked for is reported ahead of a trap that came first.
@@ -23,12 +14,9 @@ Turn::Ending Turn::finish_slice(Duration overhead) {
     add_overhead(overhead - core_.overheads.stop);
     return go_on();
   }
-  // Under `cpu: fixed`, where a slice ends differs from run to run, and so must change nothing.
-  if (!is_fixed()) {
-    close_fast_path();
-  } else if (parts_.fast_path) {
-    parts_.fast_path->close_fixed_clock(thread_);
-  }
+  // In a run that must repeat, where a slice ends differs from run to run, and so must change nothing.
+  if (parts_.fast_path && is_fixed()) parts_.fast_path->close_fixed_clock(thread_);
+  if (!host_.worker.settings.must_repeat()) close_fast_path();
   ended_ = RealClock::now();
   const Duration total = used();
   const Duration ran = total - std::exchange(used_at_last_slice_, total);
@@ -39,34 +27,46 @@ Turn::Ending Turn::finish_slice(Duration overhead) {
   const bool is_late = ran > 2 * terms_.slice + facts_.overhead;
   thread_.alarms_doubted = is_late ? kAlarmsDoubted : std::max(thread_.alarms_doubted - 1, 0);
   if (parts_.memory.must_end_turn(thread_)) return End::held;
-  const Duration computed = thread_.real_since_call;
-  const bool is_due = computed >= thread_.next_spin_check;
-  if (is_due) thread_.next_spin_check = 2 * computed;
+  const bool is_due = thread_.real_since_call >= thread_.next_spin_check;
+  if (is_due) thread_.next_spin_check = 2 * thread_.real_since_call;
+  if (is_recorded()) return finish_recorded_slice(ran, is_due);
+  if (accounting_.is_measured()) return end_measured_slice(ran, is_due);
 
   busywait::Inspection inspection;
-  if (accounting_.is_measured()) {
-    const bool overran = ran > 2 * terms_.slice && parts_.slices.is_contested(thread_);
-    std::optional<Duration> effort = overran ? std::optional(ran) : std::nullopt;
-    if (is_due) effort = std::min(computed, kFirstStretch + (computed - kFirstStretch) / kThriftWhenMeasured);
-    const bool may_go_on = total + terms_.slice <= terms_.longest && result_.effects.empty();
-    if (!effort && terms_.longest > 0s) effort = 0s;
-    const Duration own = std::min(total - facts_.overhead, ran);
-    unmeasured([&] { inspection = busywait::inspect(host_, thread_, own, effort); });
-    if (inspection.waits || inspection.is_not_understood) in_spin_ = own;
-    // What it spun past its slice, because the worker got the core back late, achieved nothing.
-    if (inspection.waits) facts_.overhead += std::max(own - terms_.slice, 0ns);
-    result_.may_spin_unseen = inspection.is_not_understood && parts_.slices.is_contested(thread_);
-    if (may_go_on && in_spin_ == 0s && !inspection.stop && !thread_.busy_wait.counting) {
-      ended_.reset();
-      start_slice(RealClock::now());
-      return go_on();
-    }
-  } else if (is_due) {
-    unmeasured([&] { inspection = busywait::inspect_repeatably(host_, thread_, computed); });
-  }
+  if (is_due)
+    unmeasured([&] { inspection = busywait::inspect_repeatably(host_, thread_, thread_.real_since_call); });
+  return inspection.stop || inspection.waits ? end_after(inspection) : finish_free_slice();
+}
+
+Turn::Ending Turn::end_measured_slice(Duration ran, bool is_due) {
+  const Duration total = used_at_last_slice_;
+  const bool overran = ran > 2 * terms_.slice && parts_.slices.is_contested(thread_);
+  std::optional<Duration> effort = overran ? std::optional(ran) : std::nullopt;
+  if (is_due) effort = busywait::measured_effort(thread_.real_since_call);
+  const bool may_go_on = total + terms_.slice <= terms_.longest && result_.effects.empty();
+  if (!effort && terms_.longest > 0s) effort = 0s;
+  const Duration own = std::min(total - facts_.overhead, ran);
+  busywait::Inspection inspection;
+  unmeasured([&] { inspection = busywait::inspect(host_, thread_, own, effort); });
+  note_spin(inspection, own);
+  if (!may_go_on || in_spin_ > 0s || inspection.stop || thread_.busy_wait.counting)
+    return end_after(inspection);
+  ended_.reset();
+  start_slice(RealClock::now());
+  return go_on();
+}
+
+void Turn::note_spin(const busywait::Inspection& inspection, Duration own) {
+  if (inspection.waits || inspection.is_not_understood) in_spin_ = own;
+  // What it spun past its slice, because the worker got the core back late, achieved nothing.
+  if (inspection.waits) facts_.overhead += std::max(own - terms_.slice, 0ns);
+  result_.may_spin_unseen = inspection.is_not_understood && parts_.slices.is_contested(thread_);
+}
+
+Turn::Ending Turn::end_after(const busywait::Inspection& inspection) {
   if (inspection.stop) return on_stop(*inspection.stop);
   if (inspection.waits) thread_.busy_wait.next = busywait::ThreadState::Next::park;
-  return inspection.waits || accounting_.is_measured() ? End::held : finish_free_slice();
+  return End::held;
 }
 
 // Under `cpu: fixed` computing is free, and where a slice ends depends on the machine. So the thread just

@@ -1,7 +1,5 @@
 // Reading clocks.
-#include <sys/syscall.h>
 #include <sys/times.h>
-#include <sys/timex.h>
 
 #include "interpose/syscalls/handlers.h"
 #include "interpose/syscalls/resource_usage.h"
@@ -45,20 +43,6 @@ Outcome time(Call& call) {
   call.memory().write_if_asked(call.pointer<std::time_t>(0), seconds);
   return Outcome::answer(seconds);
 }
-
-Outcome adjust_clock(Call& call) {
-  const auto request = call.pointer<timex>(call.number() == SYS_adjtimex ? 0 : 1);
-  const unsigned modes = call.memory().read(request).modes;
-  if (modes != 0 && modes != ADJ_OFFSET_SS_READ) return Outcome::fail(EPERM);
-  timex state{};
-  state.precision = 1;
-  state.tick = kClockTick / 1us;
-  state.time = to_timeval(call.host().date());
-  call.memory().write(request, state);
-  return Outcome::answer(TIME_OK);
-}
-
-Outcome set_clock(Call&) { return Outcome::fail(EPERM); }
 
 Outcome times(Call& call, CpuUsage& cpu_usage) {
   const CpuTimes own = cpu_usage.of(call.process());

@@ -30,6 +30,11 @@ class ChargedToGuest {
 /// Turns a write's failure into the call's: EPIPE comes with SIGPIPE, unless something was written first.
 Outcome fail_write(Call& call, Signals& signals, int error, int flags);
 
+// event_file.cpp
+
+bool is_event_file(const GuestFile& file);
+Outcome write_event(Call& call, const Transfer& transfer);
+
 // file_data.cpp
 
 /// Reads from a file, folder or disk.

@@ -1,14 +1,12 @@
-// What the table of system calls drives: the filter, dispatch, traces and the support page.
+// What the table of system calls drives: the filter, dispatch and the support page.
 #include <fmt/format.h>
 #include <seccomp.h>
-
-#include <cstring>
+#include <sys/syscall.h>
 
 #include "core/errors.h"
 #include "core/ids.h"
 #include "interpose/net/option_table.h"
 #include "interpose/syscalls/table.h"
-#include "interpose/trace/time_formats.h"
 
 namespace vgrid {
 namespace {
@@ -23,28 +21,7 @@ bool is_needed(CallSpec::Scope scope, const FilterNeeds& needs) {
   using Scope = CallSpec::Scope;
   return scope == Scope::always || (scope == Scope::without_root && needs.without_root) ||
          (scope == Scope::with_memory_limit && needs.memory_limit) ||
-         (scope == Scope::with_disk && needs.disk) || (scope == Scope::with_fixed_cpu && needs.fixed_cpu);
-}
-
-std::string argument_text(const Call& call, std::size_t index, char kind) {
-  try {
-    if (kind == 'i') return std::to_string(call.integer(index));
-    if (kind == 'u') return std::to_string(call.word(index));
-    if (kind == 's') return fmt::format("{:?}", call.memory().read_path(call.pointer<char>(index)));
-    if (kind == 't') return fmt::format("{:.9g} s", to_seconds(to_duration(call.read<timespec>(index))));
-  } catch (const CallError&) {
-    // What cannot be read is shown as its address.
-  }
-  return call.word(index) == 0 ? "0" : fmt::format("{:#x}", call.word(index));
-}
-
-std::string result_text(const Outcome& outcome) {
-  if (outcome.kind == Outcome::Kind::pass || outcome.kind == Outcome::Kind::exit_thread)
-    return "(run by the kernel)";
-  if (was_interrupted(outcome.value)) return "interrupted by a signal";
-  if (outcome.value >= 0) return fmt::format("= {}", outcome.value);
-  const char* name = strerrorname_np(static_cast<int>(-outcome.value));
-  return fmt::format("= -1 {}", name ? name : "?");
+         (scope == Scope::with_disk && needs.disk) || (scope == Scope::when_repeating && needs.must_repeat);
 }
 
 }  // namespace
@@ -68,22 +45,25 @@ std::vector<Trap> traps(const FilterNeeds& needs) {
   return traps;
 }
 
-Outcome dispatch(Call& call, const HostParts& parts) {
-  return ask_handler([&](Call& asked) { return find_call(asked.number())->handler(asked, parts); }, call);
+std::size_t count_set_arguments(int number) {
+  constexpr std::size_t kMostChecked = 3;
+  const CallSpec* spec = find_call(number);
+  const std::string_view kinds = spec ? spec->arguments : "";
+  // The third argument of these depends on the second.
+  const bool varies =
+      number == SYS_fcntl || number == SYS_ioctl || number == SYS_open || number == SYS_semctl;
+  return number == SYS_prctl ? 1 : std::min(kinds.size(), varies ? 2 : kMostChecked);
 }
 
-std::string trace_text(const Call& call, const Outcome& outcome) {
-  const CallSpec& spec = *find_call(call.number());
-  std::vector<std::string> arguments;
-  for (std::size_t i = 0; spec.arguments[i]; ++i)
-    arguments.push_back(argument_text(call, i, spec.arguments[i]));
-  return fmt::format("{}({}) {}", spec.name, fmt::join(arguments, ", "), result_text(outcome));
+Outcome dispatch(Call& call, const HostParts& parts) {
+  return ask_handler([&](Call& asked) { return find_call(asked.number())->handler(asked, parts); }, call);
 }
 
 std::string support_page() {
   constexpr std::array kSupport{"answered", "supervised", "absent"};
   constexpr std::array kScope{"", "Only in an ordinary user's run.", "Only on a host with `memory`.",
-                              "Only on a host with `disk`.", "Only under `cpu: fixed`."};
+                              "Only on a host with `disk`.",
+                              "Only under `cpu: fixed`, and in a recorded run."};
   std::string page =
       "# System calls\n\n"
       "These are the calls that vgrid intercepts. All others run natively. Calls newer than Linux 6.1 fail "

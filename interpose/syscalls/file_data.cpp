@@ -95,8 +95,7 @@ Outcome read_stored(Call& call, ProcFs& proc, GuestFile& file, const Transfer& t
       net_setting_of(file) || is_interface_file(file)) {
     return read_proc(call, proc, file, transfer).value_or(Outcome::pass());
   }
-  if (call.host().worker.settings.cpu == CpuMode::fixed && file.status().st_size == 0 &&
-      is_kernels_view(file))
+  if (call.host().worker.settings.must_repeat() && file.status().st_size == 0 && is_kernels_view(file))
     call.host().worker.recorder.not_repeatable(
         "a guest read a file system of the kernel's that it had mounted");
   if (!call.host().facts().has_disk) return Outcome::pass();
@@ -109,6 +108,7 @@ Outcome read_stored(Call& call, ProcFs& proc, GuestFile& file, const Transfer& t
 
 Outcome write_stored(Call& call, HostFiles& files, GuestFile& file, const Transfer& transfer) {
   if (transfer.size == 0 || (file.flags() & O_ACCMODE) == O_RDONLY) return Outcome::pass();
+  if (is_event_file(file)) return write_event(call, transfer);
   if (const auto setting = net_setting_of(file)) return write_net_setting(call, *setting, transfer);
   if (awaits_disk(call, file, DiskAccess::write, transfer.size)) return DiskWait::wait();
   files.inodes.modified(InodeKey::of(file.status()), call.host().date());

@@ -24,8 +24,7 @@ Futexes::Waiter& waiter_of(Call& call, Futexes& futexes) {
 
 void end_at_reading(Call& call, bool realtime) {
   const auto reading = read_timeout(call, 3);
-  call.end_at(reading ? call.host().clocks.when(realtime ? CLOCK_REALTIME : CLOCK_MONOTONIC, *reading)
-                      : kNever);
+  call.end_at(realtime ? CLOCK_REALTIME : CLOCK_MONOTONIC, reading.value_or(Duration::max()));
 }
 
 Outcome keep_waiting(Call& call, Restart restart) {

@@ -12,10 +12,13 @@ Outcome clock_gettime(Call& call, CpuUsage& cpu_usage);
 Outcome clock_getres(Call& call, CpuUsage& cpu_usage);
 Outcome gettimeofday(Call& call);
 Outcome time(Call& call);
-Outcome adjust_clock(Call& call);
-Outcome set_clock(Call& call);
 Outcome times(Call& call, CpuUsage& cpu_usage);
 Outcome getrusage(Call& call, CpuUsage& cpu_usage);
+
+// set_clock.cpp
+Outcome clock_settime(Call& call, Timekeeper& timekeeper);
+Outcome settimeofday(Call& call, Timekeeper& timekeeper);
+Outcome adjust_clock(Call& call, Timekeeper& timekeeper);
 
 // sleep.cpp
 Outcome nanosleep(Call& call);

@@ -16,15 +16,16 @@ class ProcessLifecycle;
 class ProcessTable;
 class Scheduler;
 class Signals;
+class Timekeeper;
 class TraceeWaiter;
 struct ProcFs;
 namespace netlink {
 class HostNetlink;
 }
 
-using HostParts =
-    std::tuple<ProcessTable&, ProcessLifecycle&, Scheduler&, Signals&, Futexes&, CpuUsage&, MemoryLimit&,
-               HostSockets&, netlink::HostNetlink&, HostFiles&, ProcFs&, SeccompListener&, TraceeWaiter&>;
+using HostParts = std::tuple<ProcessTable&, ProcessLifecycle&, Scheduler&, Signals&, Futexes&, CpuUsage&,
+                             MemoryLimit&, HostSockets&, netlink::HostNetlink&, HostFiles&, ProcFs&,
+                             SeccompListener&, TraceeWaiter&, Timekeeper&>;
 
 /// A function that takes a call and some of those parts.
 class Handler {

@@ -116,7 +116,7 @@ Outcome await_ipc(Call& call, HostFiles& files) {
                  done.number() == SYS_msgrcv ? IpcTimes::second_use : IpcTimes::first_use);
     }});
   }
-  if (const auto date = read_timeout(call, 4)) call.end_at(call.host().clocks.when(CLOCK_REALTIME, *date));
+  if (const auto date = read_timeout(call, 4)) call.end_at(CLOCK_REALTIME, *date);
   return Outcome::nonblocking_try(
       [retry = keep_trying({.timed_out = -ETIMEDOUT}).continuation](Call& tried, long result) {
         // The kernel compares the deadline with the machine's date, so its ETIMEDOUT means only that the call

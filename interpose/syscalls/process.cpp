@@ -21,7 +21,7 @@ void collect_cpu_time(const Call& call, ProcessLifecycle& lifecycle, pid_t child
 }  // namespace
 
 Outcome exit(Call& call) {
-  CpuUsage::sample(call.process());
+  CpuUsage::sample(call.host(), call.process());
   if (call.number() == SYS_exit_group) call.host().descriptors.drop(call.process().pid);
   return call.number() == SYS_exit ? Outcome::exit_thread() : Outcome::pass();
 }

@@ -101,7 +101,7 @@ void note_signals_read(Call& call, long size) {
   for (signalfd_siginfo& signal : taken) {
     siginfo_t info{.si_signo = static_cast<int>(signal.ssi_signo), .si_code = signal.ssi_code};
     info.si_timerid = static_cast<int>(signal.ssi_tid);
-    if (!Signals::taken(call.process(), info)) continue;
+    if (!Signals::taken(call.host(), call.process(), info)) continue;
     signal.ssi_code = info.si_code;
     signal.ssi_overrun = info.si_code == SI_TIMER ? info.si_overrun : 0;
     signal.ssi_utime = signal.ssi_stime = 0;

@@ -57,7 +57,7 @@ Outcome sigtimedwait(Call& call) {
     return afterwards([](Call& done, long signal) {
       const auto out = done.pointer<siginfo_t>(1);
       siginfo_t info = out ? done.memory().read(out) : siginfo_t{.si_signo = static_cast<int>(signal)};
-      if (Signals::taken(done.process(), info)) done.memory().write_if_asked(out, info);
+      if (Signals::taken(done.host(), done.process(), info)) done.memory().write_if_asked(out, info);
     });
   }
   return call.expired() ? Outcome::fail(EAGAIN) : call.block({}, Restart::never);

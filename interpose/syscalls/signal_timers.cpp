@@ -25,8 +25,7 @@ void fire(HostContext& host, Signals& signals, const std::shared_ptr<Process>& p
 SignalTimer& add_timer(const Call& call, Signals& signals, CpuUsage& cpu_usage, int id, SignalTimer timer) {
   HostContext& host = call.host();
   timer.timer = std::make_unique<IntervalTimer>(
-      host.worker.events, host.facts().owner,
-      Clocks::is_cpu_clock(timer.clock) ? cpu_usage.clock(call.thread(), timer.clock) : nullptr,
+      host.timers, Clocks::is_cpu_clock(timer.clock) ? cpu_usage.clock(call.thread(), timer.clock) : nullptr,
       [&host, &signals, process = std::weak_ptr(call.thread().process), id] {
         fire(host, signals, process.lock(), id);
       });
@@ -49,8 +48,8 @@ SignalTimer& posix_timer(const Call& call) {
   return found->second;
 }
 
-void set(const Call& call, SignalTimer& timer, const itimerspec& setting, bool absolute) {
-  apply_setting(call, *timer.timer, timer.clock, setting, absolute);
+void set(SignalTimer& timer, const itimerspec& setting, bool absolute) {
+  apply_setting(*timer.timer, timer.clock, setting, absolute);
   timer.queued = false;
   timer.overrun = 0;
 }
@@ -65,7 +64,7 @@ itimerval in_microseconds(const IntervalTimer& timer) {
 Outcome alarm(Call& call, Signals& signals, CpuUsage& cpu_usage) {
   SignalTimer& timer = itimer(call, signals, cpu_usage, ITIMER_REAL);
   const Duration left = timer.timer->get().left;
-  set(call, timer, {{}, {static_cast<unsigned>(call.integer(0)), 0}}, false);
+  set(timer, {{}, {static_cast<unsigned>(call.integer(0)), 0}}, false);
   // A timer that is still running must not read as zero.
   return Outcome::answer(left == 0s ? 0 : std::max<long>(left / 1s + (left % 1s >= 500ms ? 1 : 0), 1));
 }
@@ -80,8 +79,8 @@ Outcome setitimer(Call& call, Signals& signals, CpuUsage& cpu_usage) {
   SignalTimer& timer = itimer(call, signals, cpu_usage, call.integer(0));
   const itimerval setting = call.word(1) ? call.read<itimerval>(1) : itimerval{};
   const itimerval old = in_microseconds(*timer.timer);
-  set(call, timer,
-      {to_timespec(to_duration(setting.it_interval)), to_timespec(to_duration(setting.it_value))}, false);
+  set(timer, {to_timespec(to_duration(setting.it_interval)), to_timespec(to_duration(setting.it_value))},
+      false);
   call.memory().write_if_asked(call.pointer<itimerval>(2), old);
   return Outcome::answer(0);
 }
@@ -114,7 +113,7 @@ Outcome timer_settime(Call& call) {
   SignalTimer& timer = posix_timer(call);
   if (!call.word(2)) return Outcome::fail(EINVAL);
   const itimerspec old = setting_of(*timer.timer);
-  set(call, timer, call.read<itimerspec>(2), call.integer(1) & TIMER_ABSTIME);
+  set(timer, call.read<itimerspec>(2), call.integer(1) & TIMER_ABSTIME);
   call.memory().write_if_asked(call.pointer<itimerspec>(3), old);
   return Outcome::answer(0);
 }

@@ -43,8 +43,9 @@ Outcome clock_nanosleep(Call& call, CpuUsage& cpu_usage) {
   const auto remainder = absolute ? GuestPtr<timespec>() : call.pointer<timespec>(3);
   if (Clocks::is_cpu_clock(clock))
     return sleep_on_cpu_clock(call, cpu_usage, clock, request, absolute, remainder);
-  const Instant at_reading = call.host().clocks.when(clock, request);
-  call.end_at(absolute ? at_reading : later(call.now(), request));
+  // This refuses an unknown clock.
+  call.host().clocks.read(clock, call.now());
+  absolute ? call.end_at(clock, request) : call.end_after(request);
   return sleep_on(call, call.time_left(), {}, remainder);
 }
 

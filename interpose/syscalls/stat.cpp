@@ -36,7 +36,8 @@ void correct(const Call& call, HostFiles& files, Description& file) {
   const auto correct_time = [&](timespec& time, std::optional<Duration> known) {
     const auto stamp = to_date(time);
     // With no record, a real stamp is from the set-up of the host, or on a pipe or in /proc.
-    if (!known && stamp && Inodes::is_real_stamp(*stamp)) known = host.clocks.date(Instant{});
+    if (!known && stamp && Inodes::is_real_stamp(*stamp))
+      known = host.worker.settings.start.time_since_epoch();
     if (known) time = to_timespec(*known);
   };
   correct_time(file.modified, facts.modified);
@@ -50,7 +51,7 @@ void correct(const Call& call, HostFiles& files, Description& file) {
   }
   // /proc counts the machine's processes as its links.
   if (file.key.device == host.proc_device && file.key.number == 1) file.links = 2;
-  if (host.worker.settings.cpu != CpuMode::fixed) return;
+  if (!host.worker.settings.must_repeat()) return;
   file.key = files.virtual_inode(file.key);
   // A file system's own blocks for a file, and those that it takes ahead, depend on what else is on it.
   file.blocks = std::min(file.blocks, (file.size + kPageSize - 1) / kPageSize * (kPageSize / S_BLKSIZE));
@@ -124,7 +125,7 @@ Outcome statx(Call&, HostFiles& files) {
     status.stx_nlink = file.links;
     status.stx_blocks = file.blocks;
     // The kernel's numbers for mounts differ from run to run.
-    if (call.host().worker.settings.cpu == CpuMode::fixed) status.stx_mnt_id = file.key.device;
+    if (call.host().worker.settings.must_repeat()) status.stx_mnt_id = file.key.device;
     status.stx_dev_major = major(file.key.device);
     status.stx_dev_minor = minor(file.key.device);
     std::tie(status.stx_ino, status.stx_uid, status.stx_gid) =

@@ -18,10 +18,12 @@ struct CallSpec {
     absent,
   };
   /// Where the call is intercepted.
-  enum class Scope { always, without_root, with_memory_limit, with_disk, with_fixed_cpu };
+  enum class Scope { always, without_root, with_memory_limit, with_disk, when_repeating };
 
   const char* name;
-  /// A letter for each argument, for traces: i int, u size, x bits or address, s path, t timespec.
+  /// A letter for each argument, for traces: i int, u size, x bits or address, m mode, s path, t timespec, w
+  /// a list of words, and p of pollfds. What the call reads is b buffer, v iovecs, h msghdr and a socket
+  /// address, and what it fills in is B, V, I and A. flag_names.cpp has the letters for constants.
   const char* arguments;
   Handler handler;
   Support support;
@@ -36,13 +38,16 @@ struct FilterNeeds {
   bool without_root;
   bool memory_limit;
   bool disk;
-  bool fixed_cpu;
+  bool must_repeat;
   auto operator<=>(const FilterNeeds&) const = default;
 };
 
 std::span<const CallSpec> call_table();
 const CallSpec* find_call(int number);
 std::vector<Trap> traps(const FilterNeeds& needs);
+
+/// Those at the front that every use of the call must set.
+std::size_t count_set_arguments(int number);
 
 /// Asks the call's own handler.
 Outcome dispatch(Call& call, const HostParts& parts);

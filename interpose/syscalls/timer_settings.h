@@ -13,12 +13,12 @@ inline itimerspec setting_of(const IntervalTimer& timer) {
   return {to_timespec(setting.period), to_timespec(setting.left)};
 }
 
-inline void apply_setting(const Call& call, IntervalTimer& timer, clockid_t clock, const itimerspec& setting,
-                          bool absolute) {
+inline void apply_setting(IntervalTimer& timer, clockid_t clock, const itimerspec& setting, bool absolute) {
   const Duration value = to_duration(setting.it_value);
   const Duration period = to_duration(setting.it_interval);
-  Instant first = later(Instant(timer.reading()), value);
-  if (absolute) first = timer.counts_cpu_time() ? Instant(value) : call.host().clocks.when(clock, value);
+  // A step of the date does not move a timer that was set for a span.
+  timer.use_clock(absolute ? clock : CLOCK_MONOTONIC);
+  const Instant first = absolute ? Instant(value) : later(Instant(timer.reading()), value);
   timer.set(value == 0s ? std::nullopt : std::optional(first.time_since_epoch()), period);
 }
 

@@ -13,9 +13,7 @@ namespace {
 class TimerFd : public StandIn {
  public:
   TimerFd(HostContext& host, clockid_t clock)
-      : StandIn(host.worker),
-        clock_(clock),
-        timer_(host.worker.events, host.facts().owner, nullptr, [this, &host] {
+      : StandIn(host.worker), clock_(clock), timer_(host.timers, nullptr, [this, &host] {
           show_waiting(1);
           host.scheduler().activity();
         }) {}
@@ -27,8 +25,16 @@ class TimerFd : public StandIn {
   }
 
   itimerspec setting() const { return setting_of(timer_); }
-  void set(const Call& call, const GuestFile& file, const itimerspec& setting, bool absolute) {
-    apply_setting(call, timer_, clock_, setting, absolute);
+  void set(const GuestFile& file, const itimerspec& setting, int flags) {
+    apply_setting(timer_, clock_, setting, flags & TFD_TIMER_ABSTIME);
+    is_cancelled_ = false;
+    timer_.on_step = nullptr;
+    if (flags == (TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET) && Clocks::is_date(clock_)) {
+      timer_.on_step = [this] {
+        is_cancelled_ = true;
+        show_waiting(1);
+      };
+    }
     show_waiting(0, &file);
     timer_.check();
   }
@@ -38,8 +44,9 @@ class TimerFd : public StandIn {
   std::optional<long> receive(Call& call, GuestFile& file, const Transfer& transfer) override {
     if (transfer.size < sizeof(std::uint64_t)) return -EINVAL;
     const std::uint64_t expiries = timer_.take();
-    if (expiries == 0) return -EAGAIN;
+    if (expiries == 0 && !is_cancelled_) return -EAGAIN;
     show_waiting(0, &file);
+    if (std::exchange(is_cancelled_, false)) return -ECANCELED;
     call.memory().scatter(transfer.parts, 0, bytes_of(expiries));
     return sizeof expiries;
   }
@@ -48,11 +55,13 @@ class TimerFd : public StandIn {
   void on_guest(unsigned events) override {
     if ((events & EPOLLHUP) == 0) return;
     timer_.set(std::nullopt, {});
+    timer_.on_step = nullptr;
     retire();
   }
 
   clockid_t clock_;
   IntervalTimer timer_;
+  bool is_cancelled_ = false;
 };
 
 TimerFd& timer_in(const GuestFile& file) {
@@ -79,7 +88,7 @@ Outcome timerfd_settime(Call& call) {
   const GuestFile& file = call.file(call.integer(0));
   TimerFd& timer = timer_in(file);
   const itimerspec old = timer.setting();
-  timer.set(call, file, call.read<itimerspec>(2), flags & TFD_TIMER_ABSTIME);
+  timer.set(file, call.read<itimerspec>(2), flags);
   call.memory().write_if_asked(call.pointer<itimerspec>(3), old);
   return Outcome::answer(0);
 }

@@ -61,13 +61,37 @@ int Call::give(const Fd& fd, bool close_on_exec, std::optional<int> as) const {
   return entry.listener->give(entry.notification, fd.get(), close_on_exec, as);
 }
 
-void Call::end_at(Instant deadline) {
+void Call::end_at(clockid_t clock, Duration reading) {
   if (deadline_) return;
   began_ = now();
-  deadline_ = deadline;
+  clock_ = clock;
+  last_reading_ = reading;
+  deadline_ = host_.clocks.when(clock, reading);
 }
 
-void Call::end_after(std::optional<Duration> timeout) { end_at(timeout ? later(now(), *timeout) : kNever); }
+void Call::end_after(std::optional<Duration> timeout) {
+  if (deadline_) return;
+  end_at(CLOCK_MONOTONIC,
+         later(Instant(host_.clocks.uptime(now())), timeout.value_or(Duration::max())).time_since_epoch());
+  // A clock that runs slow shows some readings twice.
+  deadline_ = std::max(*deadline_, now());
+}
+
+void Call::postpone(Duration time) {
+  began_ += time;
+  deadline_ = later(deadline(), time);
+  if (deadline_ != kNever) last_reading_ = host_.clocks.read(clock_, *deadline_);
+}
+
+bool Call::follow_clocks() {
+  if (deadline() == kNever || expired()) return false;
+  const Instant deadline = host_.clocks.when(clock_, last_reading_);
+  return std::exchange(deadline_, deadline) != deadline;
+}
+
+Duration Call::time_left() const {
+  return expired() ? 0s : std::max(last_reading_ - host_.clocks.read(clock_, now()), 1ns);
+}
 
 bool Call::signalled() const { return Signals::would_interrupt(thread_); }
 

@@ -51,18 +51,18 @@ class Call {
   int give(const Fd& fd, bool close_on_exec, std::optional<int> as = std::nullopt) const;
 
   /// The first deadline of a call stands, however often its handler is asked.
-  void end_at(Instant deadline);
+  void end_at(clockid_t clock, Duration reading);
   void end_after(std::optional<Duration> timeout);
   /// For a wait whose idle timeouts were skipped. It now stands for the same call, made `time` later.
-  void postpone(Duration time) {
-    began_ += time;
-    deadline_ = later(deadline(), time);
-  }
+  void postpone(Duration time);
+  /// The host's clocks have been changed. Returns whether that has moved the deadline.
+  bool follow_clocks();
   /// When its deadline was set.
   Instant began() const { return began_; }
   Instant deadline() const { return deadline_.value_or(kNever); }
   bool expired() const { return now() >= deadline(); }
-  Duration time_left() const { return std::max(deadline() - now(), Duration()); }
+  /// By the host's own clock.
+  Duration time_left() const;
 
   /// Whether a signal would end a wait now.
   bool signalled() const;
@@ -97,6 +97,9 @@ class Call {
   std::vector<std::shared_ptr<GuestFile>> files_;
   Instant began_{};
   std::optional<Instant> deadline_;
+  /// The same, as the reading of one of the host's clocks.
+  clockid_t clock_ = CLOCK_MONOTONIC;
+  Duration last_reading_ = Duration::max();
   std::shared_ptr<void> state_;
 };
 

@@ -1,5 +1,7 @@
 #include "interpose/task/cpu_usage.h"
 
+#include <cmath>
+
 #include "interpose/trace/time_formats.h"
 
 namespace vgrid {
@@ -25,7 +27,7 @@ void CpuUsage::add_turn(Thread& thread, Duration time, Duration system, Duration
   thread.process->time_split.add_measured(measured, time - system);
 }
 
-void CpuUsage::sample(Process& process) {
+void CpuUsage::sample(HostContext& host, Process& process) {
   if (!process.time_split.has_measured()) return;
   const auto read = [&](CpuClockKind kind, Duration& value) {
     timespec time{};
@@ -37,16 +39,20 @@ void CpuUsage::sample(Process& process) {
   if (read(CpuClockKind::exact, clocks.exact) && read(CpuClockKind::user_and_system, clocks.sampled) &&
       read(CpuClockKind::user, clocks.sampled_user))
     process.kernel_part = process.time_split.kernel_part(clocks);
+  constexpr double kSteps = 4096;
+  if (host.log)
+    process.kernel_part =
+        static_cast<double>(host.log->exchange(std::lround(process.kernel_part * kSteps))) / kSteps;
 }
 
 // The kernel shows a thread's clocks only to its own process, so each thread is given the process's ratio.
 CpuTimes CpuUsage::of(Thread& thread) const {
-  sample(*thread.process);
+  sample(host_, *thread.process);
   return thread.time_split.divide(thread.cpu_time_now(), thread.system_time, thread.process->kernel_part);
 }
 
 CpuTimes CpuUsage::of(Process& process) const {
-  sample(process);
+  sample(host_, process);
   return process.time_split.divide(process.cpu_time_now(), process.system_time, process.kernel_part);
 }
 

@@ -22,7 +22,7 @@ class CpuUsage {
   /// time. `measured` is the real time that the rest stands for, if it was measured.
   static void add_turn(Thread& thread, Duration time, Duration system, Duration measured);
   /// Reads the kernel's clocks of the real process. Call it before the process may be reaped.
-  static void sample(Process& process);
+  static void sample(HostContext& host, Process& process);
 
   CpuTimes of(Thread& thread) const;
   CpuTimes of(Process& process) const;

@@ -12,7 +12,11 @@ HostContext::HostContext(Worker& shared, HostModel& host_model, dev_t device_of_
       clocks(shared.settings.start),
       random(shared.settings.seed, "guests of " + facts().name),
       proc_device(device_of_proc),
-      fixed_accounting_(RandomStream(shared.settings.seed, "turns of " + facts().name)) {}
+      fixed_accounting_(RandomStream(shared.settings.seed, "turns of " + facts().name)) {
+  if (!worker.settings.record) return;
+  log.emplace(*worker.settings.record / (facts().name + ".gz"), worker.settings.is_replay,
+              [this] { return fmt::format("at {:.9f} s on {}", to_seconds(now()), facts().name); });
+}
 
 double HostContext::rate_of(const Thread& thread) const {
   constexpr double kLeastRate = 1e-3;

@@ -10,7 +10,9 @@
 #include "interpose/cpu/fixed_accounting.h"
 #include "interpose/task/descriptor_cache.h"
 #include "interpose/task/host_model.h"
+#include "interpose/task/replay_log.h"
 #include "interpose/task/thread_scheduler.h"
+#include "interpose/task/timers.h"
 #include "interpose/task/worker.h"
 
 namespace vgrid {
@@ -46,12 +48,16 @@ class HostContext {
 
   Worker& worker;
   HostModel& model;
+  /// Change these through the Timekeeper.
   Clocks clocks;
+  HostTimers timers{worker.events, facts().owner, clocks};
   /// They start as in `facts()`, and root may change them until the next boot.
   NetSettings net_settings = facts().net;
   /// The source of all random bytes that guests get.
   RandomStream random;
   DescriptorCache descriptors{worker.settings.descriptors_kept_by_host};
+  /// Set in a recorded run and in a replay.
+  std::optional<ReplayLog> log;
   /// The device number of the host's /proc.
   const dev_t proc_device;
 

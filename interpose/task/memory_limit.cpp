@@ -77,7 +77,7 @@ Bytes MemoryLimit::total() const { return host_.facts().memory.value_or(machine_
 
 Bytes MemoryLimit::reported_use() const {
   Bytes use;
-  if (host_.worker.settings.cpu == CpuMode::fixed) return use;
+  if (host_.worker.settings.must_repeat()) return use;
   if (host_.facts().memory) use = shared_files();
   for (const auto& [pid, process] : processes_.all()) use.count += rough_size(*process).count;
   return std::min(use, total());
@@ -119,7 +119,7 @@ Bytes MemoryLimit::excess_after(Process& ran) {
 void MemoryLimit::watch(Thread& thread) const {
   constexpr std::uint64_t kFaultsWhileOver = 4096;
   const std::optional<Bytes>& limit = host_.facts().memory;
-  if (!limit || host_.worker.settings.cpu != CpuMode::fixed || !thread.process->charged) return;
+  if (!limit || !host_.worker.settings.must_repeat() || !thread.process->charged) return;
   thread.memory_alarm.set_to_faults(
       thread.tracee.tid(),
       bound_ > *limit ? kFaultsWhileOver : (limit->count - bound_.count) / kPageSize / 2 + 1);
@@ -128,7 +128,7 @@ void MemoryLimit::watch(Thread& thread) const {
 bool MemoryLimit::must_end_turn(Thread& thread) {
   constexpr std::uint64_t kMostExcess = 256 << 20;
   const std::uint64_t excess = excess_after(*thread.process).count;
-  if (host_.worker.settings.cpu != CpuMode::fixed) return excess > 0;
+  if (!host_.worker.settings.must_repeat()) return excess > 0;
   watch(thread);
   if (excess <= kPageSize) return excess > 0;
   // The fault that passed the limit has been missed, and the next moment that is the same in every run is the

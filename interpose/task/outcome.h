@@ -74,4 +74,7 @@ struct Outcome {
   static Outcome exit_thread() { return {Kind::exit_thread}; }
 };
 
+/// Is told of each call that has come to its end, for `--trace-calls`.
+using CallLog = std::function<void(const Call&, const Outcome&)>;
+
 }  // namespace vgrid

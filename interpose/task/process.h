@@ -115,6 +115,7 @@ struct Process : InheritedState {
   std::weak_ptr<Thread> vfork_parent;
 
   Instant started{};
+  Duration uptime_at_start{};
   /// Virtual CPU time.
   Duration cpu_time{};
   /// The part of it that was charged as system time. CpuUsage adds the kernel's part of measured turns.
@@ -140,6 +141,8 @@ struct Process : InheritedState {
   std::map<int, std::string> proc_snapshots;
   /// The same for the folders that it is listing.
   std::map<int, FolderListing> listings;
+  /// What it has written to /grid/event since the last NUL.
+  std::string unfinished_event;
 
   // For the ProcessAccounting. `activity` is unset for init, and for all processes if nothing is recorded.
   std::uint64_t number = 0;

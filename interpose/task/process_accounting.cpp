@@ -44,7 +44,7 @@ Instant ProcessAccounting::moment() const { return std::min(host_.now(), end_); 
 void ProcessAccounting::began(Process& child, const Process& parent) {
   child.number = next_process_++;
   if (parent.tree) child.parent_number = parent.number;
-  if (!is_on()) return;
+  if (!is_on() || child.tree->is_unaccounted) return;
   child.activity.emplace(host_.now(), host_.worker.settings.detail);
   if (!child.tree->activity) child.tree->activity = child.activity;
 }

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/ids.h"
+#include "core/thread_report.h"
 #include "core/uncertainty.h"
 #include "interpose/task/activity.h"
 
@@ -20,6 +21,8 @@ struct Account : Usage {
 struct ProcessTree : Account {
   InstanceId instance{};
   bool is_service = false;
+  /// It only checks on a service, and is left out of the records.
+  bool is_unaccounted = false;
   std::function<void(int wait_status)> first_exited;
   std::function<void(int wait_status)> last_exited;
   /// A service's processes that work for jobs are counted here instead.
@@ -27,6 +30,9 @@ struct ProcessTree : Account {
   /// When its job's timeout is reached.
   Instant deadline = kNever;
   int alive = 0;
+  /// The last of its processes to crash, among the first few.
+  std::optional<ThreadReport> crash;
+  int crashes = 0;
 };
 
 /// Which processes of a process tree a signal is for.

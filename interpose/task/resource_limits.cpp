@@ -34,7 +34,7 @@ void watch_cpu_limit(HostContext& host, Signals& signals, const std::shared_ptr<
   }
   std::unique_ptr<IntervalTimer>& timer = process->timers.by_id[ProcessTimers::kCpuLimit].timer;
   timer = std::make_unique<IntervalTimer>(
-      host.worker.events, host.facts().owner, [&owner = *process] { return owner.cpu_time_now(); },
+      host.timers, [&owner = *process] { return owner.cpu_time_now(); },
       [&host, &signals, owner = std::weak_ptr(process)] { enforce_cpu_limit(host, signals, owner.lock()); });
   timer->set(std::chrono::seconds(seconds), {});
 }
@@ -51,13 +51,13 @@ const char* flag_of_ulimit(int resource) {
 
 }  // namespace
 
-ResourceLimits ResourceLimits::initial(CpuMode cpu) {
+ResourceLimits ResourceLimits::initial(bool must_repeat) {
   constexpr rlim_t kRepeatableDescriptors = 16384;
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
   ResourceLimits limits;
   limits.limits_.fill({RLIM_INFINITY, RLIM_INFINITY});
-  limits[RLIMIT_NOFILE] = {1024, cpu == CpuMode::fixed ? kRepeatableDescriptors : descriptors.rlim_max};
+  limits[RLIMIT_NOFILE] = {1024, must_repeat ? kRepeatableDescriptors : descriptors.rlim_max};
   limits[RLIMIT_NOFILE].rlim_cur = std::min<rlim_t>(1024, limits[RLIMIT_NOFILE].rlim_max);
   limits[RLIMIT_STACK].rlim_cur = 8 << 20;
   limits[RLIMIT_CORE].rlim_cur = 0;

@@ -9,7 +9,6 @@
 #include <array>
 #include <memory>
 
-#include "core/cpu_mode.h"
 #include "interpose/cpu/priority.h"
 
 namespace vgrid {
@@ -21,7 +20,7 @@ struct Process;
 class ResourceLimits {
  public:
   /// Those of a host's init, which are much like systemd's.
-  static ResourceLimits initial(CpuMode cpu);
+  static ResourceLimits initial(bool must_repeat);
 
   rlimit& operator[](int resource) { return limits_.at(resource); }
   const rlimit& operator[](int resource) const { return limits_.at(resource); }

@@ -28,9 +28,9 @@ SignalSet for_this_thread(Thread& thread, const ThreadStatus& status, bool takes
 
 }  // namespace
 
-bool Signals::taken(Process& process, siginfo_t& info) {
+bool Signals::taken(HostContext& host, Process& process, siginfo_t& info) {
   // The signal may end the process, and its clocks with it.
-  CpuUsage::sample(process);
+  CpuUsage::sample(host, process);
   process.async_signals_seen &= ~signal_bit(info.si_signo);
   if (const auto timer = process.timers.signal_taken(info)) {
     info.si_overrun = process.timers.by_id.at(*timer).overrun;
@@ -52,10 +52,10 @@ bool Signals::would_interrupt(Thread& thread) {
 }
 
 // The end of a slice leads a thread through signal delivery, at a point that differs from run to run. So
-// under `cpu: fixed` the thread takes a signal for its process now, even one that Linux would give to another
-// thread.
+// in a run that must repeat, the thread takes a signal for its process now, even one that Linux would give to
+// another thread.
 bool Signals::must_take_signal(Thread& thread) const {
-  const bool takes_any = host_.worker.settings.cpu == CpuMode::fixed;
+  const bool takes_any = host_.worker.settings.must_repeat();
   return thread.maybe_signalled && for_this_thread(thread, thread.tracee.status(), takes_any) != 0;
 }
 
@@ -120,6 +120,10 @@ void Signals::inspect(const std::shared_ptr<Process>& process) {
     thread->signals_passed_over &= pending;
     if (thread->state == Thread::State::suspended) {
       if (continued) host_.scheduler().start(*thread, host_.now());
+    } else if (host_.log && pending != 0 && thread->state == Thread::State::computing && thread->work) {
+      const ThreadStatus status = thread->tracee.status();
+      if (const SignalSet felt = pending & ~status.blocked & ~status.without_effect())
+        host_.scheduler().signal_in_turn(*thread, (felt & status.fatal()) != 0);
     } else if (pending != thread->signals_passed_over || process->stopping ||
                thread->state == Thread::State::spinning) {
       host_.scheduler().wake(*thread);

@@ -35,7 +35,7 @@ class Signals {
             const siginfo_t* info = nullptr);
 
   /// A thread has taken a signal. Returns whether `info` had to be corrected.
-  static bool taken(Process& process, siginfo_t& info);
+  static bool taken(HostContext& host, Process& process, siginfo_t& info);
 
   /// Whether a signal would end the wait of this thread's call.
   static bool would_interrupt(Thread& thread);

@@ -69,6 +69,12 @@ struct Thread : std::enable_shared_from_this<Thread> {
   /// Orders SCHED_FIFO threads of one priority. It is given when the thread asks for a core, and lost when it
   /// waits or yields.
   std::optional<std::int64_t> place_in_line;
+  /// Under `schedule: random`.
+  struct {
+    std::optional<std::int64_t> priority;
+    std::optional<Instant> held_until;
+    bool has_paused = false;
+  } random;
   /// Whether it has yielded since its last wait.
   bool has_yielded = false;
   /// Used only in an ordinary user's run. Otherwise they are the kernel's.
@@ -79,6 +85,10 @@ struct Thread : std::enable_shared_from_this<Thread> {
   HoldPoint held;
   /// Whether a signal may be pending. While it is false, /proc need not be read.
   bool maybe_signalled = false;
+  /// A fatal signal has come in the middle of its turn, so it never reaches the call at which it is held.
+  bool dies_before_call = false;
+  /// What it is paying for with `work`.
+  Duration cost_of_turn{};
   /// Pending signals that its wait has seen and is not ended by.
   SignalSet signals_passed_over = 0;
 

@@ -19,6 +19,8 @@ class ThreadScheduler {
   virtual void wake(Thread& thread) = 0;
   /// The same, after the time that Linux takes to start a thread on an idle core.
   virtual void wake_from_futex(Thread& thread) = 0;
+  /// A signal has come for a thread that is paying for a recorded turn, which may be far longer than a slice.
+  virtual void signal_in_turn(Thread& thread, bool is_fatal) = 0;
   /// For the thread that has the turn, and a core to itself: moves the worker's clock to `time`, before which
   /// no event may lie. `system` is the part of that computing which counts as the kernel's.
   virtual void compute_until(Thread& thread, Instant time, Duration system) = 0;

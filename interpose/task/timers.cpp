@@ -5,6 +5,24 @@
 
 namespace vgrid {
 
+void HostTimers::follow_clocks(bool has_stepped) {
+  for (IntervalTimer* timer : *all_) {
+    if (!timer->announced_) timer->arm();
+    if (has_stepped && timer->on_step) timer->on_step();
+  }
+}
+
+IntervalTimer::IntervalTimer(HostTimers& host, Clock cpu_clock, std::function<void()> expired)
+    : host_(host),
+      event_(host.events_, host.owner_),
+      cpu_clock_(std::move(cpu_clock)),
+      expired_(std::move(expired)) {}
+
+Duration IntervalTimer::slack() const {
+  if (!next_ || announced_) return Duration::max();
+  return cpu_clock_ ? *next_ - reading() : host_.clocks_.when(clock_, *next_) - host_.events_.now();
+}
+
 IntervalTimer::Setting IntervalTimer::get() const {
   if (!next_) return {{}, period_};
   const Duration now = reading();
@@ -34,7 +52,7 @@ std::uint64_t IntervalTimer::take() {
 
 void IntervalTimer::arm() {
   announced_ = false;
-  event_.set(next_ && !cpu_clock_ ? Instant(*next_) : kNever, [this] { check(); });
+  event_.set(next_ && !cpu_clock_ ? host_.clocks_.when(clock_, *next_) : kNever, [this] { check(); });
 }
 
 void IntervalTimer::check() {

@@ -4,13 +4,36 @@
 #include <array>
 #include <csignal>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
 
 #include "core/event_queue.h"
+#include "interpose/cpu/clocks.h"
 
 namespace vgrid {
+
+class IntervalTimer;
+
+/// What the timers of one host have in common.
+class HostTimers {
+ public:
+  HostTimers(EventQueue& events, Owner owner, const Clocks& clocks)
+      : events_(events), owner_(owner), clocks_(clocks) {}
+
+  /// Call when the clocks have been changed.
+  void follow_clocks(bool has_stepped);
+
+ private:
+  friend IntervalTimer;
+
+  EventQueue& events_;
+  Owner owner_;
+  const Clocks& clocks_;
+  /// A socket's stand-in can outlive its host, and so can a timerfd's.
+  std::shared_ptr<std::list<IntervalTimer*>> all_ = std::make_shared<std::list<IntervalTimer*>>();
+};
 
 /// Counts the expiries of a one-shot or periodic timer on some clock. After `expired` has been called it
 /// makes no event until `take`, so a fast timer that nobody attends to costs nothing.
@@ -21,16 +44,18 @@ class IntervalTimer {
     Duration left{};
     Duration period{};
   };
-  /// Reads the clock. Null stands for virtual time itself.
+  /// Reads a CPU clock. Null stands for the host's own clocks.
   using Clock = std::function<Duration()>;
 
-  IntervalTimer(EventQueue& events, Owner owner, Clock cpu_clock, std::function<void()> expired)
-      : events_(events),
-        event_(events, owner),
-        cpu_clock_(std::move(cpu_clock)),
-        expired_(std::move(expired)) {}
+  IntervalTimer(HostTimers& host, Clock cpu_clock, std::function<void()> expired);
+  IntervalTimer(const IntervalTimer&) = delete;
+  ~IntervalTimer() { all_->erase(place_); }
 
-  Duration reading() const { return cpu_clock_ ? cpu_clock_() : events_.now().time_since_epoch(); }
+  /// Which of the host's clocks the next `set` is for. At first that is the monotonic one.
+  void use_clock(clockid_t clock) { clock_ = clock; }
+  Duration reading() const {
+    return cpu_clock_ ? cpu_clock_() : host_.clocks_.read(clock_, host_.events_.now());
+  }
   Setting get() const;
   /// `first` is a reading of the clock; unset turns the timer off.
   void set(std::optional<Duration> first, Duration period);
@@ -39,14 +64,20 @@ class IntervalTimer {
 
   /// A timer on a CPU clock has no event: call this whenever that clock has moved.
   void check();
-  /// How far its clock can move before `expired` is due.
-  Duration slack() const { return next_ && !announced_ ? *next_ - reading() : Duration::max(); }
+  /// Until `expired` is due, in CPU time or else in virtual time.
+  Duration slack() const;
   bool counts_cpu_time() const { return cpu_clock_ != nullptr; }
+  /// Is called when the date is stepped.
+  std::function<void()> on_step;
 
  private:
+  friend HostTimers;
   void arm();
 
-  EventQueue& events_;
+  HostTimers& host_;
+  std::shared_ptr<std::list<IntervalTimer*>> all_ = host_.all_;
+  std::list<IntervalTimer*>::iterator place_ = all_->insert(all_->end(), this);
+  clockid_t clock_ = CLOCK_MONOTONIC;
   Timer event_;
   Clock cpu_clock_;
   std::function<void()> expired_;

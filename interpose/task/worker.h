@@ -1,6 +1,7 @@
 // What the hosts of one worker share: its event queue, the run's settings and its records.
 #pragma once
 
+#include <filesystem>
 #include <set>
 
 #include "core/call_costs.h"
@@ -56,6 +57,13 @@ struct Worker {
     /// RLIMIT_NOFILE, and the size of each host's DescriptorCache.
     std::size_t descriptor_limit = SIZE_MAX;
     std::size_t descriptors_kept_by_host = 0;
+    bool has_random_schedule = false;
+    /// The folder of the record that the run writes, or replays.
+    std::optional<std::filesystem::path> record;
+    bool is_replay = false;
+
+    /// Whether guests must see nothing that differs from run to run.
+    bool must_repeat() const { return cpu == CpuMode::fixed || record; }
   };
 
   Worker(EventQueue& queue, Recorder& sink, const Settings& chosen, Kernel& of_guests = Kernel::real())
@@ -91,6 +99,9 @@ struct Worker {
   Liveness liveness;
   /// What threads can do while the worker waits for others, by their real ids. Each says whether it has more.
   std::map<pid_t, std::function<bool()>> idle_work;
+  /// Takes the text that a guest has given to `vgrid-event`, and returns when all workers will have it.
+  /// Throws InputError for one that is no event.
+  std::function<Instant(HostId, const std::string&)> submit_event;
   /// The warnings that have been given, each with its program.
   std::set<std::pair<std::string, std::string>> warned;
   /// Before this time, nothing will happen but what is in `events`. It is set for each step.

@@ -15,7 +15,7 @@ namespace fast {
 constexpr std::uint64_t kSyscallPage = 0x6fff0000;
 /// The memory that is shared with the worker.
 constexpr std::uint64_t kSharedMemory = kSyscallPage + 2 * kPageSize;
-constexpr std::uint64_t kEndOfSharedMemory = kSyscallPage + 16 * kPageSize;
+constexpr std::uint64_t kEndOfSharedMemory = kSyscallPage + 20 * kPageSize;
 /// For the trampolines of a static program, whose code is too far from the vDSO to jump there.
 constexpr std::uint64_t kTrampolinePage = kSyscallPage - kPageSize;
 

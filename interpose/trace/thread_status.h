@@ -40,6 +40,12 @@ struct ThreadStatus {
         signal_bit(SIGCHLD) | signal_bit(SIGURG) | signal_bit(SIGWINCH) | signal_bit(SIGCONT);
     return ignored | (kIgnoredByDefault & ~caught);
   }
+  /// Signals that end the process.
+  SignalSet fatal() const {
+    constexpr SignalSet kStopping =
+        signal_bit(SIGSTOP) | signal_bit(SIGTSTP) | signal_bit(SIGTTIN) | signal_bit(SIGTTOU);
+    return ~(without_effect() | caught | kStopping);
+  }
 };
 
 /// The state 'S' alone can be a thread that is preempted on its way to sleep, or one that will not sleep.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 
 #include "interpose/trace/syscall_page.h"
 #include "interpose/vdso/socket_ring.h"
@@ -28,6 +29,17 @@ struct Grants {
   std::uint64_t plain_writes = 0;
   std::uint64_t pipe_reads = 0;
   std::uint64_t pipe_writes = 0;
+};
+
+/// What a guest has read of its CPU clock in one turn.
+struct Timings {
+  enum class Use { none, record, replay } use;
+  /// It must be intercepted once `count` has reached `limit`.
+  std::uint32_t count;
+  std::uint32_t limit;
+  std::array<std::int64_t, 1024> values;
+  /// Where the kernel puts a reading. On the stack, it would make one run's memory differ from another's.
+  timespec reading;
 };
 
 /// The shared page, which tells a guest what it may do by itself. A worker has one, as one thread runs at a
@@ -64,6 +76,7 @@ struct Page {
   /// Under `cpu: fixed`, the part of the readings' time that counts as the kernel's.
   std::int64_t system_time;
 
+  Timings timings;
   SocketRing ring;
 };
 static_assert(sizeof(Page) <= kEndOfSharedMemory - kSharedMemory);

@@ -85,6 +85,10 @@ struct SocketRing {
   std::uint32_t socket_count;
   /// Whether the kernel's `poll` and `epoll_wait` tell the truth about all of the host's sockets.
   bool may_poll;
+  /// The guest stops after each call, at one that does nothing, so that the worker can show it.
+  bool is_traced;
+  /// The part of the overhead at the turn's start that is only spent at its end.
+  std::int64_t trap_cost;
   /// How far into the turn a call may send, and may look at what has arrived.
   std::int64_t sends_until;
   std::int64_t looks_until;

@@ -74,6 +74,7 @@ Instant NodeTransport::send_segments(const FourTuple& ends, const Carrier& carri
   if (filter_ && !passes_filter({headers_of(flow_out(ends), segments), segments.count(), size_of(segments)},
                                 Direction::out, interface))
     return departure;
+  if (network_.separates(ends.local.address, ends.remote.address, id_)) return departure;
   if (!interfaces_.shapes(interface)) return transmit(ends, carrier, std::move(segments));
   for (std::size_t i = 0; i < segments.count(); ++i) {
     const auto send = [this, ends, carrier, one = segments.slice(i, 1)] { transmit(ends, carrier, one); };
@@ -103,6 +104,7 @@ std::optional<Instant> NodeTransport::send(const IpPacket& packet, const SendOpt
   if (!is_to_group && settings().send_error(packet.destination) != 0) return events.now();
   count(packet, &ProtocolCounters::packets_out);
   if (filter_ && !passes_filter({packet}, Direction::out, interface)) return std::nullopt;
+  if (network_.separates(packet.source, packet.destination, id_)) return events.now();
   IpPacket numbered = packet;
   numbered.identification = ++datagrams_sent_;
   if (is_to_group && interface == Interface::eth0) {
@@ -138,7 +140,9 @@ Instant NodeTransport::transmit(const IpPacket& packet, Interface interface, Byt
 }
 
 void NodeTransport::receive(const FourTuple& ends, const tcp::Segment& segments) {
-  if (!settings().is_up || !settings().is_own(ends.local.address)) return;
+  if (!settings().is_up || !settings().is_own(ends.local.address) ||
+      network_.separates(ends.remote.address, ends.local.address, id_))
+    return;
   neighbours_.note_heard(ends.remote.address);
   take(ends, segments, Interface::eth0);
 }
@@ -156,7 +160,7 @@ void NodeTransport::take(const FourTuple& ends, const tcp::Segment& segments, In
 }
 
 void NodeTransport::receive(const IpPacket& packet) {
-  if (!settings().is_up) return;
+  if (!settings().is_up || network_.separates(packet.source, packet.destination, id_)) return;
   if (!settings().is_group(packet.destination)) neighbours_.note_heard(packet.source);
   // TCP's segments are noted once they are decoded.
   if (packet.protocol != IPPROTO_TCP)

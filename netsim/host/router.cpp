@@ -16,6 +16,7 @@ std::optional<Hop> Router::next_hop(const Flow& flow) {
 }
 
 Router::Decision Router::route(IpPacket& packet, Bytes largest, std::size_t count) {
+  if (network_.separates(packet.source, packet.destination, id_)) return {};
   // An error must quote the packet as its sender knows it.
   const std::optional<IpPacket> before_nat = gateway_ ? std::optional(packet) : std::nullopt;
   const auto refuse = [&](IcmpReason::Kind kind, Bytes mtu = {}) {

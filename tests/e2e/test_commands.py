@@ -157,7 +157,7 @@ def test_a_pace_holds_virtual_time_back(grid):
 def test_traced_calls_have_virtual_times(grid):
     result = grid.on_one_host(["sleep", "90"], "--trace-calls")
     log = (result.folder / "calls/solo.lab.log").read_text()
-    assert 'openat(-100, "/etc/ld.so.cache"' in log
+    assert 'openat(AT_FDCWD, "/etc/ld.so.cache"' in log
     assert float(
-        re.search(r"^([\d.]+) \[2\] clock_nanosleep\(0, 0, 90 s, \w+\) = 0$", log, re.M)[1]
+        re.search(r"^([\d.]+) \[2\] clock_nanosleep\(CLOCK_REALTIME, 0, 90 s, \w+\) = 0$", log, re.M)[1]
     ) == approx(90, abs=0.001)

@@ -118,9 +118,9 @@ def test_the_kernels_settings_are_read_only(grid):
     assert result.out() == "ro\n" * 3
 
 
-def test_the_clock_cannot_be_set(grid):
+def test_the_clock_refuses_values_that_linux_refuses(grid):
     grid.add("oddities")
-    assert grid.on_one_host(["/grid/input/oddities", "set_clock"]).out() == "EPERM\n" * 2
+    assert grid.on_one_host(["/grid/input/oddities", "set_clock"]).out() == "EINVAL\n" * 2
 
 
 def test_what_is_missing_is_reported_once(grid):

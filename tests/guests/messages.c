@@ -36,7 +36,7 @@ static void connect_pair(int ends[2]) {
 }
 
 static void warm_up(const int ends[2]) {
-  for (char round = 0, echo = 0; round < kWarm; ++round) {
+  for (char round = 0, echo = 0; round < (char)kWarm; ++round) {
     if (write(ends[0], &round, 1) != 1 || read(ends[1], &echo, 1) != 1) exit(1);
   }
 }

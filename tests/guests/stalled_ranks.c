@@ -20,6 +20,8 @@ int main(int words, char** word) {
   if (strcmp(word[1], "probe") == 0) {
     while (!has_come) MPI_Iprobe(1, 0, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE);
   }
+  if (strcmp(word[1], "deadlock") == 0)
+    MPI_Recv(&message, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   MPI_Request request;
   MPI_Irecv(&message, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, &request);
   if (strcmp(word[1], "test") == 0) {

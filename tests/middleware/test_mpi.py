@@ -1,5 +1,7 @@
 """The examples for MPI, and ranks that wait."""
 
+import re
+
 import pytest
 from conftest import ROOT, two_sites
 from pytest import approx
@@ -112,7 +114,9 @@ def test_probing_and_testing_wait_as_cheaply_as_receiving(desk, implementation):
 def test_a_deadlock_of_ranks_is_dated_to_their_last_work(desk, implementation):
     result = stall(desk, implementation, "deadlock", "fixed", expect=1)
     assert result.summary["status"] == "deadlock"
-    assert result.stderr.count("ranks (pid") >= 2
+    ranks = [group for group in result.summary["stacks"] if "ranks (pid" in group["threads"][0]]
+    in_receive = [group for group in ranks if re.search(r"MPI_Recv .* main ", " ".join(group["frames"]))]
+    assert sum(len(group["threads"]) for group in in_receive) >= 2 and "MPI_Recv" in result.stderr
     assert result.job()["cpu_seconds"] < result.summary["virtual_seconds"] < 1
 
 

@@ -6,7 +6,7 @@ import pytest
 
 QUICK = {"busy-link", "gsi", "xrootd"}
 # The others pass data through /grid/shared, or need a root of their own.
-LONG = {"gram", "gridftp", "gridftp-wan", "hpcc", "mpi", "netpipe", "ssh"}
+LONG = {"gram", "gridftp", "hpcc", "mpi", "netpipe", "ssh"}
 
 
 @pytest.mark.long(*LONG)

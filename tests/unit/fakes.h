@@ -78,6 +78,7 @@ struct FakeScheduler : ThreadScheduler {
   void wake(Thread& thread) override { woken.push_back(thread.guest_tid); }
   void wake_from_futex(Thread& thread) override { wake(thread); }
   void withdraw(Thread& thread) override { thread.state = Thread::State::gone; }
+  void signal_in_turn(Thread&, bool) override {}
   void child_changed(const Process*) override {}
   void terminal_used() override {}
   void locks_may_be_free() override {}

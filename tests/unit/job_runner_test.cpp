@@ -26,7 +26,9 @@ struct FakePool : HostPool, RunningHost {
   }
   void kill(const ProcessTree&, int signal, Whom) override { signals.push_back(signal); }
   Duration cpu_time(const Account&) override { return {}; }
-  std::vector<std::string> describe(const ProcessTree&) const override { return {"is running"}; }
+  std::vector<ThreadReport> describe(const ProcessTree&, std::size_t&) const override {
+    return {{"is running"}};
+  }
   bool await_port(std::uint16_t) override { return false; }
   void change(const Change&) override {}
   void crash() override {}
@@ -101,7 +103,8 @@ TEST(JobRunner, AnUnexpectedStatusEndsTheRunAndSaysWhoWasWaiting) {
   const RunReport& report = run.conclude();
   EXPECT_EQ(report.reason, "job bad on a.lab was killed by SIGSEGV, not with 3");
   EXPECT_EQ(report.end, Instant(2s));
-  EXPECT_EQ(report.waiting, std::vector<std::string>{"job next waits for job bad to end"});
+  ASSERT_EQ(report.waiting.size(), 1);
+  EXPECT_EQ(report.waiting[0].text, "job next waits for job bad to end");
 }
 
 TEST(JobRunner, ATimeoutKillsAndFailsUnlessAnyStatusIsExpected) {
@@ -131,7 +134,7 @@ TEST(JobRunner, ASignalExcusesOnlyTheEndThatItCauses) {
                                            {SIGHUP, 10s, W_EXITCODE(0, SIGABRT), false}}) {
     FakeRun run("services: {s: {hosts: a, run: x}}\njobs: {j: {hosts: b, run: x}}");
     run.run_until(1s);
-    run.runner.signal({"s", true, one.signal}, {HostId{0}});
+    run.runner.act({.task = "s", .to_service = true, .signal = one.signal}, {HostId{0}});
     run.exit_at(1s + one.after, "s", one.wait_status);
     EXPECT_EQ(run.runner.closing_time() == kNever, one.is_excused) << one.signal << " " << one.wait_status;
   }

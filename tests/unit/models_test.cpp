@@ -50,7 +50,11 @@ TEST(SharedResource, AMarkFollowsTheShareAndTakesNone) {
 TEST(IntervalTimer, CountsExpiriesWithoutAnEventForEach) {
   EventQueue events;
   int calls = 0;
-  IntervalTimer timer(events, Owner{1}, nullptr, [&] { ++calls; });
+  const Clocks clocks{Date()};
+  HostTimers host(events, Owner{1}, clocks);
+  IntervalTimer timer(host, nullptr, [&] { ++calls; });
+  // This clock then shows virtual time.
+  timer.use_clock(CLOCK_REALTIME);
   timer.set(5ms, 1us);
   events.run_next();
   EXPECT_EQ(events.next_time(), kNever);

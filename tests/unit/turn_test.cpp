@@ -106,7 +106,7 @@ TEST_F(TurnTest, AContinuationCanKeepTheThreadAtTheCallsExit) {
 
 TEST_F(TurnTest, AnInterruptedCallKeepsItsDeadlineUnlessAHandlerRuns) {
   for (const bool has_handler : {false, true}) {
-    enter_call(thread, kFirst, &listener).end_at(Instant(5s));
+    enter_call(thread, kFirst, &listener).end_after(5s);
     status_of(thread).caught = has_handler ? signal_bit(SIGUSR1) : 0;
     kernel.signal_info.si_signo = SIGUSR1;
     kernel.stops = {{Stop::Kind::interrupted}, {Stop::Kind::signal, SIGUSR1}};

@@ -84,6 +84,7 @@ void ProcessHost::send_launches() {
 void ProcessHost::change(const Change& change) {
   if (change.speed) facts_.speed = change.speed->against(core_flop_rate_) / worker_.settings.machine_speed;
   if (change.load) cores_.set_available(1 - *change.load);
+  guests_->change_clock(change.clock, change.drift);
 }
 
 void ProcessHost::end_at(Instant end) {

@@ -18,9 +18,13 @@ class ProcessHost : public RunningHost, public HostModel {
   void kill(const ProcessTree& tree, int signal, Whom whom) override { guests_->kill(tree, signal, whom); }
   Duration cpu_time(const Account& account) override { return guests_->cpu_time(account); }
   void check() const override { guests_->check_init(); }
-  std::vector<std::string> describe(const ProcessTree& tree) const override {
-    return guests_->describe(tree);
+  std::vector<ThreadReport> describe(const ProcessTree& tree, std::size_t& stacks_left) const override {
+    return guests_->describe(tree, stacks_left);
   }
+  void check_output(std::string_view bytes, const Task& task) const override {
+    if (worker_.settings.record) guests_->check_output(bytes, task.title());
+  }
+  void close() const override { guests_->close_log(); }
   bool await_port(std::uint16_t port) override { return guests_->serves(port); }
   void change(const Change& change) override;
   void end_at(Instant end) override;
@@ -33,6 +37,7 @@ class ProcessHost : public RunningHost, public HostModel {
   void input_came() override { guests_->wake_affected(); }
 
   GuestHost& guests() const { return *guests_; }
+  pid_t init() const { return init_; }
 
   const HostFacts& facts() const override { return facts_; }
   std::unique_ptr<Work> compute(const CoreClaim& claim, Duration time, std::function<void()> done) override {

@@ -35,12 +35,17 @@ class RunningHost {
   virtual Duration cpu_time(const Account& account) = 0;
   /// Throws MachineError if the host has been killed from outside the run.
   virtual void check() const {}
-  /// What the threads of a process tree wait for, as far as that is known.
-  virtual std::vector<std::string> describe(const ProcessTree& tree) const = 0;
+  /// What the threads of a process tree wait for, as far as that is known. Each stack counts `stacks_left`
+  /// down.
+  virtual std::vector<ThreadReport> describe(const ProcessTree& tree, std::size_t& stacks_left) const = 0;
+  /// Lets a record keep what a task has printed, or a replay compare it.
+  virtual void check_output(std::string_view /*bytes*/, const Task& /*task*/) const {}
+  /// The run is over, and its services have stopped.
+  virtual void close() const {}
   /// Returns true if the port is known to be open. Otherwise `on_serving` is called for it once it is.
   virtual bool await_port(std::uint16_t port) = 0;
 
-  /// Takes on a new speed or load.
+  /// Takes on a new speed, load or clock.
   virtual void change(const Change& change) = 0;
   /// The run turns out to have ended at a time that has passed, so nothing after it is to be charged.
   virtual void end_at(Instant /*end*/) {}

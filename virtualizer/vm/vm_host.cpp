@@ -159,9 +159,9 @@ Duration VmHost::cpu_time(const Account& account) {
   return account.cpu_time;
 }
 
-std::vector<std::string> VmHost::describe(const ProcessTree& tree) const {
+std::vector<ThreadReport> VmHost::describe(const ProcessTree& tree, std::size_t&) const {
   if (tree.alive == 0) return {};
-  return {"has not ended, inside its virtual machine"};
+  return {{"has not ended, inside its virtual machine"}};
 }
 
 bool VmHost::await_port(std::uint16_t port) {

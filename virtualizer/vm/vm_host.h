@@ -20,7 +20,7 @@ class VmHost : public RunningHost {
   void kill(const ProcessTree& tree, int signal, Whom whom) override;
   /// Only for the end of the run, as the guest leaves virtual time to answer.
   Duration cpu_time(const Account& account) override;
-  std::vector<std::string> describe(const ProcessTree& tree) const override;
+  std::vector<ThreadReport> describe(const ProcessTree& tree, std::size_t& stacks_left) const override;
   bool await_port(std::uint16_t port) override;
   void change(const Change& change) override;
   void crash() override;

@@ -46,9 +46,10 @@ void WorkerRank::serve() {
     report.machine_failed = true;
     report.reason = error.what();
   }
-  messenger_.tell_controller(MessageType::final_report,
-                             write(FinalReport{report.status, report.machine_failed, report.reason,
-                                               report.culprit, report.waiting, report.end, effort_}));
+  messenger_.tell_controller(
+      MessageType::final_report,
+      write(FinalReport{report.status, report.machine_failed, report.reason, report.culprit, report.waiting,
+                        request_.share.worker == 0 ? pack_events(report.events) : "", report.end, effort_}));
   for (;;) messenger_.await_controller();
 }
 
@@ -115,6 +116,8 @@ RunReport WorkerRank::run(const RunConfiguration& configuration) {
       .detail = configuration.detail,
       // The controller saves what the next progress message brings it.
       .save = [](const RunReport&) {},
+      .keeps_files = configuration.keeps_files,
+      .replayed = configuration.replayed,
       .share = request_.share,
       .peers = this,
       .machine_speed = configuration.machine_speed};
@@ -156,8 +159,9 @@ void WorkerRank::send_progress(const std::vector<Instance>& instances, Instant n
   Progress progress{records_.take(), {}, now, jobs_ended};
   for (InstanceState& told : told_) {
     const Instance& instance = instances[index(told.id)];
-    const InstanceState state{told.id,       instance.start,    instance.ready,     instance.end,
-                              instance.exit, instance.cpu_time, instance.uncertain, instance.for_jobs};
+    const InstanceState state{told.id,           instance.start,     instance.ready,
+                              instance.end,      instance.exit,      instance.restarts,
+                              instance.cpu_time, instance.uncertain, instance.for_jobs};
     if (std::exchange(told, state) != state) progress.instances.push_back(state);
   }
   messenger_.tell_controller(MessageType::progress, write(progress));

@@ -5,7 +5,7 @@ function(vgrid_guest_code name script)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX "" LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${script})
   target_compile_options(${name} PRIVATE
-    -O2 -g0 -ffreestanding -fno-exceptions -fno-stack-protector -fno-jump-tables -fno-sanitize=all -mgeneral-regs-only)
+    -O2 -g0 -ffreestanding -fno-exceptions -fno-stack-protector -fno-jump-tables -fno-sanitize=all -mno-sse -mno-mmx)
   target_link_options(${name} PRIVATE
     -nostdlib -s -fno-sanitize=all LINKER:-T,${CMAKE_CURRENT_SOURCE_DIR}/${script} LINKER:--no-undefined
     LINKER:--build-id=none LINKER:-z,max-page-size=4096)

@@ -184,9 +184,9 @@ std::uint32_t find_socket(const SocketRing& ring, Use use, int descriptor) {
 /// The CPU time that the turn will have been charged up to here.
 long time_in_turn(const Page& shared) {
   if (shared.is_fixed) return shared.ring.charged + shared.ring.charges[0].call;
-  const long used = read_cpu_clock() - shared.cpu_at_start - shared.readings * shared.reading_cost;
+  const long used = used_cpu_time(shared.readings * shared.reading_cost - shared.ring.trap_cost);
   // Each reading moves the clock on by a least step, and the call must not come before one.
-  return (used > 0 ? used : 0) + (shared.readings + 1) * kLeastStep;
+  return used < 0 ? INT64_MAX : used + (shared.readings + 1) * kLeastStep;
 }
 
 }  // namespace
@@ -204,7 +204,7 @@ long try_socket_call(const RawCall& call) {
 
   entry.time = time_in_turn(shared);
   SocketRing::Socket& socket = ring.sockets[entry.socket];
-  entry.result = entry.time > (use == Use::send ? ring.sends_until : ring.looks_until) ? kMustBeIntercepted
+  entry.result = entry.time >= (use == Use::send ? ring.sends_until : ring.looks_until) ? kMustBeIntercepted
                  : use == Use::send    ? send(ring, socket, message, entry)
                  : use == Use::receive ? receive(ring, socket, message)
                                        : poll(call);
@@ -220,6 +220,7 @@ long try_socket_call(const RawCall& call) {
   try_copy(&entry.call, &call, sizeof call);
   entry.use = *use;
   ++ring.entry_count;
+  if (ring.is_traced) notified_call(SYS_clock_getres, CLOCK_MONOTONIC, nullptr);
   return entry.result;
 }
 

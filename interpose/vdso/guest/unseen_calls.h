@@ -18,6 +18,12 @@ constexpr long kMustBeIntercepted = -EAGAIN;
 
 inline Page& page() { return *reinterpret_cast<Page*>(kSharedMemory); }
 
+template <class First, class Second>
+long notified_call(long number, First first, Second second) {
+  asm volatile("syscall" : "+a"(number) : "D"(first), "S"(second) : "rcx", "r11", "memory");
+  return number;
+}
+
 // The return address must not land in the red zone.
 inline long call_unseen(long number, std::uint64_t first, const void* second, std::uint64_t third = 0,
                         std::uint64_t fourth = 0, std::uint64_t sixth = 0) {
@@ -31,11 +37,17 @@ inline long call_unseen(long number, std::uint64_t first, const void* second, st
   return number;
 }
 
-/// Zero if the call is refused.
-inline long read_cpu_clock() {
-  timespec cpu{};
-  call_unseen(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &cpu);
-  return cpu.tv_sec * kSecond + cpu.tv_nsec;
+/// The CPU time that the turn has used so far, with `less` taken off. Negative if the worker must be asked.
+inline long used_cpu_time(long less) {
+  Timings& timings = page().timings;
+  if (timings.use != Timings::Use::none && timings.count >= timings.limit) return -1;
+  if (timings.use == Timings::Use::replay) return timings.values[timings.count++];
+  if (call_unseen(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &timings.reading) != 0) return -1;
+  const long difference =
+      timings.reading.tv_sec * kSecond + timings.reading.tv_nsec - page().cpu_at_start - less;
+  const long used = difference > 0 ? difference : 0;
+  if (timings.use == Timings::Use::record) timings.values[timings.count++] = used;
+  return used;
 }
 
 }  // namespace vgrid::fast

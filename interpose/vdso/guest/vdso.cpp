@@ -9,17 +9,10 @@ extern "C" [[gnu::visibility("hidden")]] const volatile char is_warm;
 namespace vgrid::fast {
 namespace {
 
-template <class First, class Second>
-long notified_call(long number, First first, Second second) {
-  asm volatile("syscall" : "+a"(number) : "D"(first), "S"(second) : "rcx", "r11", "memory");
-  return number;
-}
-
 /// The virtual time of the next reading, or zero.
 long measured_time(const volatile Page& shared) {
-  const long cpu = read_cpu_clock();
-  if (cpu == 0) return 0;
-  const long used = cpu - shared.cpu_at_start - (shared.readings + 1) * shared.reading_cost;
+  const long used = used_cpu_time((shared.readings + 1) * shared.reading_cost);
+  if (used < 0) return 0;
   const long time = shared.start + static_cast<long>(static_cast<__int128>(used) * shared.slowness >> 32);
   const long least = shared.latest + (kLeastStep * shared.slowness >> 32);
   return time < least ? least : time;

@@ -64,7 +64,7 @@ void become_init(const Experiment& experiment, HostId host, const FileView& view
     view.enter(host);
     reset_process();
     // Whether a fault finds a huge page depends on the machine, and the memory limit would then kill sooner.
-    if (experiment.cpu == CpuMode::fixed && experiment.grid.spec_of(host).memory)
+    if (experiment.must_repeat() && experiment.grid.spec_of(host).memory)
       prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     send_message(launch::kSocket, "ready");
     {

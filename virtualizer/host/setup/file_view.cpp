@@ -15,6 +15,7 @@
 #include "virtualizer/host/setup/kernel_folders.h"
 #include "virtualizer/host/setup/results_finder.h"
 #include "virtualizer/host/setup/settings_files.h"
+#include "virtualizer/host/setup/written_files.h"
 
 namespace vgrid::setup {
 namespace {
@@ -81,6 +82,31 @@ std::vector<InodeKey> FileView::made_on_disk(HostId host) const {
     if (struct stat status{}; lstat(path.c_str(), &status) == 0) made.push_back(InodeKey::of(status));
   }
   return made;
+}
+
+// The upper layer of an overlay holds just what has been written through it.
+std::vector<fs::path> FileView::keep_written_files(HostId host, pid_t spawner, const fs::path& root) const {
+  const fs::path in_memory = fmt::format("/proc/{}/root{}/hosts/{}", spawner, kStage, index(host));
+  const fs::path kept = kept_ / "files" / experiment_.grid.name_of(host);
+  std::vector<fs::path> failed;
+  const auto keep = [&](const fs::path& from, const fs::path& path,
+                        const std::function<bool(const fs::path&)>& is_left_out) {
+    std::ranges::move(copy_written_files(from, kept / path.relative_path(), is_left_out),
+                      std::back_inserter(failed));
+  };
+  std::set<fs::path> mirrored{"grid/event"};
+  int overlays = 0;
+  for (const MirrorStep& step : plan_mirror(skeleton(host), mounts_)) {
+    mirrored.insert(step.path.relative_path());
+    if (step.kind != MirrorStep::Kind::overlay) continue;
+    const fs::path upper = fs::path(std::to_string(overlays++)) / "upper";
+    for (const fs::path& place : {on_disk(host), in_memory}) keep(place / upper, step.path, nullptr);
+  }
+  keep(on_disk(host) / "root", "/", [&](const fs::path& path) { return mirrored.contains(path); });
+  keep(on_disk(host) / "var-tmp", "/var/tmp", nullptr);
+  keep(root / "run", "/run", nullptr);
+  keep(root / "dev/shm", "/dev/shm", nullptr);
+  return failed;
 }
 
 void FileView::prepare_run() {
@@ -177,6 +203,10 @@ void FileView::make_fresh_folders(HostId host) const {
 void FileView::mount_grid(HostId host) const {
   bind(kept_ / "hosts" / experiment_.grid.name_of(host), in_view("/grid/work"));
   bind(kept_ / "shared", in_view("/grid/shared"));
+  if (!experiment_.grid.spec_of(host).is_vm) {
+    write_file(in_view("/grid/event"), "");
+    chmod(in_view("/grid/event").c_str(), 0666);
+  }
   if (!steps_.empty()) bind_read_only(step_files(), in_view("/grid/setup"));
   const fs::path input = in_view("/grid/input");
   if (try_overlay({input_mask(), experiment_.input}, input)) return;

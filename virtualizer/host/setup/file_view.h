@@ -29,6 +29,9 @@ class FileView {
 
   /// Throws MachineError if guests have no room left to write in.
   void check_room(pid_t spawner) const;
+  /// Copies what a host has written to `files/` in the results. `root` is where the caller finds the host's.
+  /// Returns what it could not copy.
+  std::vector<fs::path> keep_written_files(HostId host, pid_t spawner, const fs::path& root) const;
   /// The files of a new host that are on a disk.
   std::vector<InodeKey> made_on_disk(HostId host) const;
 

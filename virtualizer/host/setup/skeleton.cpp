@@ -7,10 +7,13 @@
 #include <algorithm>
 #include <memory>
 
+#include "core/embedded.h"
 #include "core/errors.h"
 #include "core/fd.h"
 #include "core/random.h"
 #include "core/text.h"
+
+VGRID_EMBEDDED(vgrid_event_script)
 
 namespace vgrid::setup {
 namespace {
@@ -75,6 +78,10 @@ std::string Skeleton::content_of(const Entry& file) const {
 }
 
 void Skeleton::build() const {
+  const fs::path script = on_stage("skeleton", "/usr/local/bin/vgrid-event");
+  make_folder(script.parent_path());
+  write_file(script, vgrid_event_script());
+  chmod(script.c_str(), 0755);
   for (const Entry& entry : entries_) build_entry(entry);
 }
 

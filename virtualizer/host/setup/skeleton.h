@@ -3,7 +3,7 @@
 //
 // An ordinary user cannot write through an overlay into root's folders. So /etc is copied, and the folders of
 // /var and a few others are made anew, once for each run. Root needs this only where /etc has mounts in it,
-// as in a container.
+// as in a container. The layer also holds the command `vgrid-event`.
 #pragma once
 
 #include <sys/stat.h>
