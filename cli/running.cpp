@@ -8,18 +8,21 @@
 #include "cli/run_flags.h"
 #include "cli/status_line.h"
 #include "coordinator/cluster/controller.h"
+#include "coordinator/run/cache.h"
 #include "coordinator/run/machine_limits.h"
 #include "coordinator/run/setup_steps.h"
 #include "coordinator/sync/partitioner.h"
 #include "core/errors.h"
 #include "core/interrupt.h"
 #include "core/text.h"
+#include "grid/components/needs.h"
 #include "grid/directory.h"
 #include "grid/link_names.h"
 #include "report/database.h"
 #include "report/pages.h"
 #include "report/spare_room.h"
 #include "report/summary.h"
+#include "virtualizer/image/unpack.h"
 
 namespace vgrid {
 namespace {
@@ -66,7 +69,14 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, RunOpt
   const bool on_console = options.on_console;
   note_interrupts();
   const std::vector<LinkId> captured = links_to_capture(experiment, arguments.captured_links);
-  if (!spread) check_machine_limits(experiment);
+  if (!spread) {
+    check_machine_limits(experiment);
+    image::unpack_images(experiment.grid, cache_folder, [&](const Image& image) {
+      if (!arguments.quiet && isatty(2))
+        fmt::print(stderr, "vgrid: unpacking {}, which later runs reuse\n", image.text());
+    });
+    check_needs(experiment);
+  }
   calibrate(experiment);
   Finished run;
   options.allows_fast_path = !arguments.without_fast_path;

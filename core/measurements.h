@@ -2,6 +2,7 @@
 // flush before that, so a later one of the same thing replaces the earlier.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -17,6 +18,8 @@ namespace quantity {
 /// Shares of the time. The rest is spent waiting for anything else.
 enum OfActivity { computing, core_wait, disk_wait, network_wait };
 enum OfHost { busy_cores, run_queue };
+/// The bytes are for each second.
+enum OfDisk { disk_use, bytes_read, bytes_written, requests };
 enum OfLink { use, bits_per_second, queue_bytes, drops };
 }  // namespace quantity
 
@@ -66,6 +69,8 @@ struct ConnectionRecord {
 struct HostRecord {
   HostId host;
   Spans cores;
+  /// By their mount points.
+  std::map<std::string, Spans> disks;
 };
 
 /// What one worker has put on one direction of a link.

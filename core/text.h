@@ -24,4 +24,10 @@ std::string suggestion(std::string_view typed, const std::vector<std::string>& w
 /// That suggestion, or else `; the choices are ...`.
 std::string nearest_or_all(std::string_view typed, const std::vector<std::string>& words);
 
+/// Whether an absolute path is that folder, or lies in it.
+constexpr bool is_path_within(std::string_view path, std::string_view folder) {
+  return path.starts_with(folder) &&
+         (folder == "/" || path.size() == folder.size() || path[folder.size()] == '/');
+}
+
 }  // namespace vgrid

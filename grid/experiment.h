@@ -24,16 +24,27 @@ struct DiskSpec {
   std::optional<BitRate> read;
   std::optional<BitRate> write;
   Duration latency{};
+  std::optional<Bytes> size;
 };
 
 constexpr std::array<std::string_view, 3> kIpVersionNames{"v4", "v6", "dual"};
+
+/// An archive of a root, or an OCI layout.
+struct Image {
+  std::filesystem::path path;
+  /// Which of its images is meant, or empty.
+  std::string tag;
+
+  std::string text() const { return tag.empty() ? path.string() : path.string() + ":" + tag; }
+};
 
 struct HostSpec {
   int cores = 1;
   Speed speed;
   double load = 0;
   std::optional<Bytes> memory;
-  std::optional<DiskSpec> disk;
+  /// By their mount points. That of the key `disk` is at "/".
+  std::map<std::string, DiskSpec> disks;
   std::string timezone = "UTC";
   NetSettings net;
   IpVersions ip = IpVersions::v4;
@@ -41,6 +52,11 @@ struct HostSpec {
   std::optional<Bytes> mtu;
   /// The folder of the machine that it sees as its file system.
   std::filesystem::path root = "/";
+  /// If it has one, `root` and `environment` come from this once it has been unpacked.
+  std::optional<Image> image;
+  std::map<std::string, std::string> environment;
+  /// More folders of the machine, by where it sees them.
+  std::map<std::string, std::filesystem::path> mounts;
   bool is_vm = false;
   VmSpec vm;
 };

@@ -10,7 +10,8 @@ template <class Action>
 void for_each_setting(Action action) {
   std::apply([&](auto... setting) { (action(setting), ...); },
              std::tuple(&Change::bandwidth, &Change::latency, &Change::jitter, &Change::loss, &Change::speed,
-                        &Change::load, &Change::up, &Change::drift));
+                        &Change::load, &Change::up, &Change::drift, &Change::read, &Change::write,
+                        &Change::disk_latency, &Change::disk_works));
 }
 
 void overwrite(Change& settings, const Change& change) {
@@ -28,6 +29,15 @@ Change settings_at_start(const LinkSpec& link) {
           .up = link.up};
 }
 
+Change settings_at_start(const HostSpec& host, const std::string& mount) {
+  if (mount.empty()) return {.speed = host.speed, .load = host.load, .up = true, .drift = 0};
+  const DiskSpec& disk = host.disks.at(mount);
+  return {.read = disk.read.value_or(kNoLimit),
+          .write = disk.write.value_or(kNoLimit),
+          .disk_latency = disk.latency,
+          .disk_works = true};
+}
+
 }  // namespace
 
 template <class Action>
@@ -36,9 +46,9 @@ void PassingChanges::for_each(const Targets& targets, Action action) {
     action(links_.try_emplace(link, Settings{settings_at_start(grid_[link].spec)}).first->second,
            Targets{{link}});
   for (const HostId host : targets.hosts) {
-    const HostSpec& spec = grid_.spec_of(host);
-    const Change at_start{.speed = spec.speed, .load = spec.load, .up = true, .drift = 0};
-    action(hosts_.try_emplace(host, Settings{at_start}).first->second, Targets{{}, {host}});
+    const Settings at_start{settings_at_start(grid_.spec_of(host), targets.disk)};
+    action(hosts_.try_emplace({host, targets.disk}, at_start).first->second,
+           Targets{{}, {host}, {}, targets.disk});
   }
 }
 

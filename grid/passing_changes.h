@@ -31,7 +31,8 @@ class PassingChanges {
 
   const Grid& grid_;
   std::map<LinkId, Settings> links_;
-  std::map<HostId, Settings> hosts_;
+  /// With the mount point of a disk, or else an empty one.
+  std::map<std::pair<HostId, std::string>, Settings> hosts_;
 };
 
 }  // namespace vgrid

@@ -36,7 +36,7 @@ void check_vm(const Experiment& experiment, HostId host) {
   const HostSpec& spec = experiment.grid.spec_of(host);
   if (experiment.network == NetworkModel::flow)
     refuse_vm(experiment, host, "which sends packets, but `network: flow` has none; use the packet model");
-  if (spec.disk)
+  if (!spec.disks.empty())
     refuse_vm(experiment, host, "for which the rates of `disk` are not modelled; take them off this host");
   if (spec.ip != IpVersions::v4) refuse_vm(experiment, host, "which has only IPv4; give this host `ip: v4`");
   if (spec.cores > kMostVmCores)

@@ -134,7 +134,8 @@ class Writer {
     field("load", share_text(host.load));
     field("timezone", host.timezone);
     if (host.ip != IpVersions::v4) field("ip", std::string(kIpVersionNames.at(index(host.ip))));
-    if (host.root != "/") field("root", host.root);
+    if (host.root != "/") field("root", host.image ? host.image->text() : host.root.string());
+    if (!host.mounts.empty()) write_texts("mounts", {host.mounts.begin(), host.mounts.end()});
     if (host.memory) field("memory", to_text(*host.memory));
     if (group.fixed_address) field("address", group.fixed_address->text());
     out_ << "tcp" << BeginMap;
@@ -142,14 +143,25 @@ class Writer {
     if (host.mtu) field("mtu", to_text(*host.mtu));
     out_ << EndMap;
     write_sysctl(host.net);
-    if (host.disk) {
-      out_ << "disk" << BeginMap;
-      if (host.disk->read) field("read", to_text(*host.disk->read));
-      if (host.disk->write) field("write", to_text(*host.disk->write));
-      field("latency", to_text(host.disk->latency));
+    if (host.disks.contains("/")) write_disk("disk", host.disks.at("/"));
+    if (host.disks.size() > host.disks.count("/")) {
+      out_ << "disks" << BeginMap;
+      for (const auto& [mount, disk] : host.disks) {
+        if (mount != "/") write_disk(mount, disk);
+      }
       out_ << EndMap;
     }
     if (host.is_vm) write_vm(host.vm);
+    out_ << EndMap;
+  }
+
+  void write_disk(const std::string& key, const DiskSpec& disk) {
+    text(key);
+    out_ << BeginMap;
+    if (disk.read) field("read", to_text(*disk.read));
+    if (disk.write) field("write", to_text(*disk.write));
+    field("latency", to_text(disk.latency));
+    if (disk.size) field("size", to_text(*disk.size));
     out_ << EndMap;
   }
 
@@ -368,6 +380,7 @@ class Writer {
     if (!targets.sites.empty()) return field("site", grid_.name_of(targets.sites[0]));
     out_ << (targets.links.empty() ? "hosts" : "link");
     write_names(targets, is_drawn);
+    if (!targets.disk.empty()) field("disk", targets.disk);
   }
 
   void write_times(const Event& event) {
@@ -453,6 +466,11 @@ std::vector<std::pair<std::string, std::vector<std::string>>> settings_of(const 
   if (const auto step = change.clock)
     settings.push_back({"clock", {(*step < 0s ? "-" : "+") + to_text(std::chrono::abs(*step))}});
   if (change.drift) settings.push_back({"drift", {fmt::format("{} ppm", *change.drift)}});
+  for (const auto& [key, rate] : {std::pair("read", change.read), std::pair("write", change.write)}) {
+    if (rate) settings.push_back({key, {rate == kNoLimit ? "without limit" : to_text(*rate)}});
+  }
+  if (change.disk_latency) settings.push_back({"latency", {to_text(*change.disk_latency)}});
+  if (change.disk_works) settings.push_back({"state", {*change.disk_works ? "up" : "down"}});
   return settings;
 }
 

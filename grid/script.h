@@ -28,7 +28,12 @@ struct Targets {
   std::vector<LinkId> links;
   std::vector<HostId> hosts;
   std::vector<SiteId> sites;
+  /// A mount point, if the hosts' disks there are meant.
+  std::string disk;
 };
+
+/// In a change to a disk.
+constexpr BitRate kNoLimit{UINT64_MAX};
 
 /// New settings. What is unset stays.
 struct Change {
@@ -42,6 +47,11 @@ struct Change {
   /// A step of a host's date, and by how many parts per million its clock runs too fast.
   std::optional<Duration> clock;
   std::optional<double> drift;
+  // For a disk.
+  std::optional<BitRate> read;
+  std::optional<BitRate> write;
+  std::optional<Duration> disk_latency;
+  std::optional<bool> disk_works;
 
   bool operator==(const Change&) const = default;
   /// `link` is the settings of one direction.

@@ -187,9 +187,14 @@ class DatabaseWriter {
   void write_hosts_and_links() {
     using namespace quantity;
     TableWriter hosts(database_, "host_series");
-    for (const auto& [host, spans] : records_.hosts) {
-      for (const auto& [start, end, means] : spans)
+    TableWriter disks(database_, "disk_series");
+    for (const auto& [host, record] : records_.hosts) {
+      for (const auto& [start, end, means] : record.cores)
         hosts.add(grid_.name_of(host), start, end, means[busy_cores], means[run_queue]);
+      for (const auto& [mount, spans] : record.disks) {
+        for (const Series::Span& span : spans)
+          disks.add(grid_.name_of(host), as_utf8(mount), span.start, span.end, span.means);
+      }
     }
     TableWriter links(database_, "link_series");
     const std::size_t detail = detail_for(outcome_.experiment);
@@ -217,6 +222,10 @@ class DatabaseWriter {
 
 // Released databases lack these tables and columns. The file itself stays as it is.
 void add_what_is_newer(SQLite::Database& database) {
+  if (!database.tableExists("disk_series"))
+    database.exec(
+        "CREATE TEMP TABLE disk_series (host, mount, start, end, use, read_bytes_per_second, "
+        "written_bytes_per_second, requests)");
   if (database.tableExists("blocked")) return;
   database.exec(
       "CREATE TEMP TABLE blocked (place, reason, protocol, source, destination, port, first, last, packets)");

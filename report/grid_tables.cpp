@@ -55,7 +55,8 @@ std::string describe(const Timeline::Step& step) {
   if (step.edge && step.edge->nat) settings.emplace_back(step.edge->nat->is_on ? "new NAT rules" : "NAT off");
   for (const auto& [key, values] : settings_of(step.change ? *step.change : Change()))
     settings.push_back(fmt::format("{} {}", key, fmt::join(values, " and back ")));
-  return fmt::format("{}", fmt::join(settings, ", "));
+  const std::string& disk = step.targets->disk;
+  return fmt::format("{}{}", disk.empty() ? "" : as_utf8("disk " + disk + ": "), fmt::join(settings, ", "));
 }
 
 /// For each host whose packets some partition stops, the hosts that it cannot reach.

@@ -32,6 +32,14 @@ SELECT json_object(
         CAST(use * 1e4 + 0.5 AS INT), CAST(bits_per_second * 1e4 + 0.5 AS INT),
         CAST(s.queue_bytes * 1e4 + 0.5 AS INT), CAST(drops * 1e4 + 0.5 AS INT)))
       FROM link_series s WHERE link = name AND sender = b)))) FROM links)),
+  'disks', json((SELECT json_group_array(json_object(
+    'host', host, 'mount', mount,
+    'use', json((SELECT json_group_array(json_array(
+        CAST(start * 1e9 + 0.5 AS INT), CAST(end * 1e9 + 0.5 AS INT),
+        CAST(use * 1e4 + 0.5 AS INT), CAST(read_bytes_per_second * 1e4 + 0.5 AS INT),
+        CAST(written_bytes_per_second * 1e4 + 0.5 AS INT), CAST(requests * 1e4 + 0.5 AS INT)))
+      FROM disk_series s WHERE s.host = d.host AND s.mount = d.mount))))
+    FROM (SELECT DISTINCT host, mount FROM disk_series) d)),
   'events', json((SELECT json_group_array(json_object(
     'time', time, 'kind', kind, 'target', target, 'change', change, 'up', up)) FROM events)),
   'linkChanges', json((SELECT json_group_array(json_object(

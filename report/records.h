@@ -32,7 +32,7 @@ class Records {
   std::map<Key, Process> processes;
   std::map<Key, ConnectionRecord> connections;
   std::map<InstanceId, std::map<InstanceId, Spans>> instances;
-  std::map<HostId, Spans> hosts;
+  std::map<HostId, HostRecord> hosts;
   /// By link and direction, and then by worker.
   std::map<std::pair<LinkId, bool>, std::map<std::size_t, Spans>> links;
   std::map<Blocked, BlockRecord> blocks;
@@ -49,7 +49,10 @@ class Records {
   void take(InstanceRecord record) {
     instances[record.instance][record.through] = std::move(record.activity);
   }
-  void take(HostRecord record) { hosts[record.host] = std::move(record.cores); }
+  void take(HostRecord record) {
+    const HostId host = record.host;
+    hosts[host] = std::move(record);
+  }
   void take(LinkRecord record) {
     links[{record.link, record.from_a}][record.worker] = std::move(record.traffic);
   }

@@ -66,6 +66,11 @@ CREATE TABLE host_series (
   host TEXT, start REAL, end REAL, busy_cores REAL, run_queue REAL,
   PRIMARY KEY (host, start)
 ) WITHOUT ROWID;
+CREATE TABLE disk_series (
+  host TEXT, mount TEXT, start REAL, end REAL,
+  use REAL, read_bytes_per_second REAL, written_bytes_per_second REAL, requests REAL,
+  PRIMARY KEY (host, mount, start)
+) WITHOUT ROWID;
 CREATE TABLE link_series (
   link TEXT, sender TEXT, start REAL, end REAL, use REAL, bits_per_second REAL, queue_bytes REAL, drops REAL,
   PRIMARY KEY (link, sender, start)

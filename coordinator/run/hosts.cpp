@@ -137,11 +137,18 @@ void Hosts::close() const {
   }
 }
 
+bool Hosts::will_run(HostId id) {
+  const auto runs_there = [id](const Task& task) { return std::ranges::count(task.hosts, id) > 0; };
+  return find(id) || (is_here(id) && std::ranges::any_of(experiment_.tasks, runs_there));
+}
+
+void Hosts::change_disk(HostId id, const std::string& mount, const Change& change) {
+  if (will_run(id)) dynamic_cast<ProcessHost&>((*this)[id]).change_disk(mount, change);
+}
+
 void Hosts::change(HostId id, const Change& change) {
   // A clock's error grows from this moment, so its host is made now.
-  const auto runs_there = [id](const Task& task) { return std::ranges::count(task.hosts, id) > 0; };
-  if ((change.clock || change.drift) && is_here(id) && std::ranges::any_of(experiment_.tasks, runs_there))
-    (*this)[id];
+  if ((change.clock || change.drift) && will_run(id)) (*this)[id];
   if (RunningHost* host = find(id)) {
     host->change(change);
     return;

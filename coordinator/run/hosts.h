@@ -39,10 +39,13 @@ class Hosts final : public HostPool {
   void close() const;
   /// A new speed, load or clock, which a host that is made later has too.
   void change(HostId id, const Change& change);
+  void change_disk(HostId id, const std::string& mount, const Change& change);
   /// The run turns out to have ended at a time that has passed, so nothing after it is to be charged.
   void end_at(Instant end);
 
  private:
+  bool will_run(HostId id);
+
   const Experiment& experiment_;
   const RunOptions& options_;
   const PinnedCore& core_;

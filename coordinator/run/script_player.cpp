@@ -23,7 +23,8 @@ void ScriptPlayer::play_next() {
   if (step.change) {
     for (const LinkId link : step.targets->links) check_jitter(link);
     for (const HostId host : step.targets->hosts) {
-      hosts_.change(host, *step.change);
+      step.targets->disk.empty() ? hosts_.change(host, *step.change)
+                                 : hosts_.change_disk(host, step.targets->disk, *step.change);
       if (step.change->up == false) runner_.crash(host);
       if (step.change->up == true) runner_.reboot(host);
     }

@@ -6,10 +6,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <set>
 
 #include "core/errors.h"
 #include "core/fd.h"
+#include "core/text.h"
 
 namespace vgrid {
 namespace {
@@ -27,11 +29,24 @@ bool has_file(const fs::path& root, const std::string& path) {
   return true;
 }
 
-std::set<fs::path> roots_of(const Task& task, const Grid& grid) {
-  if (task.hosts.empty()) return {"/"};
-  std::set<fs::path> roots;
-  for (const HostId host : task.hosts) roots.insert(grid.spec_of(host).root);
-  return roots;
+/// One for each group of the task's hosts.
+std::set<const HostSpec*> specs_of(const Task& task, const Grid& grid) {
+  static const HostSpec machine;
+  if (task.hosts.empty()) return {&machine};
+  std::set<const HostSpec*> specs;
+  for (const HostId host : task.hosts) specs.insert(&grid.spec_of(host));
+  return specs;
+}
+
+bool has_file(const HostSpec& host, const std::string& path) {
+  // An image is checked once it has been unpacked.
+  if (host.image && host.root == host.image->path) return true;
+  return has_file(host.root, path) || std::ranges::any_of(host.mounts, [&](const auto& mount) {
+           std::error_code ignored;
+           return is_path_within(path, mount.first) &&
+                  exists(
+                      symlink_status(mount.second / fs::path(path).lexically_relative(mount.first), ignored));
+         });
 }
 
 }  // namespace
@@ -42,10 +57,11 @@ void check_needs(const Experiment& experiment) {
   for (const std::vector<Task>* tasks : {&experiment.setup, &experiment.tasks}) {
     for (const Task& task : *tasks) {
       if (task.needs.empty()) continue;
-      for (const fs::path& root : roots_of(task, experiment.grid)) {
+      for (const HostSpec* host : specs_of(task, experiment.grid)) {
         for (const auto& [package, file] : task.needs) {
-          if (!has_file(root, file))
-            missing[root].emplace(package, fmt::format("{} needs {}", task.title(), file));
+          if (!has_file(*host, file))
+            missing[host->image ? host->image->path : host->root].emplace(
+                package, fmt::format("{} needs {}", task.title(), file));
         }
       }
     }

@@ -25,8 +25,8 @@ Fields event_fields(const Value& item, std::vector<std::string> own) {
 }
 
 Fields any_event_fields(const Value& item) {
-  return event_fields(item,
-                      {"link", "hosts", "site", "set", "job", "service", "signal", "to", "do", "partition"});
+  return event_fields(
+      item, {"link", "hosts", "site", "disk", "set", "job", "service", "signal", "to", "do", "partition"});
 }
 
 int parse_signal(std::string_view text) {
@@ -76,6 +76,7 @@ Event EventReader::read_effect(const Value& item, const NameScope& scope) {
     return {.partition = read_partition(event_fields(item, {"partition"}).require("partition"))};
   if (any.find("signal") || any.find("do") || any.find("job") || any.find("service"))
     return read_action(item, scope);
+  if (any.find("disk")) return read_disk_change(item);
   return any.find("site") ? read_edge_change(item) : read_change(item, scope);
 }
 
@@ -102,7 +103,7 @@ void EventReader::read_times(const Fields& fields, const NameScope& scope, Event
   const bool is_final_action =
       event.action && event.action->kind != Kind::stop && event.action->kind != Kind::pause;
   if (is_final_action || !event.targets.sites.empty() || (event.partition && event.partition->groups.empty()))
-    lasts->fail("is only for a change to links or hosts, a partition, `do: stop` and `do: pause`");
+    lasts->fail("is only for a change to links, hosts or disks, a partition, `do: stop` and `do: pause`");
 }
 
 // The name of a component stands for all its tasks.
@@ -163,6 +164,25 @@ Event EventReader::read_change(const Value& item, const NameScope& scope) {
   event.change.bandwidth = read_both_ways(settings, "bandwidth", parse_rate);
   event.change.latency = read_both_ways(settings, "latency", parse_duration);
   event.change.loss = read_both_ways(settings, "loss", parse_share);
+  if (event.change == Change()) fields.require("set").fail("is empty");
+  return event;
+}
+
+Event EventReader::read_disk_change(const Value& item) {
+  const Fields fields = event_fields(item, {"hosts", "disk", "set"});
+  Event event;
+  event.targets.hosts = targets_.hosts(names_in(fields.require("hosts"), event.draws_target));
+  event.targets.disk = fields.require("disk").parsed(parse_mount_point);
+  for (const HostId host : event.targets.hosts) {
+    if (!experiment_.grid.spec_of(host).disks.contains(event.targets.disk))
+      fields.require("disk").fail(
+          fmt::format("{} has no disk at {}", experiment_.grid.name_of(host), event.targets.disk));
+  }
+  const Fields settings(fields.require("set"), {"read", "write", "latency", "state"});
+  settings.read("read", event.change.read, parse_rate);
+  settings.read("write", event.change.write, parse_rate);
+  settings.read("latency", event.change.disk_latency, parse_duration);
+  settings.read("state", event.change.disk_works, parse_state);
   if (event.change == Change()) fields.require("set").fail("is empty");
   return event;
 }

@@ -20,6 +20,7 @@ class EventReader {
   std::vector<std::size_t> tasks_named(const yaml::Value& name, const NameScope& scope) const;
   const Task& find_task(const yaml::Value& name, bool is_service, const NameScope& scope) const;
   Event read_change(const yaml::Value& item, const NameScope& scope);
+  Event read_disk_change(const yaml::Value& item);
   Event read_edge_change(const yaml::Value& item) const;
   Event read_action(const yaml::Value& item, const NameScope& scope);
   HostPartition read_partition(const yaml::Value& value);

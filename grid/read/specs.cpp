@@ -60,11 +60,41 @@ std::string parse_timezone(std::string_view text) {
 }
 
 DiskSpec read_disk(const yaml::Value& value, DiskSpec disk) {
-  const yaml::Fields fields(value, {"read", "write", "latency"});
+  const yaml::Fields fields(value, {"read", "write", "latency", "size"});
   fields.read("read", disk.read, parse_rate);
   fields.read("write", disk.write, parse_rate);
   fields.read("latency", disk.latency, parse_duration);
+  fields.read("size", disk.size, parse_size);
   return disk;
+}
+
+std::string read_mount_point(const yaml::Value& entry) {
+  const std::string path = entry.blame([&] { return parse_mount_point(entry.key()); });
+  for (const char* own : {"/proc", "/sys", "/dev", "/grid"}) {
+    if (is_path_within(path, own))
+      entry.fail(fmt::format("nothing can be mounted in {}, which is vgrid's own", own));
+  }
+  if (path == "/") entry.fail("a host's root is described by `root` and `disk`");
+  return path;
+}
+
+// As in umoci and skopeo, a colon and a tag may follow an image's path.
+void read_root(const yaml::Value& value, HostSpec& host) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  fs::path path = "." / value.file_path();
+  std::string tag;
+  if (const std::size_t colon =
+          path.native().find(':', path.native().size() - std::min(path.native().size(), value.text().size()));
+      !fs::exists(path, error) && colon != std::string::npos) {
+    tag = path.native().substr(colon + 1);
+    path = path.native().substr(0, colon);
+  }
+  host.root = fs::canonical(path, error);
+  const bool is_image = !error && (is_regular_file(host.root) || fs::exists(host.root / "oci-layout", error));
+  if (!is_image && (error || !tag.empty() || !is_directory(host.root)))
+    value.fail("\"" + value.text() + "\" is not a folder or an archive");
+  host.image = is_image ? std::optional(Image{host.root, tag}) : std::nullopt;
 }
 
 std::filesystem::path read_boot_file(const yaml::Value& value) {
@@ -116,6 +146,14 @@ bool parse_state(std::string_view text) {
   return (found - words.begin()) % 2 == 0;
 }
 
+std::string parse_mount_point(std::string_view text) {
+  std::string path = std::filesystem::path(trimmed(text)).lexically_normal();
+  if (!path.starts_with('/') || path.find('\0') != std::string::npos)
+    throw InputError(fmt::format("\"{}\" is not an absolute path, such as /data", text));
+  if (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  return path;
+}
+
 std::filesystem::path read_folder(const yaml::Value& value) {
   std::error_code error;
   std::filesystem::path folder = std::filesystem::canonical("." / value.file_path(), error);
@@ -124,8 +162,8 @@ std::filesystem::path read_folder(const yaml::Value& value) {
 }
 
 yaml::Fields host_fields(const yaml::Value& value, std::vector<std::string> extra) {
-  extra.insert(extra.end(), {"cores", "speed", "load", "memory", "disk", "timezone", "root", "kind", "tcp",
-                             "sysctl", "ip", "vm"});
+  extra.insert(extra.end(), {"cores", "speed", "load", "memory", "disk", "disks", "timezone", "root",
+                             "mounts", "kind", "tcp", "sysctl", "ip", "vm"});
   return {value, extra};
 }
 
@@ -140,9 +178,15 @@ HostSpec read_host_spec(const yaml::Fields& fields, HostSpec defaults) {
   if (const auto ip = fields.find("ip")) host.ip = read_named<IpVersions>(*ip, kIpVersionNames);
   fields.read("memory", host.memory, parse_size);
   if (host.memory && *host.memory < Bytes{1 << 20}) fields.require("memory").fail("must be at least 1 MiB");
-  if (const auto disk = fields.find("disk")) host.disk = read_disk(*disk, host.disk.value_or(DiskSpec{}));
+  if (const auto disk = fields.find("disk")) host.disks["/"] = read_disk(*disk, host.disks["/"]);
+  for (const yaml::Value& entry : fields.entries("disks")) {
+    DiskSpec& disk = host.disks[read_mount_point(entry)];
+    disk = read_disk(entry, disk);
+  }
+  for (const yaml::Value& entry : fields.entries("mounts"))
+    host.mounts[read_mount_point(entry)] = read_folder(entry);
   fields.read("timezone", host.timezone, parse_timezone);
-  if (const auto root = fields.find("root")) host.root = read_folder(*root);
+  if (const auto root = fields.find("root")) read_root(*root, host);
   if (const auto kind = fields.find("kind")) host.is_vm = kind->choice({"process", "vm"}) == 1;
   if (const auto vm = fields.find("vm")) host.vm = read_vm(*vm, host.vm);
   return host;

@@ -35,4 +35,7 @@ LinkSpec read_whole_link_spec(const yaml::Fields& fields);
 yaml::Fields link_fields(const yaml::Value& value, std::vector<std::string> extra = {});
 LinkSpec read_link_spec(const yaml::Fields& fields, LinkSpec defaults);
 
+/// An absolute path, in its plainest form.
+std::string parse_mount_point(std::string_view text);
+
 }  // namespace vgrid

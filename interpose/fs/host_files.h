@@ -4,6 +4,7 @@
 #include <set>
 
 #include "interpose/fs/fifos.h"
+#include "interpose/fs/folder_changes.h"
 #include "interpose/fs/inodes.h"
 #include "interpose/fs/ipc_times.h"
 #include "interpose/fs/lock_waits.h"
@@ -15,6 +16,7 @@ struct SharedFiles {
   Inodes inodes;
   Fifos fifos;
   LockWaits lock_waits;
+  PageStore old_pages;
 };
 
 class HostFiles {
@@ -31,6 +33,9 @@ class HostFiles {
   Fifos& fifos;
   LockWaits& lock_waits;
   IpcTimes ipc_times;
+  /// These two are set on a host that has a disk.
+  std::unique_ptr<DiskFiles> on_disk;
+  std::optional<FolderChanges> folder_changes;
   /// The pipes that guests are told are terminals, so that they flush each line.
   std::set<InodeKey> line_buffered;
 

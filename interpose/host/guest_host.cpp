@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/errors.h"
+#include "interpose/fs/mapped_files.h"
 #include "interpose/fs/proc_files.h"
 #include "interpose/fs/terminals.h"
 #include "interpose/host/core_file.h"
@@ -48,6 +49,17 @@ struct GuestHost::Parts {
       return (context.worker.settings.must_repeat() ? files.virtual_inode(real) : real).number;
     };
     turn_parts.note_crash = [this](Thread& thread, int signal) { note_crash(thread, signal, context.now()); };
+    if (!model.facts().disks.empty()) {
+      files.on_disk = std::make_unique<DiskFiles>(context, processes, shared.files.old_pages,
+                                                  fmt::format("/proc/{}/root", init.pid));
+      files.folder_changes.emplace(*files.on_disk, files.inodes);
+      scheduler.awaits_disk = [this](Thread& thread) {
+        return awaits_page_faults(thread, context, *files.on_disk);
+      };
+      scheduler.after_turn = [this](Thread& thread) {
+        note_page_faults(thread, *files.on_disk, context.worker.settings.must_repeat());
+      };
+    }
     turn_parts.count_arguments = count_set_arguments;
     if (shared.core.shared_page)
       turn_parts.fast_path = &fast_path.emplace(context, processes, listener, shared.core);
@@ -171,11 +183,12 @@ void GuestHost::kill(const ProcessTree& tree, int signal, Whom whom) {
   wake_affected();
 }
 
-void GuestHost::kill_all() {
+void GuestHost::crash() {
   for (const auto& [pid, process] : parts_->processes.all()) {
     if (process->tree) parts_->signals.send(process, 0, SIGKILL);
   }
   parts_->scheduler.settle();
+  if (parts_->files.on_disk) parts_->files.on_disk->crash();
 }
 
 bool GuestHost::awaits(const InodeKey& file) const {

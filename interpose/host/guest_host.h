@@ -35,8 +35,8 @@ class GuestHost {
   void check_init() const;
 
   void kill(const ProcessTree& tree, int signal, Whom whom);
-  /// Kills every process but init.
-  void kill_all();
+  /// Kills every process but init, and takes back what had not reached a disk.
+  void crash();
   /// Restarts the uptime, and forgets what a boot would.
   void reboot();
   /// `drift` is in parts per million.

@@ -24,7 +24,8 @@ constexpr int kTurnsAloneForPipes = 8;
 constexpr int kReadingsAmongOthers = 8;
 
 bool may_use_page(const Process& process) {
-  return process.fast.pages == Pages::mapped && !process.has_own_filter && !process.cpu_clock_sum;
+  return !process.has_unread_mappings && process.fast.pages == Pages::mapped && !process.has_own_filter &&
+         !process.cpu_clock_sum;
 }
 
 /// Its timers' signals must not come late.
@@ -75,8 +76,8 @@ std::uint64_t Grants::*FastPath::grant_for(Call& call) const {
     return writes ? &Grants::plain_writes : &Grants::plain_reads;
   if (file.is_pipe() && has_pipe_to_itself(call, file))
     return writes ? &Grants::pipe_writes : &Grants::pipe_reads;
-  const bool is_free =
-      S_ISREG(file.status().st_mode) && file.status().st_dev != host_.proc_device && !host_.facts().has_disk;
+  const bool is_free = S_ISREG(file.status().st_mode) && file.status().st_dev != host_.proc_device &&
+                       host_.facts().disks.empty();
   // A write to a file stays intercepted, as it must move the file's virtual time of modification.
   return is_free && !writes ? &Grants::plain_reads : nullptr;
 }

@@ -83,6 +83,7 @@ void Scheduler::take_effect(Thread& thread) {
   thread.state = State::computing;
   if (host_.now() < thread.not_before) return start(thread, thread.not_before);
   thread.deferred.flush();
+  if (awaits_disk && awaits_disk(thread)) return parts_.process_accounting.note(thread, Doing::disk);
   if (const auto until = random_ && thread.process->charged ? random_->hold(thread) : std::nullopt) {
     thread.timer.set(*until, [this, &thread] { take_effect(thread); });
     return settle();
@@ -138,6 +139,7 @@ Duration Scheduler::charge(Thread& thread, const Charge& charge) {
 void Scheduler::follow_up(Thread& thread, TurnResult turn) {
   using End = TurnEnd;
   const Duration time = charge(thread, turn.charge);
+  if (after_turn && turn.end == End::held) after_turn(thread);
   thread.run_since_wait += turn.charge.measured;
   if (thread.busy_wait.ran_before_breakpoint) thread.run_since_wait = {};
   constexpr int kTurnsRemembered = 16;

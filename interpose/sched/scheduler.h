@@ -65,6 +65,10 @@ class Scheduler final : public ThreadScheduler {
   /// After a deadlock: takes back what threads have spun since `end`.
   void end_at(Instant end);
 
+  // On a host with a disk, these find and wait for the mapped pages that a thread has touched.
+  std::function<void(Thread&)> after_turn;
+  std::function<bool(Thread&)> awaits_disk;
+
  private:
   void take_effect(Thread& thread);
   bool advance_by_emulation(Thread& thread);

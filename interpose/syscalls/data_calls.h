@@ -43,19 +43,4 @@ Outcome write_stored(Call& call, HostFiles& files, GuestFile& file, const Transf
 /// Answers a read with bytes that vgrid makes up.
 Outcome fill(Call& call, const Transfer& transfer, const std::function<void(std::span<char>)>& make);
 
-/// The accesses to the host's disk that one call waits for.
-class DiskWait {
- public:
-  /// Does nothing for a file that is not on the disk.
-  void add(Call& call, const GuestFile& file, HostModel::DiskAccess access, std::size_t size);
-  static Outcome wait() { return Outcome::wait({.also = Wait::Also::disk}); }
-  bool is_over() const { return pending_ == 0; }
-  /// Whether the call has already made its accesses.
-  bool begun = false;
-
- private:
-  std::vector<std::unique_ptr<HostModel::DiskWork>> accesses_;
-  int pending_ = 0;
-};
-
 }  // namespace vgrid

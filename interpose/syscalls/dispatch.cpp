@@ -1,11 +1,13 @@
 // What the table of system calls drives: the filter, dispatch and the support page.
 #include <fmt/format.h>
 #include <seccomp.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "core/errors.h"
 #include "core/ids.h"
 #include "interpose/net/option_table.h"
+#include "interpose/syscalls/disk_calls.h"
 #include "interpose/syscalls/table.h"
 
 namespace vgrid {
@@ -19,9 +21,14 @@ int number_of(const CallSpec& spec) {
 
 bool is_needed(CallSpec::Scope scope, const FilterNeeds& needs) {
   using Scope = CallSpec::Scope;
+  const bool is_either =
+      scope == Scope::with_memory_limit_or_disk || scope == Scope::when_repeating_or_with_disk;
   return scope == Scope::always || (scope == Scope::without_root && needs.without_root) ||
-         (scope == Scope::with_memory_limit && needs.memory_limit) ||
-         (scope == Scope::with_disk && needs.disk) || (scope == Scope::when_repeating && needs.must_repeat);
+         ((scope == Scope::with_memory_limit || scope == Scope::with_memory_limit_or_disk) &&
+          needs.memory_limit) ||
+         ((scope == Scope::when_repeating || scope == Scope::when_repeating_or_with_disk) &&
+          needs.must_repeat) ||
+         ((scope == Scope::with_disk || is_either) && needs.disk);
 }
 
 }  // namespace
@@ -42,6 +49,7 @@ std::vector<Trap> traps(const FilterNeeds& needs) {
     if (spec.only_if.empty()) traps.push_back({number_of(spec)});
     for (const Trap::Condition& condition : spec.only_if) traps.push_back({number_of(spec), condition});
   }
+  if (needs.disk) traps.push_back({SYS_mmap, Trap::Condition{3, 0, MAP_ANONYMOUS}});
   return traps;
 }
 
@@ -56,14 +64,20 @@ std::size_t count_set_arguments(int number) {
 }
 
 Outcome dispatch(Call& call, const HostParts& parts) {
+  if (DiskFiles* files = std::get<HostFiles&>(parts).on_disk.get(); files && call.number() == SYS_exit_group)
+    find_mapped_writes(call.thread(), *files);
   return ask_handler([&](Call& asked) { return find_call(asked.number())->handler(asked, parts); }, call);
 }
 
 std::string support_page() {
   constexpr std::array kSupport{"answered", "supervised", "absent"};
-  constexpr std::array kScope{"", "Only in an ordinary user's run.", "Only on a host with `memory`.",
+  constexpr std::array kScope{"",
+                              "Only in an ordinary user's run.",
+                              "Only on a host with `memory`.",
                               "Only on a host with `disk`.",
-                              "Only under `cpu: fixed`, and in a recorded run."};
+                              "Only under `cpu: fixed`, and in a recorded run.",
+                              "Only on a host with `memory` or `disk`.",
+                              "Only under `cpu: fixed`, in a recorded run, and on a host with `disk`."};
   std::string page =
       "# System calls\n\n"
       "These are the calls that vgrid intercepts. All others run natively. Calls newer than Linux 6.1 fail "

@@ -1,9 +1,11 @@
 #include "interpose/syscalls/file_changes.h"
 
+#include <linux/falloc.h>
 #include <sys/syscall.h>
 #include <utime.h>
 
 #include <algorithm>
+#include <cstdio>
 
 #include "interpose/syscalls/handlers.h"
 #include "interpose/task/blocking.h"
@@ -87,15 +89,49 @@ Outcome change_kept_owner(Call& call, HostFiles& files, const Target& target) {
   return Outcome::answer(0);
 }
 
+std::optional<FolderChanges::Entry> entry_on_disk(const Call& call, HostFiles& files, const GuestPath& path,
+                                                  bool with_content) {
+  const auto found = files.folder_changes ? path.find(false) : std::nullopt;
+  return found ? files.folder_changes->describe(*found, with_content && call.process().charged)
+               : std::nullopt;
+}
+
+Outcome allocate_on_disk(Call& call, HostFiles& files, DiskFile& file, const Target& target) {
+  const int mode = call.integer(1);
+  const std::uint64_t offset = call.word(2);
+  const std::uint64_t size = call.word(3);
+  if (offset > INT64_MAX || size > INT64_MAX) return Outcome::fail(EINVAL);
+  // The others move the file's pages, or zero them in place.
+  if (mode & ~(FALLOC_FL_KEEP_SIZE | FALLOC_FL_PUNCH_HOLE)) return Outcome::fail(EOPNOTSUPP);
+  const bool punches = mode & FALLOC_FL_PUNCH_HOLE;
+  if (!punches && files.on_disk->room_for(file, offset, size) < size) return Outcome::fail(ENOSPC);
+  return change_facts(files, target, [=, &files, &file](InodeFacts& facts, Duration now) {
+    facts.modified = now;
+    file.has_new_metadata = true;
+    const std::uint64_t first = Pages::from(offset).first;
+    if (punches)
+      return files.on_disk->discard(file, {first, std::max(first, (offset + size) / Pages::kSize)});
+    files.on_disk->allocate(file, Pages::of(offset, size));
+  });
+}
+
 }  // namespace
 
-void note_creation(const Call& call, HostFiles& files, const struct stat& file,
+void note_creation(const Call& call, HostFiles& files, int fd, const struct stat& file,
                    const std::optional<Found>& folder) {
   const Credentials& maker = call.thread().credentials;
   const bool inherits = folder && (folder->status.st_mode & S_ISGID);
   files.inodes.created(InodeKey::of(file), call.host().date(), maker.user.file,
                        inherits ? files.inodes.find(InodeKey::of(folder->status)).group : maker.group.file);
   note_modified(call, files, folder);
+  if (files.folder_changes) files.folder_changes->made(fd, file, true, call.process().charged);
+}
+
+void note_shortened(const Call& call, HostFiles& files, const struct stat& file, std::uint64_t size) {
+  DiskFile* on_disk = files.on_disk ? files.on_disk->find(InodeKey::of(file)) : nullptr;
+  if (!on_disk) return;
+  files.on_disk->shorten(*on_disk, size);
+  if (call.process().charged) files.on_disk->journal(on_disk->disk).add(nullptr);
 }
 
 void carry_over(HostFiles& files, const struct stat& before, const struct stat& after) {
@@ -109,7 +145,7 @@ Outcome create_entry(Call& call, HostFiles& files, const GuestPath& path) {
   return afterwards([path, &files](Call& done, long) {
     const auto file = path.find(false);
     if (!file) return;
-    note_creation(done, files, file->status, path.find_parent());
+    note_creation(done, files, file->fd.get(), file->status, path.find_parent());
     if (S_ISFIFO(file->status.st_mode)) files.fifos.exist = true;
   });
 }
@@ -126,7 +162,10 @@ Outcome remove_entry(Call& call, HostFiles& files) {
   const bool relative = call.number() == SYS_unlinkat;
   const GuestPath path = GuestPath::in_argument(call, relative ? 1 : 0, relative);
   if (is_restricted(call) && path.find(false)) check_entry_change(call, files, path);
-  return afterwards([path, &files](Call& done, long) { note_modified(done, files, path.find_parent()); });
+  return afterwards([path, &files, entry = entry_on_disk(call, files, path, true)](Call& done, long) {
+    note_modified(done, files, path.find_parent());
+    if (entry) files.folder_changes->removed(*entry, done.process().charged);
+  });
 }
 
 Outcome move_entry(Call& call, HostFiles& files) {
@@ -137,12 +176,18 @@ Outcome move_entry(Call& call, HostFiles& files) {
   const auto before = from.find(false);
   if (before && !keeps_old) check_entry_change(call, files, from);
   if (before) check_entry_change(call, files, to);
+  const bool exchanges = call.number() == SYS_renameat2 && (call.integer(4) & RENAME_EXCHANGE);
+  const auto moved = keeps_old ? std::nullopt : entry_on_disk(call, files, from, false);
+  const auto replaced = moved && !exchanges ? entry_on_disk(call, files, to, true) : std::nullopt;
   return afterwards(
       [=, old = before ? std::optional(before->status) : std::nullopt, &files](Call& done, long) {
         if (!keeps_old) note_modified(done, files, from.find_parent());
         note_modified(done, files, to.find_parent());
         const auto file = to.find(false);
         if (!file) return;
+        if (moved) files.folder_changes->renamed(*moved, *file, replaced, !exchanges);
+        if (keeps_old && files.folder_changes)
+          files.folder_changes->made(file->fd.get(), file->status, false, true);
         if (old && !keeps_old) carry_over(files, *old, file->status);
         files.inodes[InodeKey::of(file->status)].changed = done.host().date();
       });
@@ -151,7 +196,18 @@ Outcome move_entry(Call& call, HostFiles& files) {
 Outcome resize(Call& call, HostFiles& files) {
   const Target target = target_of(call);
   if (call.number() == SYS_truncate) check_access(call, files, target.path, W_OK);
-  return change_facts(files, target, [](InodeFacts& facts, Duration now) { facts.modified = now; });
+  const auto before = files.on_disk ? target.find() : std::nullopt;
+  DiskFile* on_disk = before ? files.on_disk->find(before->fd.get(), before->status, true) : nullptr;
+  if (on_disk && call.number() == SYS_fallocate) return allocate_on_disk(call, files, *on_disk, target);
+  if (on_disk) on_disk->has_new_metadata = true;
+  const std::uint64_t size = call.word(target.rest);
+  const bool shortens = on_disk && size < static_cast<std::uint64_t>(before->status.st_size);
+  return change_facts(files, target,
+                      [&call, &files, size, old = shortens ? std::optional(before->status) : std::nullopt](
+                          InodeFacts& facts, Duration now) {
+                        facts.modified = now;
+                        if (old) note_shortened(call, files, *old, size);
+                      });
 }
 
 Outcome chmod(Call& call, HostFiles& files) {

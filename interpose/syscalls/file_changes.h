@@ -9,8 +9,11 @@
 namespace vgrid {
 
 /// The thread has just made this file.
-void note_creation(const Call& call, HostFiles& files, const struct stat& file,
+void note_creation(const Call& call, HostFiles& files, int fd, const struct stat& file,
                    const std::optional<Found>& folder);
+
+/// Call once a file has been cut to this size.
+void note_shortened(const Call& call, HostFiles& files, const struct stat& file, std::uint64_t size);
 
 /// Runs a call that makes the entry `path`.
 Outcome create_entry(Call& call, HostFiles& files, const GuestPath& path);

@@ -1,4 +1,4 @@
-// What a file system tells of itself, under `cpu: fixed`. The order of a folder's entries, their inode
+// What a file system tells of itself, in a run that must repeat. The order of a folder's entries, their inode
 // numbers and the free space all depend on what else the machine has done.
 #include <dirent.h>
 #include <fcntl.h>
@@ -115,17 +115,25 @@ Outcome getdents64(Call& call, HostFiles& files) {
   return records.empty() && has_more ? Outcome::fail(EINVAL) : Outcome::answer(std::ssize(records));
 }
 
-Outcome statfs(Call&, MemoryLimit& memory) {
-  return afterwards([&memory](Call& call, long) {
-    constexpr std::uint64_t kBlock = 4096;
-    constexpr std::uint64_t kSize = 1ULL << 40;
+Outcome statfs(Call&, HostFiles& files, MemoryLimit& memory) {
+  return afterwards([&files, &memory](Call& call, long) {
+    constexpr Bytes kUsualSize{1ULL << 40};
     constexpr std::uint64_t kFiles = 1 << 26;
+    const GuestPath path = call.number() == SYS_fstatfs ? GuestPath(call, call.integer(0), "")
+                                                        : GuestPath::in_argument(call, 0, false);
+    const auto found = files.on_disk ? path.find(true) : std::nullopt;
+    const auto disk = found ? files.on_disk->disk_of(path_of(found->fd.get())) : std::nullopt;
+    if (!disk && !call.host().worker.settings.must_repeat()) return;
     auto system = call.read<struct statfs>(1);
     system.f_fsid = {};
     if (system.f_blocks > 0) {
-      const std::uint64_t size = system.f_type == TMPFS_MAGIC ? memory.total().count : kSize;
-      system.f_bsize = system.f_frsize = kBlock;
-      system.f_blocks = system.f_bfree = system.f_bavail = size / kBlock;
+      const Bytes size = disk ? call.host().facts().disks[*disk].size.value_or(kUsualSize)
+                         : system.f_type == TMPFS_MAGIC ? memory.total()
+                                                        : kUsualSize;
+      const Bytes used = disk ? std::min(files.on_disk->used(*disk), size) : Bytes();
+      system.f_bsize = system.f_frsize = Pages::kSize;
+      system.f_blocks = size.count / Pages::kSize;
+      system.f_bfree = system.f_bavail = (size.count - used.count) / Pages::kSize;
       system.f_files = system.f_ffree = kFiles;
     }
     call.memory().write(call.pointer<struct statfs>(1), system);

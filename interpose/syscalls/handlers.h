@@ -96,7 +96,7 @@ Outcome ioctl(Call& call, HostFiles& files, Signals& signals, HostSockets& socke
 std::optional<Outcome> ask_interfaces(const Call& call, HostSockets& sockets, unsigned request);
 
 // mmap.cpp
-Outcome mmap(Call& call, SeccompListener& listener, TraceeWaiter& waiter);
+Outcome mmap(Call& call, HostFiles& files, SeccompListener& listener, TraceeWaiter& waiter);
 Outcome mremap(Call& call);
 Outcome process_vm_writev(Call& call);
 
@@ -128,11 +128,18 @@ Outcome enter_or_run(Call& call, HostFiles& files);
 
 // file_systems.cpp
 Outcome getdents64(Call& call, HostFiles& files);
-Outcome statfs(Call& call, MemoryLimit& memory);
+Outcome statfs(Call& call, HostFiles& files, MemoryLimit& memory);
 Outcome readlink(Call& call, HostFiles& files);
 
 // file_data.cpp
-Outcome sync(Call& call);
+
+// disk_calls.cpp
+Outcome fsync(Call& call, HostFiles& files);
+Outcome sync(Call& call, HostFiles& files);
+Outcome sync_file_range(Call& call, HostFiles& files);
+Outcome msync(Call& call, HostFiles& files);
+Outcome munmap(Call& call, HostFiles& files);
+Outcome fadvise(Call& call, HostFiles& files);
 
 // identity.cpp
 Outcome get_id(Call& call);

@@ -55,13 +55,15 @@ Outcome open(Call& call, HostFiles& files) {
 
   return afterwards(
       [=, old = existing ? std::optional(existing->status) : std::nullopt, &files](Call& done, long number) {
-        const struct stat& file = done.file(static_cast<int>(number)).status();
+        const GuestFile& opened = done.file(static_cast<int>(number));
+        const struct stat& file = opened.status();
         if (!S_ISREG(file.st_mode) || file.st_dev == done.host().proc_device) return;
         if (unnamed || (!old && (flags & O_CREAT) && path.find(follows))) {
-          note_creation(done, files, file, unnamed ? std::nullopt : path.find_parent());
+          note_creation(done, files, opened.fd(), file, unnamed ? std::nullopt : path.find_parent());
           return;
         }
         if (old) carry_over(files, *old, file);
+        if ((flags & O_TRUNC) && old && old->st_size > 0) note_shortened(done, files, file, 0);
         if (flags & O_TRUNC) files.inodes.modified(InodeKey::of(file), done.host().date());
       });
 }

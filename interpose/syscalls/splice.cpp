@@ -10,6 +10,7 @@
 #include "interpose/fs/host_files.h"
 #include "interpose/fs/net_settings_files.h"
 #include "interpose/syscalls/data_calls.h"
+#include "interpose/syscalls/disk_calls.h"
 #include "interpose/syscalls/handlers.h"
 #include "interpose/task/blocking.h"
 #include "interpose/task/host_context.h"
@@ -37,13 +38,36 @@ Move decode_move(Call& call) {
           call.word(4), static_cast<unsigned>(call.integer(5))};
 }
 
+/// Returns how many of the bytes may move. The bytes are not yet in the file, so they must be counted first.
+std::size_t begin_write_to_disk(DiskFiles& files, DiskFile& file, const Move& move, std::size_t size,
+                                std::uint64_t from, std::uint64_t to, const DiskWait& disk) {
+  const auto end = static_cast<std::uint64_t>(move.from.status().st_size);
+  size = std::min(size, move.from.is_stored() ? end - std::min(from, end)
+                        : move.from.is_pipe() ? move.from.unread()
+                                              : transfer_buffer(size).size());
+  if (size == 0) return SIZE_MAX;
+  size = files.room_for(file, to, size);
+  if (size == 0) throw CallError{ENOSPC};
+  begin_write(files, file, move.to, move.to.flags(), to, size, disk);
+  return size;
+}
+
 /// A count, or minus an errno.
-long move_once(Call& call, const Move& move) {
-  const std::size_t size =
+long move_once(Call& call, HostFiles& files, const Move& move, const DiskWait& disk) {
+  std::size_t size =
       std::min(move.size - call.progress, move.to.stand_in ? move.to.stand_in->room(move.to) : SIZE_MAX);
   if (size == 0 && move.to.stand_in) return -EAGAIN;
   off_t from_at = move.from_offset ? call.memory().read(move.from_offset) : 0;
   off_t to_at = move.to_offset ? call.memory().read(move.to_offset) : 0;
+  const auto start_in = [&](const GuestFile& file, GuestPtr<off_t> given, off_t offset) {
+    return files.on_disk && file.is_stored()
+               ? position_in(file, given ? std::optional(offset) : std::nullopt, false)
+               : 0;
+  };
+  const std::uint64_t start = start_in(move.from, move.from_offset, from_at);
+  if (DiskFile* target = find_on_disk(call, files, move.to, true))
+    size = std::min(size, begin_write_to_disk(*files.on_disk, *target, move, size, start,
+                                              start_in(move.to, move.to_offset, to_at), disk));
   off_t* from_offset = move.from_offset ? &from_at : nullptr;
   off_t* to_offset = move.to_offset ? &to_at : nullptr;
   const ChargedToGuest charge(call, 1);
@@ -57,6 +81,8 @@ long move_once(Call& call, const Move& move) {
                             ? ::splice(from, from_offset, to, to_offset, size, move.flags | SPLICE_F_NONBLOCK)
                             : copy_file_range(from, from_offset, to, to_offset, size, move.flags);
   if (moved < 0) return -errno;
+  if (DiskFile* source = moved > 0 ? find_on_disk(call, files, move.from, false) : nullptr)
+    begin_read(*files.on_disk, *source, move.from, start, moved, disk);
   call.memory().write_if_asked(move.from_offset, from_at);
   call.memory().write_if_asked(move.to_offset, to_at);
   return moved;
@@ -84,7 +110,7 @@ bool is_made_up(const Call& call, const GuestFile& file) {
          file.status().st_dev == call.host().proc_device || net_setting_of(file);
 }
 
-Outcome move_all(Call& call, HostFiles& files, Signals& signals, const Move& move, DiskWait& disk) {
+Outcome move_all(Call& call, HostFiles& files, Signals& signals, const Move& move, const DiskWait& disk) {
   const int flags = move.flags & SPLICE_F_NONBLOCK ? MSG_DONTWAIT : 0;
   const bool takes_sockets = call.number() == SYS_splice || call.number() == SYS_sendfile;
   if (!takes_sockets && (move.from.is_socket() || move.to.is_socket())) return Outcome::fail(EINVAL);
@@ -99,11 +125,9 @@ Outcome move_all(Call& call, HostFiles& files, Signals& signals, const Move& mov
   }
   long moved = move.to.stand_in ? move.to.stand_in->send(call, move.to, {}).value_or(0) : 0;
   // sendfile to a socket blocks until all is sent. The others return what one step could move.
-  while (moved >= 0 && (moved = move_once(call, move)) > 0) {
+  while (moved >= 0 && (moved = move_once(call, files, move, disk)) > 0) {
     call.progress += moved;
     if (move.to.stand_in) move.to.stand_in->note_written(move.to);
-    disk.add(call, move.from, HostModel::DiskAccess::read, moved);
-    disk.add(call, move.to, HostModel::DiskAccess::write, moved);
     if (move.to.is_stored()) files.inodes.modified(InodeKey::of(move.to.status()), call.host().date());
     if (call.number() != SYS_sendfile || !move.to.is_socket() || call.progress == move.size) break;
   }
@@ -119,13 +143,13 @@ Outcome splice(Call& call, HostFiles& files, Signals& signals) {
   // The call may write to a terminal.
   call.host().scheduler().terminal_used();
   // The disk's time is known only once the bytes have moved, so the answer waits for it.
-  auto& disk = call.state<DiskWait>();
-  if (!disk.begun) {
+  auto& disk = call.state<DiskWait>(call);
+  if (!disk.has_begun) {
     Outcome outcome = move_all(call, files, signals, decode_move(call), disk);
     if (outcome.kind != Outcome::Kind::answer || call.progress == 0) return outcome;
-    disk.begun = true;
+    disk.has_begun = true;
   }
-  return disk.is_over() ? Outcome::answer(static_cast<long>(call.progress)) : DiskWait::wait();
+  return disk.then(Outcome::answer(static_cast<long>(call.progress)));
 }
 
 Outcome vmsplice(Call& call, Signals& signals) {

@@ -18,7 +18,15 @@ struct CallSpec {
     absent,
   };
   /// Where the call is intercepted.
-  enum class Scope { always, without_root, with_memory_limit, with_disk, when_repeating };
+  enum class Scope {
+    always,
+    without_root,
+    with_memory_limit,
+    with_disk,
+    when_repeating,
+    with_memory_limit_or_disk,
+    when_repeating_or_with_disk
+  };
 
   const char* name;
   /// A letter for each argument, for traces: i int, u size, x bits or address, m mode, s path, t timespec, w

@@ -12,9 +12,15 @@
 #include "core/net_settings.h"
 #include "interpose/cpu/core_shares.h"
 #include "interpose/cpu/share_counter.h"
+#include "interpose/storage/disks.h"
 #include "interpose/task/name_source.h"
 
 namespace vgrid {
+
+struct DiskFacts {
+  std::string mount;
+  std::optional<Bytes> size;
+};
 
 struct HostFacts {
   HostId id;
@@ -27,7 +33,8 @@ struct HostFacts {
   /// A multiple of the machine's core.
   double speed;
   std::optional<Bytes> memory;
-  bool has_disk;
+  /// In the order of their mount points.
+  std::vector<DiskFacts> disks;
 };
 
 struct CoreUsage {
@@ -36,7 +43,7 @@ struct CoreUsage {
   std::array<double, 3> load_averages;
 };
 
-class HostModel {
+class HostModel : public Disks {
  public:
   /// Work in progress. Destroying it withdraws the work.
   struct Work {
@@ -48,13 +55,7 @@ class HostModel {
     /// What counts its progress under its present claim. Null once it is complete.
     virtual std::shared_ptr<const ShareCounter> counter() const = 0;
   };
-  /// A disk access in progress. Destroying it withdraws the access.
-  struct DiskWork {
-    virtual ~DiskWork() = default;
-  };
-  enum class DiskAccess { read, write };
 
-  virtual ~HostModel() = default;
   virtual const HostFacts& facts() const = 0;
 
   /// Calls `done` once a thread has had `time` on a core. `Duration::max()` holds a share for good.
@@ -62,10 +63,6 @@ class HostModel {
                                         std::function<void()> done) = 0;
   /// The same for a point within a computation that is under way. It takes no share of its own.
   virtual std::unique_ptr<Work> mark(const CoreClaim& claim, Duration time, std::function<void()> done) = 0;
-  /// Whether using the regular file of this path takes time on the disk.
-  virtual bool is_on_disk(std::string_view path, DiskAccess access) const = 0;
-  virtual std::unique_ptr<DiskWork> access_disk(DiskAccess access, Bytes size,
-                                                std::function<void()> done) = 0;
   /// Threads that want a core now.
   virtual int running() const = 0;
   /// The part of a core that one more thread would get, if it would not have to share one. Otherwise zero.

@@ -9,6 +9,7 @@
 #include "core/measurements.h"
 #include "interpose/busywait/sync_points.h"
 #include "interpose/cpu/time_split.h"
+#include "interpose/storage/page_set.h"
 #include "interpose/task/cpu_clock_sum.h"
 #include "interpose/task/fast_path_state.h"
 #include "interpose/task/inode_key.h"
@@ -57,6 +58,10 @@ struct InheritedState {
   /// A seccomp filter of its own could kill it for the calls that the fast path makes.
   bool has_own_filter = false;
   ResourceLimits limits;
+  /// The files on a disk that it has mapped, by what its memory map shows for them.
+  std::map<InodeKey, InodeKey> mapped_files;
+  /// Some of those are not wholly cached. The fast path would not wait for the pages that it has touched.
+  bool has_unread_mappings = false;
   /// The job that it works for, if it is a service's process. JobTracker sets these two.
   std::optional<InstanceId> client;
   std::optional<JobRequest> request;
@@ -101,6 +106,8 @@ struct Process : InheritedState {
   bool is_nested;
   /// Oldest first, so the leader leads.
   std::vector<std::shared_ptr<Thread>> threads;
+  /// The pages of those files that it has touched, by the files' numbers.
+  std::map<std::uint64_t, PageSet> faulted_pages;
   bool is_tree_root = false;
   bool has_had_children = false;
   /// Another process has the same table of descriptors, and may close them.

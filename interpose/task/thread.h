@@ -1,7 +1,10 @@
 // What vgrid keeps about a guest thread. The kernel keeps the rest.
 #pragma once
 
+#include <list>
+
 #include "core/event_queue.h"
+#include "interpose/storage/disks.h"
 #include "interpose/task/busy_wait_state.h"
 #include "interpose/task/credentials.h"
 #include "interpose/task/deferred_effects.h"
@@ -89,6 +92,9 @@ struct Thread : std::enable_shared_from_this<Thread> {
   bool dies_before_call = false;
   /// What it is paying for with `work`.
   Duration cost_of_turn{};
+  /// The parts of mapped files that it has touched and not yet waited for, and its wait for the present one.
+  std::list<std::pair<InodeKey, Pages>> page_faults;
+  std::shared_ptr<IoWait> fault_wait;
   /// Pending signals that its wait has seen and is not ended by.
   SignalSet signals_passed_over = 0;
 

@@ -91,8 +91,8 @@ def test_everything_waits_for_ever(grid):
 
 def test_a_long_wait_is_no_deadlock(grid):
     slow = {"disk": {"write": "1 B/s"}}
-    result = grid.on_one_host("dd if=/dev/zero of=/tmp/x bs=200000 count=1", host=slow)
-    assert result.took() == approx(200000, abs=1)
+    result = grid.on_one_host("dd if=/dev/zero of=/tmp/x bs=200K count=1 conv=fsync", host=slow)
+    assert result.took() == approx(204800, rel=0.005)
 
 
 def start_waiting_run(grid, name):

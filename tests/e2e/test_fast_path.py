@@ -77,7 +77,8 @@ def test_an_interval_is_its_cpu_time_over_the_share_of_a_core(desk, host, ratio)
 
 
 def test_a_disk_still_takes_its_time(desk):
-    command = "head -c 2000000 /dev/zero > file && dd if=file of=/dev/null bs=1000"
+    command = "dd if=/grid/input/file of=/dev/null bs=1000"
+    (desk.folder / "file").write_bytes(bytes(2_000_000))
     result = desk.on_one_host(command, cpu="measured", host={"disk": {"read": "1 MB/s"}, "speed": "100x"})
     assert result.took() == approx(2, abs=0.02)
 

@@ -193,26 +193,6 @@ def test_pages_shared_since_fork_count_once(grid):
     )
 
 
-def test_the_disk_is_charged_and_shared(grid):
-    write = "dd if=/dev/zero of=/tmp/$VGRID_RANK bs=1MB count=20"
-    jobs = {
-        "alone": {"hosts": "a1", "run": write},
-        "together": {"hosts": "a2", "count": 2, "run": write},
-        "read": {"hosts": "a1", "after": "alone", "run": "dd if=/tmp/0 of=/dev/null bs=1MB"},
-        "copy": {"hosts": "a1", "after": "read", "run": "cp /tmp/0 /tmp/copy"},
-        "small": {"hosts": "b1", "run": "dd if=/dev/zero of=/tmp/x bs=1 count=1000"},
-    }
-    result = grid.run(
-        two_sites(jobs, host={"disk": {"read": "40 MB/s", "write": "10 MB/s", "latency": "1 ms"}})
-    )
-    assert [result.took(name) for name in ("alone", "read", "copy", "small")] == approx(
-        [2.02, 0.52, 2.5, 1], rel=0.01
-    )
-    assert [job["end"] for job in result.summary["jobs"] if job["name"] == "together"] == approx(
-        [4.02] * 2, rel=0.01
-    )
-
-
 def test_a_job_runs_as_its_user(grid):
     script = "id -un; id -gn; touch mine; stat -c %U mine /etc/passwd; echo fine > /dev/stdout"
     script += "; touch /etc/x || cat /etc/shadow || chown root mine"

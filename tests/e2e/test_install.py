@@ -30,6 +30,7 @@ WHOLE = {
     "events": [
         {"at": "1 s", "link": "l", "set": {"loss": "1%"}}, {"at": "1 s", "hosts": "a", "set": {"load": "1%"}},
         {"at": "1 s", "site": "t", "set": {"nat": False}},
+        {"at": "1 s", "hosts": "a", "disk": "/", "set": {"state": "down"}},
     ],
     "traces": [{"link": "l", "set": "bandwidth", "file": str(ROOT / "configs/busy-link.csv")}],
     "traffic": [{"from": "s", "to": "t", "rate": "1 Mbit/s"}],
@@ -43,7 +44,7 @@ PLACES = {
     "sysctl": ["sites.s.hosts.a.sysctl"],
     "link": ["links.l"], "use": ["use.u"], "step": ["setup.p"], "service": ["services.d"],
     "ready": ["services.d.ready"], "job": ["jobs.j"], "description": ["jobs.j.files.f"],
-    "change": ["events.0.set", "events.1.set", "events.2.set"],
+    "change": ["events.0.set", "events.1.set", "events.2.set", "events.3.set"],
     "firewall": ["sites.t.firewall"], "nat": ["sites.t.nat"], "fabric": ["sites.t.sites.f.fabric"],
     "event": ["events.0"], "metric": ["metrics.m"], "trace": ["traces.0"], "traffic": ["traffic.0"],
 }  # fmt: skip

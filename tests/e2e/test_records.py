@@ -63,7 +63,7 @@ def test_three_threads_on_two_cores_wait_for_a_third_of_their_time(desk):
 
 def test_waiting_is_split_by_what_it_is_for(desk):
     # 10 MB at 5 MB/s; a round trip of half a second; and a sleep, which is none of the four.
-    command = "head -c 10MB /dev/zero > file; ping -c 1 b1; sleep 4"
+    command = "head -c 10MB /dev/zero > file; sync; ping -c 1 b1; sleep 4"
     experiment = two_sites(
         {"main": {"hosts": "a1", "run": command}}, host={"disk": {"write": "5 MB/s"}}, latency="250 ms"
     )

@@ -182,6 +182,13 @@ def test_the_player_plays_steps_and_stops(page, story):
     assert page["#play"].text == "Play" and 2 < page.time < 8
 
 
+def test_disks_are_charted_and_listed(page, desk):
+    command = "head -c 10MB /dev/zero > a; sync; sleep 3"
+    page.open(desk.on_one_host(command, host={"disk": {"write": "10 MB/s"}}).folder)
+    assert page.rows("#busiest-disks") == [["solo.lab", "/", "25%", "0 B", "10 MB"]]
+    assert any(text.startswith("disk / of solo.lab") for text in page.read("#usage .strip"))
+
+
 def test_the_timeline_and_the_tables_follow_the_filter(page, story):
     page.open(story)
     assert page.rows("#busiest-links")[0][:2] == ["wan", "east"]

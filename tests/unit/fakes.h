@@ -61,8 +61,9 @@ struct FakeHardware : HostModel {
   std::unique_ptr<Work> mark(const CoreClaim& claim, Duration time, std::function<void()> done) override {
     return cores.mark(time, std::move(done), claim);
   }
-  bool is_on_disk(std::string_view, DiskAccess) const override { return false; }
-  std::unique_ptr<DiskWork> access_disk(DiskAccess, Bytes, std::function<void()>) override { return nullptr; }
+  std::unique_ptr<Access> access(std::size_t, const DiskRequest&, std::function<void(bool)>) override {
+    return nullptr;
+  }
   int running() const override { return cores.users(); }
   double rate_of_free_core(const CoreClaim& claim) const override { return cores.rate_of_free_server(claim); }
   CoreUsage usage() override { return cores.usage(); }

@@ -14,6 +14,8 @@ namespace {
 HostFacts facts_of(const Experiment& experiment, HostId id, double machine_speed) {
   const Grid& grid = experiment.grid;
   const HostSpec& spec = grid.spec_of(id);
+  std::vector<DiskFacts> disks;
+  for (const auto& [mount, disk] : spec.disks) disks.push_back({mount, disk.size});
   return {.id = id,
           .owner = owner_of(grid[id].node),
           .name = grid.name_of(id),
@@ -23,7 +25,7 @@ HostFacts facts_of(const Experiment& experiment, HostId id, double machine_speed
           .cores = spec.cores,
           .speed = spec.speed.against(experiment.core_flop_rate) / machine_speed,
           .memory = spec.memory,
-          .has_disk = spec.disk.has_value()};
+          .disks = std::move(disks)};
 }
 
 }  // namespace
@@ -38,7 +40,8 @@ ProcessHost::ProcessHost(const Experiment& experiment, const Directory& director
       events_(worker_.events),
       facts_(facts_of(experiment, id, worker_.settings.machine_speed)),
       cores_(events_, facts_.owner, facts_.cores, 1 - grid_.spec_of(id).load, worker_.settings.detail) {
-  if (const auto& disk = grid_.spec_of(id).disk) disk_.emplace(events_, facts_.owner, *disk);
+  for (const auto& [mount, disk] : grid_.spec_of(id).disks)
+    disks_.emplace_back(events_, facts_.owner, disk, worker_.settings.detail);
   GuestHost::Init init = spawner.make_host(id);
   init_ = init.pid;
   guests_ = std::make_unique<GuestHost>(interposer, *this, transport, std::move(init));
@@ -87,6 +90,10 @@ void ProcessHost::change(const Change& change) {
   guests_->change_clock(change.clock, change.drift);
 }
 
+void ProcessHost::change_disk(const std::string& mount, const Change& change) {
+  disks_.at(std::ranges::find(facts_.disks, mount, &DiskFacts::mount) - facts_.disks.begin()).change(change);
+}
+
 void ProcessHost::end_at(Instant end) {
   cores_.end_at(end);
   guests_->end_at(end);
@@ -94,12 +101,14 @@ void ProcessHost::end_at(Instant end) {
 
 void ProcessHost::flush() const {
   guests_->flush();
-  worker_.recorder.measured(HostRecord{facts_.id, cores_.history()});
+  HostRecord record{facts_.id, cores_.history()};
+  for (std::size_t i = 0; i < disks_.size(); ++i) record.disks[facts_.disks[i].mount] = disks_[i].history();
+  worker_.recorder.measured(std::move(record));
 }
 
 void ProcessHost::crash() {
   launches_.clear();
-  guests_->kill_all();
+  guests_->crash();
 }
 
 void ProcessHost::reboot() {

@@ -1,4 +1,4 @@
-// A running host of `kind: process`: its namespaces and guests, and the models of its cores and disk.
+// A running host of `kind: process`: its namespaces and guests, and the models of its cores and disks.
 #pragma once
 
 #include "interpose/host/guest_host.h"
@@ -36,6 +36,7 @@ class ProcessHost : public RunningHost, public HostModel {
   void terminal_changed(const GuestFile& master) override { guests_->terminal_changed(master); }
   void input_came() override { guests_->wake_affected(); }
 
+  void change_disk(const std::string& mount, const Change& change);
   GuestHost& guests() const { return *guests_; }
   pid_t init() const { return init_; }
 
@@ -46,11 +47,9 @@ class ProcessHost : public RunningHost, public HostModel {
   std::unique_ptr<Work> mark(const CoreClaim& claim, Duration time, std::function<void()> done) override {
     return cores_.mark(time, std::move(done), claim);
   }
-  std::unique_ptr<DiskWork> access_disk(DiskAccess access, Bytes size, std::function<void()> done) override {
-    return disk_.value().access(access, size, std::move(done));
-  }
-  bool is_on_disk(std::string_view path, DiskAccess access) const override {
-    return Disk::holds(path, access);
+  std::unique_ptr<Access> access(std::size_t disk, const DiskRequest& request,
+                                 std::function<void(bool)> done) override {
+    return disks_.at(disk).access(request, std::move(done));
   }
   int running() const override { return cores_.users(); }
   double rate_of_free_core(const CoreClaim& claim) const override {
@@ -71,7 +70,7 @@ class ProcessHost : public RunningHost, public HostModel {
   EventQueue& events_;
   HostFacts facts_;
   SharedResource cores_;
-  std::optional<Disk> disk_;
+  std::deque<Disk> disks_;
   pid_t init_ = 0;
   /// The launches that init's socket has no room for yet, each with its process tree.
   std::deque<std::pair<Launch, std::shared_ptr<ProcessTree>>> launches_;

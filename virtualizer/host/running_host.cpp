@@ -14,6 +14,7 @@ std::string Launch::request(const Grid& grid, HostId host) const {
   add(launch::kUser, task.user);
   if (on_terminal) add(launch::kTerminal, "");
   std::map<std::string, std::string> environment = task.environment;
+  environment.insert(grid.spec_of(host).environment.begin(), grid.spec_of(host).environment.end());
   environment.insert({{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
                       {"VGRID_HOST", grid.name_of(host)},
                       {"VGRID_SITE", grid.name_of(grid[host].site)},

@@ -94,7 +94,7 @@ void Spawner::serve(const Experiment& experiment, int socket) {
     while (const auto request = receive_message(socket)) {
       const auto host = static_cast<HostId>(std::stoul(request->text));
       const HostSpec& spec = experiment.grid.spec_of(host);
-      const FilterNeeds needs{keeps_ids_, spec.memory.has_value(), spec.disk.has_value(),
+      const FilterNeeds needs{keeps_ids_, spec.memory.has_value(), !spec.disks.empty(),
                               experiment.must_repeat()};
       const Filter& filter = filters.try_emplace(needs, traps(needs)).first->second;
       view_.prepare_host(host);

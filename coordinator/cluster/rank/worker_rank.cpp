@@ -4,12 +4,14 @@
 #include <sys/stat.h>
 
 #include "coordinator/cluster/archive.h"
+#include "coordinator/run/cache.h"
 #include "coordinator/run/machine_limits.h"
 #include "core/errors.h"
 #include "core/machine.h"
 #include "grid/components/needs.h"
 #include "grid/packed_experiment.h"
 #include "virtualizer/host/core_pinning.h"
+#include "virtualizer/image/unpack.h"
 
 namespace vgrid::cluster {
 
@@ -76,7 +78,8 @@ PreflightReply WorkerRank::run_preflight() {
   return preflight_reply;
 }
 
-void WorkerRank::check_share() const {
+void WorkerRank::check_share() {
+  image::unpack_images(experiment_.grid, cache_folder, [](const Image&) {});
   Experiment own = experiment_;
   own.setup.clear();
   for (Task& task : own.tasks) {
@@ -86,6 +89,11 @@ void WorkerRank::check_share() const {
       if (const fs::path& root = own.grid.spec_of(host).root; !fs::is_directory(root))
         throw InputError(
             fmt::format("the root of {}, {}, is no folder there", own.grid.name_of(host), root.string()));
+      for (const auto& [mount, folder] : own.grid.spec_of(host).mounts) {
+        if (!fs::is_directory(folder))
+          throw InputError(
+              fmt::format("{} mounts {}, which is no folder there", own.grid.name_of(host), folder.string()));
+      }
     }
   }
   std::erase_if(own.tasks, [](const Task& task) { return task.hosts.empty(); });

@@ -23,7 +23,7 @@ class WorkerRank : public Peers {
  private:
   int rank_of(std::size_t worker) const { return request_.first_rank + static_cast<int>(worker); }
   PreflightReply run_preflight();
-  void check_share() const;
+  void check_share();
   RunConfiguration await_configuration();
   RunReport run(const RunConfiguration& configuration);
   void send_progress(const std::vector<Instance>& instances, Instant now, std::size_t jobs_ended);

@@ -26,6 +26,13 @@ export interface Link {
   back: Span[];
 }
 
+export interface Disk {
+  host: string;
+  mount: string;
+  /** The share in use, the bytes read and written in a second, and the requests in progress. */
+  use: Span[];
+}
+
 export interface Life {
   /** A process that a service has started for a job may be on another host than the job. */
   host: string;
@@ -131,6 +138,7 @@ export interface Records {
   }[];
   nodes: GridNode[];
   links: Link[];
+  disks: Disk[];
   events: GridEvent[];
   linkChanges: LinkChange[];
   blocked: Blocked[];
@@ -141,9 +149,9 @@ export interface Records {
 }
 
 /** Turns the whole numbers in which series arrive into seconds and plain means. */
-export function unpackSeries({ nodes, links, jobs, processes }: Records): void {
+export function unpackSeries({ nodes, links, disks, jobs, processes }: Records): void {
   const all = [
-    nodes.map((node) => node.use),
+    [...nodes, ...disks].map((one) => one.use),
     links.flatMap((link) => [link.forth, link.back]),
     [...jobs, ...processes].map((life) => life.activity),
   ];

@@ -1,8 +1,8 @@
-// The use of cores and links: over time, and the busiest of each.
+// The use of cores, links and disks: over time, and the busiest of each.
 import { hint, html, legend, svg, table } from "../dom";
 import { bytes, counted, percent, plain, rate, seconds } from "../format";
 import type { Player } from "./player";
-import type { Link } from "./records";
+import type { Disk, Link } from "./records";
 import { integral, peaks, type Span } from "./series";
 import { NAMES_WIDTH, TimeAxis } from "./time_axis";
 
@@ -29,6 +29,30 @@ function busiestDirections({ grid, scope, end }: Player): Direction[] {
     .map((one) => ({ ...one, busy: integral(one.spans, 0, end) }))
     .sort((a, b) => b.busy - a.busy)
     .slice(0, ROWS);
+}
+
+function busiestDisks({ grid, scope, end }: Player): Disk[] {
+  const disks = grid.records.disks.filter((disk) => scope.hosts.has(disk.host));
+  return disks.sort((a, b) => integral(b.use, 0, end) - integral(a.use, 0, end)).slice(0, ROWS);
+}
+
+function diskTable(player: Player): HTMLElement[] {
+  const rows = busiestDisks(player).map(({ host, mount, use }) => [
+    host,
+    mount,
+    percent(integral(use, 0, player.end) / player.end),
+    bytes(integral(use, 1)),
+    bytes(integral(use, 2)),
+  ]);
+  if (rows.length === 0) return [];
+  return [
+    html(
+      "div",
+      {},
+      html("h3", {}, "The busiest disks"),
+      table("busiest-disks", ["host", "disk", "mean use", "read", "written"], rows),
+    ),
+  ];
 }
 
 /** A chart with an area, and a line on a scale of its own. */
@@ -105,7 +129,18 @@ function strips(player: Player, directions: Direction[], width: number): HTMLEle
       highest([spans], 3),
     ),
   );
-  return [cores, ...links];
+  const disks = busiestDisks(player)
+    .slice(0, LINKS_CHARTED)
+    .map(({ host, mount, use }) =>
+      strip(
+        `disk ${mount} of ${host}`,
+        (moved, requests) => `peaks: ${bytes(moved)}/s, ${+requests.toFixed(1)} requests`,
+        highest([use.map(([start, end, , read, written]) => [start, end, read + written])], 0),
+        highest([use], 3),
+        "#6fcdb2",
+      ),
+    );
+  return [cores, ...links, ...disks];
 }
 
 function busiest({ grid, scope, end }: Player, directions: Direction[]): HTMLElement[] {
@@ -147,7 +182,7 @@ function busiest({ grid, scope, end }: Player, directions: Direction[]): HTMLEle
 
 export function showUsage(parent: HTMLElement, player: Player): void {
   parent.append(
-    html("h2", {}, "Cores and links"),
+    html("h2", {}, player.grid.records.disks.length > 0 ? "Cores, links and disks" : "Cores and links"),
     legend([
       ["busy cores", "var(--core)"],
       ["traffic", "#6fcdb2"],
@@ -161,7 +196,7 @@ export function showUsage(parent: HTMLElement, player: Player): void {
   let directions: Direction[] = [];
   player.on(["scope"], () => {
     directions = busiestDirections(player);
-    tables.replaceChildren(...busiest(player, directions));
+    tables.replaceChildren(...busiest(player, directions), ...diskTable(player));
   });
   player.on(["scope", "period"], () =>
     charts.replaceChildren(...strips(player, directions, axis.scale.range()[1] - NAMES_WIDTH)),

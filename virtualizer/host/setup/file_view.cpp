@@ -12,6 +12,7 @@
 #include "core/errors.h"
 #include "core/fd.h"
 #include "core/machine.h"
+#include "core/random.h"
 #include "virtualizer/host/setup/kernel_folders.h"
 #include "virtualizer/host/setup/results_finder.h"
 #include "virtualizer/host/setup/settings_files.h"
@@ -51,7 +52,8 @@ FileView::FileView(const Experiment& experiment, const RunFolders& folders, bool
       keeps_ids_(keeps_ids) {
   for (const Site& site : experiment.grid.sites) {
     for (const HostGroup& group : site.groups)
-      skeletons_.try_emplace(group.spec.root, group.spec.root, mounts_, keeps_ids);
+      skeletons_.try_emplace(group.spec.root, group.spec.root, group.spec.image.has_value(), mounts_,
+                             keeps_ids);
   }
   if (folders.results) kept_ = fs::canonical(*folders.results);
   disk_ = make_disk_folder();
@@ -104,6 +106,11 @@ std::vector<fs::path> FileView::keep_written_files(HostId host, pid_t spawner, c
   }
   keep(on_disk(host) / "root", "/", [&](const fs::path& path) { return mirrored.contains(path); });
   keep(on_disk(host) / "var-tmp", "/var/tmp", nullptr);
+  const HostSpec& spec = experiment_.grid.spec_of(host);
+  for (const auto& [path, source] : spec.mounts) keep(further_folder(host, path) / "upper", path, nullptr);
+  for (const auto& [path, disk] : spec.disks) {
+    if (!spec.mounts.contains(path)) keep(further_folder(host, path) / "upper", path, nullptr);
+  }
   keep(root / "run", "/run", nullptr);
   keep(root / "dev/shm", "/dev/shm", nullptr);
   return failed;
@@ -144,12 +151,15 @@ void FileView::enter(HostId host) const {
   make_fresh_folders(host);
   mount_kernel_folders(root, host_stage(), experiment_.grid.spec_of(host), keeps_ids_);
   mount_grid(host);
+  const std::map<std::string, Fd> further = prepare_further_mounts(host);
   const std::string zone =
       read_file("/usr/share/zoneinfo/" + experiment_.grid.spec_of(host).timezone).value_or("");
   checked(chdir(root.c_str()), "enter a host's root");
   checked(syscall(SYS_pivot_root, ".", "."), "change a host's root");
   checked(umount2(".", MNT_DETACH), "detach the machine's root");
   checked(chdir("/"), "enter a host's root");
+  // Only now do the links on the way to a mount point lead where they do on the host.
+  for (const auto& [path, tree] : further) attach_mount(tree, path);
   write_settings_files(experiment_, host, zone);
 }
 
@@ -198,6 +208,28 @@ void FileView::make_fresh_folders(HostId host) const {
     make_folder(on_disk(host) / "var-tmp", kOpenToAll);
     bind(on_disk(host) / "var-tmp", in_view("/var/tmp"));
   }
+}
+
+fs::path FileView::further_folder(HostId host, const std::string& mount) const {
+  return on_disk(host) / fmt::format("mount-{:x}", stable_hash(mount));
+}
+
+std::map<std::string, Fd> FileView::prepare_further_mounts(HostId host) const {
+  const HostSpec& spec = experiment_.grid.spec_of(host);
+  std::map<std::string, Fd> trees;
+  for (const auto& [path, source] : spec.mounts) {
+    const fs::path place = host_stage() / further_folder(host, path).filename();
+    if (!try_overlay({source}, place / "tree", further_folder(host, path)) &&
+        !try_overlay({source}, place / "tree", place))
+      bind_read_only(source, place / "tree");
+    trees[path] = detached_mount(place / "tree");
+  }
+  for (const auto& [path, disk] : spec.disks) {
+    if (path == "/" || trees.contains(path)) continue;
+    make_folder(further_folder(host, path) / "upper", kOpenToAll);
+    trees[path] = detached_mount(further_folder(host, path) / "upper");
+  }
+  return trees;
 }
 
 void FileView::mount_grid(HostId host) const {

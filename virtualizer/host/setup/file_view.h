@@ -41,6 +41,10 @@ class FileView {
   void make_fresh_folders(HostId host) const;
   fs::path on_disk(HostId host) const { return disk_ / std::to_string(index(host)); }
   void mount_grid(HostId host) const;
+  /// Holds what the host writes under one of its `mounts` or `disks`.
+  fs::path further_folder(HostId host, const std::string& mount) const;
+  /// By their mount points.
+  std::map<std::string, Fd> prepare_further_mounts(HostId host) const;
 
   const Experiment& experiment_;
   /// The most that this worker's hosts may hold in files in memory.

@@ -75,6 +75,20 @@ bool try_overlay(const std::vector<fs::path>& layers, const fs::path& target, co
   return mount("overlay", target.c_str(), "overlay", MS_NOATIME, options.c_str()) == 0;
 }
 
+Fd detached_mount(const fs::path& source) {
+  return Fd(checked(open_tree(AT_FDCWD, source.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE),
+                    "mount " + source.string() + " for a host"));
+}
+
+void attach_mount(const Fd& tree, const fs::path& target) {
+  std::error_code error;
+  if (fs::create_directories(target, error); error)
+    throw MachineError(fmt::format("cannot make the mount point {}: {}", target.string(), error.message()));
+  checked(
+      move_mount(tree.get(), "", AT_FDCWD, target.c_str(), MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_SYMLINKS),
+      "mount " + target.string() + " on a host");
+}
+
 void make_whiteout(const fs::path& path) {
   fs::create_directories(path.parent_path());
   checked(mknod(path.c_str(), S_IFCHR, 0), "hide " + path.filename().string());

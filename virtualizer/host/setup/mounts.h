@@ -5,6 +5,8 @@
 #include <map>
 #include <vector>
 
+#include "core/fd.h"
+
 namespace vgrid::setup {
 
 namespace fs = std::filesystem;
@@ -23,6 +25,10 @@ void bind_read_only(const fs::path& source, const fs::path& target);
 /// The first layer is on top. With no `scratch`, the overlay is read-only. Returns whether the kernel took
 /// it.
 bool try_overlay(const std::vector<fs::path>& layers, const fs::path& target, const fs::path& scratch = {});
+/// A copy of what is mounted at a folder, to be attached elsewhere.
+Fd detached_mount(const fs::path& source);
+/// Makes the target if it is missing.
+void attach_mount(const Fd& tree, const fs::path& target);
 /// Makes an overlay's lower layers lose this name.
 void make_whiteout(const fs::path& path);
 

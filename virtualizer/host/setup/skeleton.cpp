@@ -29,10 +29,11 @@ std::string locked_accounts(const fs::path& list, const char* rest) {
 
 }  // namespace
 
-Skeleton::Skeleton(fs::path root, const MountTable& mounts, bool keeps_ids)
+Skeleton::Skeleton(fs::path root, bool is_image, const MountTable& mounts, bool keeps_ids)
     : root_(std::move(root)),
       keeps_ids_(keeps_ids),
       copies_etc_(keeps_ids || mounts.has_mounts_under(source("/etc"))) {
+  if (is_image && keeps_ids) owners_in_image_ = image::read_owners(root_);
   if (copies_etc_) scan(mounts, "/etc", 16, true);
   if (keeps_ids) {
     scan(mounts, "/var", 3, false);
@@ -123,6 +124,8 @@ std::vector<Skeleton::Entry> Skeleton::foreign_entries() const {
     if (entry.user != 0 || entry.group != 0)
       foreign.push_back({entry.path, {.st_uid = entry.user, .st_gid = entry.group}});
   }
+  for (const auto& [path, owner] : owners_in_image_)
+    foreign.push_back({path, {.st_uid = owner.first, .st_gid = owner.second}});
   return foreign;
 }
 

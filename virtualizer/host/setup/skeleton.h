@@ -8,6 +8,7 @@
 
 #include <sys/stat.h>
 
+#include "virtualizer/host/image_owners.h"
 #include "virtualizer/host/setup/mounts.h"
 #include "virtualizer/host/setup/tmpfiles.h"
 
@@ -22,7 +23,7 @@ class Skeleton {
   };
 
   /// Looks at the machine. Call it outside the user namespace, where the true owners show.
-  Skeleton(fs::path root, const MountTable& mounts, bool keeps_ids);
+  Skeleton(fs::path root, bool is_image, const MountTable& mounts, bool keeps_ids);
 
   /// Where the machine has what a host sees at `path`. All other paths here are the host's.
   fs::path source(const fs::path& path) const { return root_ / path.relative_path(); }
@@ -51,6 +52,7 @@ class Skeleton {
   bool copies_etc_;
   std::vector<Entry> entries_;
   std::vector<Entry> homes_;
+  image::Owners owners_in_image_;
   std::vector<launch::RuntimeEntry> runtime_entries_ = read_tmpfiles(root_);
 };
 
