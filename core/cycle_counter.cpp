@@ -73,6 +73,10 @@ void give_up_cpuid() {
   syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0);
 }
 
+void regain_cpuid() {
+  if (is_cpuid_given_up) take_cpuid_back();
+}
+
 RealClock::time_point RealClock::now() {
   timespec time{};
   syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &time);

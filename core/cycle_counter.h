@@ -14,6 +14,7 @@ namespace vgrid {
 void give_up_cycle_counter();
 /// The same for `cpuid`, where the processor can trap that.
 void give_up_cpuid();
+void regain_cpuid();
 
 /// The machine's monotonic time. The C library would read the counter for it.
 struct RealClock {

@@ -68,6 +68,7 @@ void note_mapping(Thread& thread, DiskFile& file, const GuestFile& open, std::ui
   const Mapping* mapping = mappings.find(address);
   if (!mapping) return;
   thread.process->mapped_files[{mapping->device, mapping->inode}] = file.key;
+  thread.process->faulted_pages[file.number].remove(pages);
   if (!mapping->is_shared || (open.flags() & O_ACCMODE) != O_RDWR) return;
   const Fd readable = reopen(open.fd(), O_RDONLY);
   for (const Pages& run : file.data.within(pages)) {

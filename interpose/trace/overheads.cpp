@@ -253,6 +253,8 @@ const Overheads& OverheadMeter::current() {
   constexpr int kRoundsInLook = 7;
   if (++turns_ % kTurnsBetweenLooks != 0 || first_.call == 0s) return current_;
   give_up_cycle_counter();
+  // The child does not trap it, and a switch between threads that differ in this costs far more.
+  regain_cpuid();
   const Duration call = subject_->time_calls(kRoundsInLook);
   const double drift = to_seconds(call) / to_seconds(first_.call);
   current_ = first_;
