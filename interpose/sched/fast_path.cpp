@@ -168,6 +168,7 @@ void FastPath::open(Thread& thread, Duration cpu_time) {
   page.deadline = deadline_for(host_, process).time_since_epoch().count();
   page.most_readings = host_.model.running() > 0 ? std::min(allowance, kReadingsAmongOthers) : allowance;
   page.slowness = static_cast<std::int64_t>(0x1p32 / rate);
+  page.rate = static_cast<std::int64_t>(0x1p32 * rate) + 1;
   show_clocks();
 }
 
@@ -237,7 +238,7 @@ Duration FastPath::close(Thread& thread) {
   if (page.is_fixed) fixed_clock_.close(thread);
   page.grants = {};
   ++page.generation;
-  if (std::exchange(page.deadline, 0) == 0 || page.readings == 0) return {};
+  if (std::exchange(page.deadline, 0) == 0 || (page.readings == 0 && page.latest <= page.start)) return {};
   thread.not_before = Instant(Duration(page.latest));
   return page.readings * Duration(page.reading_cost);
 }

@@ -58,8 +58,9 @@ struct Page {
   /// The virtual time at which the process's CPU clock shows `cpu_at_start`.
   std::int64_t start;
   std::int64_t cpu_at_start;
-  /// Virtual time for each unit of CPU time, times 2^32.
+  /// Virtual time for each unit of CPU time, and the inverse of that, both times 2^32.
   std::int64_t slowness;
+  std::int64_t rate;
   /// Under `cpu: fixed`, what `fixed_nanoseconds` takes for the first reading.
   std::uint64_t fixed_key;
   /// The CPU time that a reading takes here and would not on Linux.

@@ -185,8 +185,12 @@ std::uint32_t find_socket(const SocketRing& ring, Use use, int descriptor) {
 long time_in_turn(const Page& shared) {
   if (shared.is_fixed) return shared.ring.charged + shared.ring.charges[0].call;
   const long used = used_cpu_time(shared.readings * shared.reading_cost - shared.ring.trap_cost);
-  // Each reading moves the clock on by a least step, and the call must not come before one.
-  return used < 0 ? INT64_MAX : used + (shared.readings + 1) * kLeastStep;
+  if (used < 0) return INT64_MAX;
+  // The call must not come before the last reading of the clock. `used` can be less than it was then, as the
+  // worker takes off an estimate of its overhead whenever it has disturbed the guest.
+  const long read = shared.deadline == 0 ? 0 : shared.latest - shared.start;
+  const long used_when_read = static_cast<long>(static_cast<__int128>(read) * shared.rate >> 32);
+  return (used > used_when_read ? used : used_when_read) + kLeastStep;
 }
 
 }  // namespace

@@ -49,8 +49,7 @@ long time_after_socket_call(Page& shared, clockid_t clock) {
   if (shared.deadline == 0 || shared.readings >= shared.most_readings) return 0;
   const long time = shared.is_fixed ? shared.latest + fixed_nanoseconds(shared.fixed_key + shared.readings)
                                     : measured_time(shared);
-  // The turn may end between any two instructions. A time that is stored after that is in the past, and
-  // harmless.
+  // The turn may end between any two instructions. A time that is stored after that counts for the next turn.
   if (time == 0 || time >= shared.deadline || shared.generation != generation) return 0;
   shared.readings = shared.readings + 1;
   shared.system_time = shared.system_time + (time - shared.latest) / 2;
