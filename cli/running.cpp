@@ -69,14 +69,16 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, RunOpt
   const bool on_console = options.on_console;
   note_interrupts();
   const std::vector<LinkId> captured = links_to_capture(experiment, arguments.captured_links);
-  if (!spread) {
-    check_machine_limits(experiment);
-    image::unpack_images(experiment.grid, cache_folder, [&](const Image& image) {
+  const auto unpack_images = [&] {
+    if (spread) return;
+    image::unpack_images(experiment.grid, options.folders.steps, cache_folder, [&](const Image& image) {
       if (!arguments.quiet && isatty(2))
-        fmt::print(stderr, "vgrid: unpacking {}, which later runs reuse\n", image.text());
+        fmt::print(stderr, "vgrid: unpacking the image {}, which later runs reuse\n", image.text());
     });
     check_needs(experiment);
-  }
+  };
+  if (!spread) check_machine_limits(experiment);
+  unpack_images();
   calibrate(experiment);
   Finished run;
   options.allows_fast_path = !arguments.without_fast_path;
@@ -87,6 +89,7 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, RunOpt
     if (!arguments.quiet && isatty(2))
       fmt::print(stderr, "vgrid: running {}, which later runs reuse\n", step.title());
   });
+  unpack_images();
   if (!on_console || arguments.output || arguments.trace_calls || arguments.keeps_files || !captured.empty())
     options.folders.results = run.folder.emplace(experiment, arguments.output).path();
   const ResultsFolder* folder = run.folder ? &*run.folder : nullptr;

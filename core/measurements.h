@@ -71,6 +71,10 @@ struct HostRecord {
   Spans cores;
   /// By their mount points.
   std::map<std::string, Spans> disks;
+  /// Those that it serves, by their places in the experiment. The quantities are those of a disk.
+  std::map<std::size_t, Spans> file_systems;
+  /// What it has got from other hosts by /grid/shared.
+  Bytes shared_bytes;
 };
 
 /// What one worker has put on one direction of a link.

@@ -1,6 +1,7 @@
 // An experiment as plain structs, with every default and variable filled in.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -31,11 +32,21 @@ constexpr std::array<std::string_view, 3> kIpVersionNames{"v4", "v6", "dual"};
 
 /// An archive of a root, or an OCI layout.
 struct Image {
+  /// False for a plain folder, which only a step's `base` can be.
+  bool is_packed() const {
+    std::error_code ignored;
+    return is_regular_file(path, ignored) || exists(path / "oci-layout", ignored);
+  }
+
   std::filesystem::path path;
   /// Which of its images is meant, or empty.
   std::string tag;
+  /// The set-up step that makes it, in which case `path` is not known before that has run.
+  std::string step;
 
-  std::string text() const { return tag.empty() ? path.string() : path.string() + ":" + tag; }
+  std::string text() const {
+    return !step.empty() ? "of step " + step : tag.empty() ? path.string() : path.string() + ":" + tag;
+  }
 };
 
 struct HostSpec {
@@ -155,6 +166,18 @@ struct Grid {
   }
 };
 
+/// A folder that some hosts share over the network.
+struct FileSystem {
+  bool is_on(HostId host) const { return std::ranges::binary_search(hosts, host); }
+
+  std::string name;
+  /// The first has the names and attributes, and each has its stripes of the data.
+  std::vector<HostId> servers;
+  std::string mount;
+  /// In order, with the servers.
+  std::vector<HostId> hosts;
+};
+
 /// A job, a service, or a step of the set-up.
 struct Task {
   enum class Kind { job, service, step };
@@ -181,6 +204,9 @@ struct Task {
   std::map<std::string, std::string> needs;
   /// A job that makes hosts usable, so that `exec` and `shell` run it too.
   bool provisions = false;
+  /// For a step that makes a root: the one that it starts from, and the playbook that it runs there if any.
+  std::optional<Image> base;
+  std::string playbook;
 
   bool is_service() const { return kind == Kind::service; }
   /// "job fetch".
@@ -193,6 +219,8 @@ constexpr std::array<std::string_view, 3> kRestartNames{"no", "on-failure", "alw
 
 /// For each step of the set-up, the folder of the machine with what it made.
 using StepFolders = std::map<std::string, std::filesystem::path>;
+/// In the folder of a step that makes a root. It has the root's archive and environment, and no host sees it.
+constexpr const char* kRootOfStep = ".root";
 
 /// A number that a run yields: from a task's output, or else the time that the task took.
 struct Metric {
@@ -243,6 +271,7 @@ struct Experiment {
   /// Those that the file gives, and in a run under `cpu: measured` the rest too.
   CallCosts::ByName call_costs;
   Grid grid;
+  std::vector<FileSystem> file_systems;
   /// The services, and then the jobs.
   std::vector<Task> tasks;
   /// Steps that make files before time 0. They have no hosts.

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "grid/components/library.h"
 #include "grid/components/needs.h"
+#include "grid/read/file_systems.h"
 #include "grid/read/metrics.h"
 #include "grid/read/script.h"
 #include "grid/read/specs.h"
@@ -75,6 +76,7 @@ Experiment read_experiment(const std::vector<Fragment>& fragments, const fs::pat
   if (const auto models = top.find("models")) read_models(*models, experiment);
   if (const auto calibration = top.find("calibration")) read_calibration(*calibration, experiment);
   experiment.grid = read_grid(fragments);
+  experiment.file_systems = read_file_systems(fragments, experiment.grid);
   read_tasks(fragments, experiment);
   experiment.script = read_script(fragments, experiment);
   experiment.metrics = read_metrics(top.entries("metrics"), experiment.tasks);

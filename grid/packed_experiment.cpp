@@ -34,7 +34,7 @@ VGRID_FIELDS(Trace, targets, key, file, points, period)
 VGRID_FIELDS(Traffic, from, to, rate, at, until)
 VGRID_FIELDS(Script, events, traces, traffic)
 VGRID_FIELDS(DiskSpec, read, write, latency, size)
-VGRID_FIELDS(Image, path, tag)
+VGRID_FIELDS(Image, path, tag, step)
 VGRID_FIELDS(HostSpec, cores, speed, load, memory, disks, timezone, net, ip, mtu, root, image, environment,
              mounts, is_vm, vm)
 VGRID_FIELDS(Node, kind, name, address, host, site, ip)
@@ -45,12 +45,13 @@ VGRID_FIELDS(Attachment, interface, addresses)
 VGRID_FIELDS(Site, node, parent, lan, uplink, groups, hosts, children, worker, attachment, edge, fabric,
              backplane)
 VGRID_FIELDS(Grid, nodes, links, sites, hosts)
+VGRID_FIELDS(FileSystem, name, servers, mount, hosts)
 VGRID_FIELDS(Task, kind, name, hosts, count, arguments, after, at, files, environment, user, timeout, expect,
-             ready_port, ready_log, ready_check, restart, restart_delay, needs, provisions)
+             ready_port, ready_log, ready_check, restart, restart_delay, needs, provisions, base, playbook)
 VGRID_FIELDS(Metric, name, task, pattern, in_errors, take, combine, unit, higher_is_better, at_least, at_most)
 VGRID_FIELDS(TimeSpec, limit, start, starts_now, pace, control_delay, stop_timeout)
 VGRID_FIELDS(Experiment, name, seed, input, time, cpu, network, has_random_schedule, core_flop_rate,
-             call_costs, grid, tasks, setup, script, metrics, is_recorded)
+             call_costs, grid, file_systems, tasks, setup, script, metrics, is_recorded)
 
 std::string pack_experiment(const Experiment& experiment) { return pack(experiment); }
 Experiment unpack_experiment(std::string bytes) { return unpack<Experiment>(std::move(bytes)); }

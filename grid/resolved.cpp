@@ -50,6 +50,7 @@ class Writer {
     }
     out_ << EndMap;
     write_network();
+    if (!experiment_.file_systems.empty()) write_file_systems();
     if (!experiment_.setup.empty()) write_tasks("setup", experiment_.setup, Task::Kind::step);
     write_tasks("services", experiment_.tasks, Task::Kind::service);
     write_tasks("jobs", experiment_.tasks, Task::Kind::job);
@@ -134,7 +135,11 @@ class Writer {
     field("load", share_text(host.load));
     field("timezone", host.timezone);
     if (host.ip != IpVersions::v4) field("ip", std::string(kIpVersionNames.at(index(host.ip))));
-    if (host.root != "/") field("root", host.image ? host.image->text() : host.root.string());
+    if (host.image && !host.image->step.empty()) {
+      write_texts("root", {{"step", host.image->step}});
+    } else if (host.root != "/") {
+      field("root", host.image ? host.image->text() : host.root.string());
+    }
     if (!host.mounts.empty()) write_texts("mounts", {host.mounts.begin(), host.mounts.end()});
     if (host.memory) field("memory", to_text(*host.memory));
     if (group.fixed_address) field("address", group.fixed_address->text());
@@ -291,6 +296,18 @@ class Writer {
     out_ << EndMap;
   }
 
+  void write_file_systems() {
+    out_ << "filesystems" << BeginMap;
+    for (const FileSystem& system : experiment_.file_systems) {
+      out_ << system.name << BeginMap << "server";
+      write_names({.hosts = system.servers}, false);
+      field("mount", system.mount);
+      write_targets({.hosts = system.hosts});
+      out_ << EndMap;
+    }
+    out_ << EndMap;
+  }
+
   void write_texts(const char* key, const std::map<std::string, std::string>& texts) {
     if (texts.empty()) return;
     out_ << key << BeginMap;
@@ -336,7 +353,8 @@ class Writer {
       if (task.kind != kind) continue;
       out_ << task.name << BeginMap;
       if (kind != Task::Kind::step) write_conduct(task);
-      write_command(task.arguments);
+      if (task.base) field("root", task.base->text());
+      task.playbook.empty() ? write_command(task.arguments) : field("playbook", task.playbook);
       write_after(task.after, tasks);
       write_texts("needs", task.needs);
       write_texts("env", task.environment);

@@ -188,9 +188,15 @@ class DatabaseWriter {
     using namespace quantity;
     TableWriter hosts(database_, "host_series");
     TableWriter disks(database_, "disk_series");
+    TableWriter file_systems(database_, "filesystem_series");
     for (const auto& [host, record] : records_.hosts) {
       for (const auto& [start, end, means] : record.cores)
         hosts.add(grid_.name_of(host), start, end, means[busy_cores], means[run_queue]);
+      for (const auto& [number, spans] : record.file_systems) {
+        for (const Series::Span& span : spans)
+          file_systems.add(outcome_.experiment.file_systems[number].name, grid_.name_of(host), span.start,
+                           span.end, span.means);
+      }
       for (const auto& [mount, spans] : record.disks) {
         for (const Series::Span& span : spans)
           disks.add(grid_.name_of(host), as_utf8(mount), span.start, span.end, span.means);
@@ -222,10 +228,14 @@ class DatabaseWriter {
 
 // Released databases lack these tables and columns. The file itself stays as it is.
 void add_what_is_newer(SQLite::Database& database) {
-  if (!database.tableExists("disk_series"))
+  for (const auto& [table, keys] :
+       {std::pair("disk_series", "host, mount"), {"filesystem_series", "filesystem, server"}}) {
+    if (database.tableExists(table)) continue;
     database.exec(
-        "CREATE TEMP TABLE disk_series (host, mount, start, end, use, read_bytes_per_second, "
-        "written_bytes_per_second, requests)");
+        fmt::format("CREATE TEMP TABLE {} ({}, start, end, use, read_bytes_per_second, "
+                    "written_bytes_per_second, requests)",
+                    table, keys));
+  }
   if (database.tableExists("blocked")) return;
   database.exec(
       "CREATE TEMP TABLE blocked (place, reason, protocol, source, destination, port, first, last, packets)");

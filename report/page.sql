@@ -40,6 +40,14 @@ SELECT json_object(
         CAST(written_bytes_per_second * 1e4 + 0.5 AS INT), CAST(requests * 1e4 + 0.5 AS INT)))
       FROM disk_series s WHERE s.host = d.host AND s.mount = d.mount))))
     FROM (SELECT DISTINCT host, mount FROM disk_series) d)),
+  'fileSystems', json((SELECT json_group_array(json_object(
+    'host', server, 'name', filesystem,
+    'use', json((SELECT json_group_array(json_array(
+        CAST(start * 1e9 + 0.5 AS INT), CAST(end * 1e9 + 0.5 AS INT),
+        CAST(use * 1e4 + 0.5 AS INT), CAST(read_bytes_per_second * 1e4 + 0.5 AS INT),
+        CAST(written_bytes_per_second * 1e4 + 0.5 AS INT), CAST(requests * 1e4 + 0.5 AS INT)))
+      FROM filesystem_series s WHERE s.server = f.server AND s.filesystem = f.filesystem))))
+    FROM (SELECT DISTINCT filesystem, server FROM filesystem_series) f)),
   'events', json((SELECT json_group_array(json_object(
     'time', time, 'kind', kind, 'target', target, 'change', change, 'up', up)) FROM events)),
   'linkChanges', json((SELECT json_group_array(json_object(

@@ -51,6 +51,12 @@ void Records::take(ProgramRecord record) {
   if (programs.size() < kMostRows) programs.insert(std::move(record));
 }
 
+Bytes Records::shared_bytes() const {
+  Bytes sum;
+  for (const auto& [host, record] : hosts) sum.count += record.shared_bytes.count;
+  return sum;
+}
+
 void Records::prune() {
   keep_weightiest(connections,
                   [](const ConnectionRecord& one) { return one.sent.count + one.received.count; });

@@ -28,6 +28,8 @@ class Records {
   void add(Measurement measurement);
   /// Comes down to the bounds. `add` lets things grow to twice these.
   void prune();
+  /// What has passed between hosts by /grid/shared.
+  Bytes shared_bytes() const;
 
   std::map<Key, Process> processes;
   std::map<Key, ConnectionRecord> connections;

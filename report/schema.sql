@@ -71,6 +71,11 @@ CREATE TABLE disk_series (
   use REAL, read_bytes_per_second REAL, written_bytes_per_second REAL, requests REAL,
   PRIMARY KEY (host, mount, start)
 ) WITHOUT ROWID;
+CREATE TABLE filesystem_series (
+  filesystem TEXT, server TEXT, start REAL, end REAL,
+  use REAL, read_bytes_per_second REAL, written_bytes_per_second REAL, requests REAL,
+  PRIMARY KEY (filesystem, server, start)
+) WITHOUT ROWID;
 CREATE TABLE link_series (
   link TEXT, sender TEXT, start REAL, end REAL, use REAL, bits_per_second REAL, queue_bytes REAL, drops REAL,
   PRIMARY KEY (link, sender, start)

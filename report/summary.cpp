@@ -103,6 +103,7 @@ void write_summary(const RunOutcome& outcome) {
                {"machine_failed", report.machine_failed},
                {"virtual_seconds", to_seconds(report.end)},
                {"wall_seconds", to_seconds(report.wall_time)},
+               {"shared_bytes", recorder.records.shared_bytes().count},
                {"fingerprint", recorder.fingerprint()},
                {"repeatable", reasons.empty()},
                {"not_repeatable_because", reasons},

@@ -10,7 +10,7 @@ VGRID_FIELDS(ProcessRecord, host, number, parent, instance, pid, command, progra
 VGRID_FIELDS(InstanceRecord, instance, through, activity)
 VGRID_FIELDS(ConnectionRecord, host, number, process, instance, ends, outgoing, start, established, end, sent,
              received, retransmissions, error)
-VGRID_FIELDS(HostRecord, host, cores, disks)
+VGRID_FIELDS(HostRecord, host, cores, disks, file_systems, shared_bytes)
 VGRID_FIELDS(LinkRecord, link, from_a, worker, traffic)
 VGRID_FIELDS(Blocked, node, by, protocol, source, destination, port)
 VGRID_FIELDS(BlockRecord, what, first, last, packets)

@@ -78,6 +78,14 @@ void Hosts::bring_in_real_stacks() {
   }
 }
 
+void Hosts::start_file_servers() {
+  for (const FileSystem& system : experiment_.file_systems) {
+    for (const HostId server : system.servers) {
+      if (is_here(server)) (*this)[server];
+    }
+  }
+}
+
 RunningHost& Hosts::operator[](HostId id) {
   if (RunningHost* known = find(id)) return *known;
   auto host = std::make_unique<ProcessHost>(experiment_, directory_, id, interposer_, spawner_,
@@ -130,6 +138,8 @@ void Hosts::close() const {
   for (const auto& [id, host] : hosts_) {
     host->close();
     if (!options_.keeps_files) continue;
+    if (const auto* server = dynamic_cast<const ProcessHost*>(host.get()))
+      server->keep_served_files(spawner_.view().kept_files_of(id));
     if (const auto failed = spawner_.view().keep_written_files(id, spawner_.pid(), host->outside_path("/"));
         !failed.empty())
       worker_.recorder.warn(

@@ -1,5 +1,5 @@
 // The worker of a run, with its network and its hosts. A process host is made when it first runs something,
-// and a virtual machine before time 0.
+// and a virtual machine or a file server before time 0.
 #pragma once
 
 #include <list>
@@ -20,6 +20,7 @@ class Hosts final : public HostPool {
 
   /// Boots the virtual machines, and opens the outside interfaces.
   void bring_in_real_stacks();
+  void start_file_servers();
 
   Worker& worker() { return worker_; }
   const Directory& directory() const { return directory_; }

@@ -79,6 +79,7 @@ class Run {
   void go() {
     try {
       hosts_.bring_in_real_stacks();
+      hosts_.start_file_servers();
       while (windows_ ? run_window() : take_step()) show_progress();
       hosts_.check_all();
       // A guest may still hold open what it has made there.

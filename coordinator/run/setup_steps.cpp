@@ -14,17 +14,51 @@
 #include <sys/socket.h>
 #include "coordinator/run/cache.h"
 #include "coordinator/run/run.h"
+#include "core/embedded.h"
 #include "core/interrupt.h"
 #include "core/null_recorder.h"
 #include "core/random.h"
 #include "core/text.h"
 #include "grid/load.h"
 #include "grid/resolved.h"
+#include "virtualizer/host/image_owners.h"
+#include "virtualizer/image/unpack.h"
 
 namespace vgrid {
+
+VGRID_EMBEDDED(vgrid_provision_script)
+VGRID_EMBEDDED(vgrid_enter_script)
+
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* kProvisionedRoot = "/provisioned";
+
+/// Makes the one job of `experiment` change a copy of the step's base. Returns where the machine has that.
+fs::path wrap_to_provision(const Task& step, Experiment& experiment) {
+  const bool is_image = step.base->is_packed();
+  const fs::path folder =
+      is_image ? image::unpacked(*step.base, cache_folder, [](const Image&) {}) : fs::path();
+  std::string owners;
+  for (const auto& [path, owner] : is_image ? image::read_owners(folder / "root") : image::Owners()) {
+    if (path.find('\n') == std::string::npos)
+      owners += fmt::format("{}:{} {}\n", owner.first, owner.second, path);
+  }
+  Task& job = experiment.tasks[0];
+  job.arguments.insert(job.arguments.begin(),
+                       {"/bin/sh", "-c", std::string(vgrid_provision_script()), "provision"});
+  job.environment["ROOT"] = kProvisionedRoot;
+  job.files["/run/provision/base"] = is_image ? folder.filename() : step.base->path;
+  job.files["/run/provision/environment.json"] =
+      is_image ? read_file(folder / "environment.json").value() : "{}";
+  job.files["/run/provision/owners"] = owners;
+  job.files["/run/provision/playbook.yml"] = step.playbook;
+  job.files["/run/provision/enter"] = vgrid_enter_script();
+  // Ansible packs its modules in ZIP archives, which know no date before 1980.
+  experiment.time.start = std::chrono::sys_days(std::chrono::year(2000) / 1 / 1);
+  return is_image ? folder / "root" : step.base->path;
+}
 
 /// The step's own name is left out, so that two components with the same step share its files.
 Experiment experiment_of(const Task& step) {
@@ -37,8 +71,10 @@ Experiment experiment_of(const Task& step) {
                        .arguments = step.arguments,
                        .files = step.files,
                        .environment = step.environment}};
+  const fs::path base = step.base ? wrap_to_provision(step, experiment) : fs::path();
   // With one seed for all, two steps that make keys for different users would make the same key.
   experiment.seed = stable_hash(resolved_yaml(experiment)) >> 1;
+  if (step.base) experiment.grid.sites[0].groups[0].spec.mounts[kProvisionedRoot] = base;
   return experiment;
 }
 

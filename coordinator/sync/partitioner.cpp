@@ -259,6 +259,9 @@ std::vector<std::uint64_t> node_loads(const Experiment& experiment) {
   for (const Task& task : experiment.tasks) {
     for (const HostId host : task.hosts) loads[index(experiment.grid[host].node)] += task.count;
   }
+  for (const FileSystem& system : experiment.file_systems) {
+    for (const HostId server : system.servers) ++loads[index(experiment.grid[server].node)];
+  }
   return loads;
 }
 

@@ -49,8 +49,9 @@ struct Document {
 
 Fields top_fields(const Value& filled, bool is_component) {
   const std::vector<std::string> of_runs{"name", "seed", "input", "time", "models", "calibration", "metrics"};
-  std::vector<std::string> keys{"vgrid", "vars",  "accepts",  "use",  "defaults", "sites",  "routers",
-                                "links", "setup", "services", "jobs", "events",   "traces", "traffic"};
+  std::vector<std::string> keys{"vgrid", "vars",    "accepts", "use",     "defaults",
+                                "sites", "routers", "links",   "setup",   "services",
+                                "jobs",  "events",  "traces",  "traffic", "filesystems"};
   keys.insert(keys.end(), of_runs.begin(), of_runs.end());
   Fields top(filled, keys);
   for (const std::string& key : of_runs) {

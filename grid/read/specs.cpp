@@ -68,33 +68,15 @@ DiskSpec read_disk(const yaml::Value& value, DiskSpec disk) {
   return disk;
 }
 
-std::string read_mount_point(const yaml::Value& entry) {
-  const std::string path = entry.blame([&] { return parse_mount_point(entry.key()); });
-  for (const char* own : {"/proc", "/sys", "/dev", "/grid"}) {
-    if (is_path_within(path, own))
-      entry.fail(fmt::format("nothing can be mounted in {}, which is vgrid's own", own));
-  }
-  if (path == "/") entry.fail("a host's root is described by `root` and `disk`");
-  return path;
-}
-
-// As in umoci and skopeo, a colon and a tag may follow an image's path.
 void read_root(const yaml::Value& value, HostSpec& host) {
-  namespace fs = std::filesystem;
-  std::error_code error;
-  fs::path path = "." / value.file_path();
-  std::string tag;
-  if (const std::size_t colon =
-          path.native().find(':', path.native().size() - std::min(path.native().size(), value.text().size()));
-      !fs::exists(path, error) && colon != std::string::npos) {
-    tag = path.native().substr(colon + 1);
-    path = path.native().substr(0, colon);
+  if (value.is(yaml::Tree::Kind::map)) {
+    host.image = Image{.step = yaml::Fields(value, {"step"}).require("step").text()};
+    if (host.image->step.empty()) value.fail("names no step");
+  } else {
+    host.image = read_image(value);
   }
-  host.root = fs::canonical(path, error);
-  const bool is_image = !error && (is_regular_file(host.root) || fs::exists(host.root / "oci-layout", error));
-  if (!is_image && (error || !tag.empty() || !is_directory(host.root)))
-    value.fail("\"" + value.text() + "\" is not a folder or an archive");
-  host.image = is_image ? std::optional(Image{host.root, tag}) : std::nullopt;
+  host.root = host.image->path;
+  if (host.image->step.empty() && !host.image->is_packed()) host.image.reset();
 }
 
 std::filesystem::path read_boot_file(const yaml::Value& value) {
@@ -154,6 +136,31 @@ std::string parse_mount_point(std::string_view text) {
   return path;
 }
 
+std::string read_mount_point(const yaml::Value& entry, const std::string& text) {
+  const std::string path = entry.blame([&] { return parse_mount_point(text); });
+  for (const char* own : {"/proc", "/sys", "/dev", "/grid"}) {
+    if (is_path_within(path, own))
+      entry.fail(fmt::format("nothing can be mounted in {}, which is vgrid's own", own));
+  }
+  if (path == "/") entry.fail("a host's root is described by `root` and `disk`");
+  return path;
+}
+
+// As in umoci and skopeo, a colon and a tag may follow an image's path.
+Image read_image(const yaml::Value& value) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  Image image{"." / value.file_path()};
+  const std::string path = image.path;
+  if (const std::size_t colon = path.find(':', path.size() - std::min(path.size(), value.text().size()));
+      !fs::exists(path, error) && colon != std::string::npos)
+    image = {path.substr(0, colon), path.substr(colon + 1)};
+  image.path = fs::canonical(image.path, error);
+  if (error || (!image.is_packed() && (!image.tag.empty() || !is_directory(image.path))))
+    value.fail("\"" + value.text() + "\" is not a folder or an archive");
+  return image;
+}
+
 std::filesystem::path read_folder(const yaml::Value& value) {
   std::error_code error;
   std::filesystem::path folder = std::filesystem::canonical("." / value.file_path(), error);
@@ -180,11 +187,11 @@ HostSpec read_host_spec(const yaml::Fields& fields, HostSpec defaults) {
   if (host.memory && *host.memory < Bytes{1 << 20}) fields.require("memory").fail("must be at least 1 MiB");
   if (const auto disk = fields.find("disk")) host.disks["/"] = read_disk(*disk, host.disks["/"]);
   for (const yaml::Value& entry : fields.entries("disks")) {
-    DiskSpec& disk = host.disks[read_mount_point(entry)];
+    DiskSpec& disk = host.disks[read_mount_point(entry, entry.key())];
     disk = read_disk(entry, disk);
   }
   for (const yaml::Value& entry : fields.entries("mounts"))
-    host.mounts[read_mount_point(entry)] = read_folder(entry);
+    host.mounts[read_mount_point(entry, entry.key())] = read_folder(entry);
   fields.read("timezone", host.timezone, parse_timezone);
   if (const auto root = fields.find("root")) read_root(*root, host);
   if (const auto kind = fields.find("kind")) host.is_vm = kind->choice({"process", "vm"}) == 1;

@@ -37,5 +37,9 @@ LinkSpec read_link_spec(const yaml::Fields& fields, LinkSpec defaults);
 
 /// An absolute path, in its plainest form.
 std::string parse_mount_point(std::string_view text);
+/// It may be a plain folder too.
+Image read_image(const yaml::Value& value);
+/// Refuses those that are vgrid's own, and blames `entry`.
+std::string read_mount_point(const yaml::Value& entry, const std::string& text);
 
 }  // namespace vgrid

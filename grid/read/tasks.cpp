@@ -7,6 +7,7 @@
 #include "grid/limits.h"
 #include "grid/read/file_conflicts.h"
 #include "grid/read/ordering.h"
+#include "grid/read/specs.h"
 #include "grid/read/texts.h"
 
 namespace vgrid {
@@ -18,6 +19,7 @@ using yaml::Value;
 Fields task_fields(const Value& value, Task::Kind kind) {
   std::vector<std::string> keys{"run", "after", "files", "env", "needs"};
   if (kind != Task::Kind::step) keys.insert(keys.end(), {"hosts", "at", "count", "user", "timeout"});
+  if (kind == Task::Kind::step) keys.insert(keys.end(), {"root", "playbook"});
   if (kind == Task::Kind::service) keys.insert(keys.end(), {"ready", "restart"});
   if (kind == Task::Kind::job) keys.insert(keys.end(), {"expect", "provisions"});
   return {value, keys};
@@ -100,7 +102,20 @@ class TaskReader {
 
   /// What runs, and with what.
   void read_program(const Fields& fields, Task& task) {
-    task.arguments = read_command(fields.require("run"));
+    if (const auto root = fields.find("root")) {
+      task.base = read_image(*root);
+      if (task.base->path == "/")
+        root->fail(
+            "must be an image or another folder than the machine's own root, such as one from make-root");
+    }
+    if (const auto playbook = fields.find("playbook")) {
+      fields.require("root");
+      if (fields.find("run")) playbook->fail("give either this or `run`");
+      if (trimmed(task.playbook = texts_.read(*playbook)).empty()) playbook->fail("is empty");
+      task.needs["ansible-core"] = "/usr/bin/ansible-playbook";
+    } else {
+      task.arguments = read_command(fields.require("run"));
+    }
     for (const Value& file : fields.entries("files")) {
       if (file.key().empty() || file.key().ends_with('/')) file.fail("is not the path of a file");
       task.files[file.key()] = texts_.read(file);
@@ -150,6 +165,19 @@ void read_tasks(const std::vector<Fragment>& fragments, Experiment& experiment) 
   TaskReader reader(fragments, experiment);
   experiment.tasks = reader.read_all({Task::Kind::service, Task::Kind::job});
   experiment.setup = reader.read_all({Task::Kind::step});
+  std::vector<std::string> makers;
+  for (const Task& step : experiment.setup) {
+    if (step.base) makers.push_back(step.name);
+  }
+  for (const Site& site : experiment.grid.sites) {
+    for (const HostGroup& group : site.groups) {
+      const std::string step = group.spec.image.value_or(Image()).step;
+      if (!step.empty() && std::ranges::count(makers, step) == 0)
+        throw InputError(
+            fmt::format("the root of {} is to come from \"{}\", which is no set-up step with a `root`{}",
+                        group.pattern, step, suggestion(step, makers)));
+    }
+  }
 }
 
 }  // namespace vgrid

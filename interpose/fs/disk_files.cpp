@@ -14,9 +14,6 @@
 namespace vgrid {
 namespace {
 
-/// The size of the page cache on a host with no `memory`. The machine's own would make times depend on it.
-constexpr Bytes kUsualMemory{16ULL << 30};
-
 bool is_in_any(std::string_view path, std::initializer_list<std::string_view> folders) {
   return std::ranges::any_of(folders, [&](std::string_view folder) { return is_path_within(path, folder); });
 }
@@ -32,13 +29,15 @@ Fd reopen(int fd, int flags) {
   return Fd(open(fmt::format("/proc/self/fd/{}", fd).c_str(), flags | O_CLOEXEC));
 }
 
-DiskFiles::DiskFiles(HostContext& host, const ProcessTable& processes, PageStore& store, std::string root)
+DiskFiles::DiskFiles(HostContext& host, const ProcessTable& processes, const Inodes& inodes, PageStore& store,
+                     std::string root)
     : host_(host),
       processes_(processes),
+      inodes_(inodes),
       store_(store),
       root_(std::move(root)),
       random_(host.worker.settings.seed, "disks of " + host.facts().name),
-      cache_(host.worker.events, host.facts().owner, host.model, host.facts().memory.value_or(kUsualMemory)),
+      cache_(host.worker.events, host.facts().owner, host.model, host.facts().cache_size()),
       used_(host.facts().disks.size()) {
   for (std::size_t disk = 0; disk < used_.size(); ++disk)
     journals_.emplace_back(host.worker.events, host.facts().owner, host.model, disk, random_);
@@ -48,13 +47,7 @@ std::optional<std::size_t> DiskFiles::disk_of(std::string_view path) const {
   if (path.starts_with("/memfd:") ||
       is_in_any(path, {"/proc", "/sys", "/dev", "/grid/shared", "/grid/event"}))
     return std::nullopt;
-  const std::vector<DiskFacts>& disks = host_.facts().disks;
-  for (std::size_t disk = disks.size(); disk-- > 0;) {
-    if (is_path_within(path, disks[disk].mount) &&
-        (disks[disk].mount != "/" || !is_path_within(path, "/run")))
-      return disk;
-  }
-  return std::nullopt;
+  return host_.facts().disk_under(path);
 }
 
 DiskFile* DiskFiles::find(const InodeKey& key) {
@@ -66,6 +59,7 @@ DiskFile* DiskFiles::find(int fd, const struct stat& status, bool changes) {
   if (!S_ISREG(status.st_mode)) return nullptr;
   const InodeKey key = InodeKey::of(status);
   if (DiskFile* known = find(key)) return known;
+  if (host_.facts().disks.empty() || inodes_.find(key).remote_links) return nullptr;
   const std::string path = path_of(fd);
   const auto disk = disk_of(path);
   const bool is_cached = disk && host_.facts().disks[*disk].mount == "/" &&

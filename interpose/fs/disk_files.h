@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "interpose/fs/inodes.h"
 #include "interpose/fs/page_store.h"
 #include "interpose/storage/journal.h"
 #include "interpose/storage/page_cache.h"
@@ -34,7 +35,8 @@ class DiskFiles {
   using Wait = PageCache::Wait;
 
   /// `root` is where the worker finds the host's files.
-  DiskFiles(HostContext& host, const ProcessTable& processes, PageStore& store, std::string root);
+  DiskFiles(HostContext& host, const ProcessTable& processes, const Inodes& inodes, PageStore& store,
+            std::string root);
   DiskFiles(const DiskFiles&) = delete;
 
   /// Nothing for a path that is in memory, or on a host's root that has no `disk`.
@@ -82,6 +84,7 @@ class DiskFiles {
 
   HostContext& host_;
   const ProcessTable& processes_;
+  const Inodes& inodes_;
   PageStore& store_;
   std::string root_;
   RandomStream random_;

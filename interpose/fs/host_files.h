@@ -33,9 +33,11 @@ class HostFiles {
   Fifos& fifos;
   LockWaits& lock_waits;
   IpcTimes ipc_times;
-  /// These two are set on a host that has a disk.
+  /// These two are set on a host that has storage.
   std::unique_ptr<DiskFiles> on_disk;
   std::optional<FolderChanges> folder_changes;
+  /// What its guests have read in /grid/shared, of files that other hosts have written.
+  Bytes read_from_others;
   /// The pipes that guests are told are terminals, so that they flush each line.
   std::set<InodeKey> line_buffered;
 

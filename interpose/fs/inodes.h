@@ -9,12 +9,15 @@
 #include <string>
 #include <vector>
 
+#include "core/ids.h"
 #include "core/units.h"
 #include "interpose/task/inode_key.h"
 
 namespace vgrid {
 
 struct InodeFacts {
+  static constexpr auto kSeveralWriters = static_cast<HostId>(UINT32_MAX);
+
   // Since 1970.
   std::optional<Duration> accessed;
   std::optional<Duration> modified;
@@ -24,6 +27,10 @@ struct InodeFacts {
   gid_t group = 0;
   /// Tells files apart that the file system gave the same number, one after the other.
   std::uint64_t generation = 0;
+  /// Set for a client's copy of a remote file, which has other names than the file has.
+  std::optional<nlink_t> remote_links;
+  /// Of this worker's hosts.
+  std::optional<HostId> only_writer;
 };
 
 class Inodes {

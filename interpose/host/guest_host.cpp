@@ -10,6 +10,7 @@
 #include "interpose/host/thread_report.h"
 #include "interpose/net/host_sockets.h"
 #include "interpose/netlink/host_netlink.h"
+#include "interpose/nfs/mounts.h"
 #include "interpose/sched/futexes.h"
 #include "interpose/sched/process_lifecycle.h"
 #include "interpose/sched/scheduler.h"
@@ -41,16 +42,19 @@ struct GuestHost::Parts {
         listener(shared.worker.own_descriptors.keep(std::move(init.listener))),
         sockets(context, process_accounting, transport),
         files(shared.files),
+        mounts(context, files, sockets, fmt::format("/proc/{}/root", init.pid)),
         turn_parts{context, listener,           shared.core, lifecycle, signals,
                    memory,  process_accounting, slices,      busy_waits},
         for_handlers(processes, lifecycle, scheduler, signals, futexes, cpu_usage, memory, sockets, netlink,
-                     files, proc, listener, shared.tracee_waiter, timekeeper) {
+                     files, proc, listener, shared.tracee_waiter, timekeeper, mounts) {
+    context.shared_device = device_of(fmt::format("/proc/{}/root/grid/shared", init.pid));
+    lifecycle.on_closed_files = [this] { mounts.expect_closed_files(); };
     sockets.shown_inode = [this](const InodeKey& real) {
       return (context.worker.settings.must_repeat() ? files.virtual_inode(real) : real).number;
     };
     turn_parts.note_crash = [this](Thread& thread, int signal) { note_crash(thread, signal, context.now()); };
-    if (!model.facts().disks.empty()) {
-      files.on_disk = std::make_unique<DiskFiles>(context, processes, shared.files.old_pages,
+    if (model.facts().has_storage()) {
+      files.on_disk = std::make_unique<DiskFiles>(context, processes, files.inodes, shared.files.old_pages,
                                                   fmt::format("/proc/{}/root", init.pid));
       files.folder_changes.emplace(*files.on_disk, files.inodes);
       scheduler.awaits_disk = [this](Thread& thread) {
@@ -76,6 +80,7 @@ struct GuestHost::Parts {
   HostSockets sockets;
   netlink::HostNetlink netlink{sockets};
   HostFiles files;
+  nfs::Mounts mounts;
   ProcFs proc{context, processes, cpu_usage, memory, files, sockets};
   Futexes futexes{context};
   ProcessLifecycle lifecycle{context, {processes, signals, futexes, cpu_usage, process_accounting}};
@@ -117,6 +122,7 @@ void GuestHost::reboot() {
   parts_->netlink.reboot();
   parts_->cpu_usage.reboot();
   parts_->files.ipc_times = {};
+  parts_->mounts.reboot();
 }
 
 void GuestHost::change_clock(std::optional<Duration> step, std::optional<double> drift) {
@@ -168,6 +174,10 @@ void GuestHost::end_at(Instant end) {
 
 void GuestHost::flush() const { parts_->process_accounting.flush(); }
 
+const nfs::Server* GuestHost::file_server() const { return parts_->mounts.server(); }
+
+Bytes GuestHost::read_from_others() const { return parts_->files.read_from_others; }
+
 void GuestHost::log_calls(std::function<void(const std::string&)> sink) {
   parts_->turn_parts.log_call = [sink = std::move(sink)](const Call& call, const Outcome& outcome) {
     if (call.process().charged)
@@ -189,6 +199,7 @@ void GuestHost::crash() {
   }
   parts_->scheduler.settle();
   if (parts_->files.on_disk) parts_->files.on_disk->crash();
+  parts_->mounts.crash();
 }
 
 bool GuestHost::awaits(const InodeKey& file) const {

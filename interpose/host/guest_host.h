@@ -10,6 +10,10 @@
 
 namespace vgrid {
 
+namespace nfs {
+class Server;
+}
+
 class GuestHost {
  public:
   /// A host's init, traced and stopped, with the filter of `traps()` installed.
@@ -67,6 +71,10 @@ class GuestHost {
   void end_at(Instant end);
   /// Gives the Recorder what has been measured so far.
   void flush() const;
+  /// Null unless it serves a shared file system.
+  const nfs::Server* file_server() const;
+  /// What its guests have got from other hosts by /grid/shared.
+  Bytes read_from_others() const;
   /// `sink` gets a line for each intercepted call, as that ends.
   void log_calls(std::function<void(const std::string&)> sink);
 

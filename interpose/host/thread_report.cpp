@@ -28,6 +28,7 @@ std::string describe_wait(const Thread& thread, Instant now) {
   std::string text = "waits in " + call_name(call.number()) + describe_files(call);
   if (thread.also == Wait::Also::child) text += " for a child";
   if (thread.also == Wait::Also::disk) text += " for the disk";
+  if (thread.also == Wait::Also::file_server) text += " for a file server";
   if (call.deadline() != kNever && call.deadline() >= now)
     text += fmt::format(" for another {:g} s", to_seconds(call.deadline() - now));
   return text;

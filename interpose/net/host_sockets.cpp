@@ -102,6 +102,8 @@ DatagramSocket* HostSockets::receiver_for(int protocol, const FourTuple& ends) {
 }
 
 HostSockets::Admission HostSockets::admit(const FourTuple& ends) {
+  if (kernel_listener && kernel_listener->port == ends.local.port)
+    return {Admission::Verdict::accept, kernel_listener->options};
   const StreamSocket* listener = listener_for(ends);
   if (!listener) return {Admission::Verdict::refuse};
   return {listener->has_room() ? Admission::Verdict::accept : Admission::Verdict::ignore,
@@ -109,7 +111,9 @@ HostSockets::Admission HostSockets::admit(const FourTuple& ends) {
 }
 
 void HostSockets::accept(const FourTuple& ends, std::unique_ptr<Stream> stream) {
-  if (StreamSocket* listener = listener_for(ends)) {
+  if (kernel_listener && kernel_listener->port == ends.local.port) {
+    kernel_listener->accept(std::move(stream));
+  } else if (StreamSocket* listener = listener_for(ends)) {
     listener->enqueue(ends, std::move(stream));
   } else {
     stream->abort();

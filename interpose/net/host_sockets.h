@@ -43,6 +43,14 @@ class HostSockets : public TransportUser {
   }
   std::function<void(std::uint16_t port)> on_serving;
 
+  /// A TCP port that the host's kernel serves itself, as for NFS.
+  struct KernelListener {
+    std::uint16_t port;
+    StreamOptions options;
+    std::function<void(std::unique_ptr<Stream>)> accept;
+  };
+  std::optional<KernelListener> kernel_listener;
+
   std::vector<DatagramSocket*> raw_sockets;
   /// Those that have joined a multicast group at some time.
   std::set<const DatagramSocket*> members;

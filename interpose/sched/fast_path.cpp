@@ -77,7 +77,8 @@ std::uint64_t Grants::*FastPath::grant_for(Call& call) const {
   if (file.is_pipe() && has_pipe_to_itself(call, file))
     return writes ? &Grants::pipe_writes : &Grants::pipe_reads;
   const bool is_free = S_ISREG(file.status().st_mode) && file.status().st_dev != host_.proc_device &&
-                       host_.facts().disks.empty();
+                       host_.facts().disks.empty() && !host_.has_remote_files &&
+                       !host_.is_in_shared_folder(file);
   // A write to a file stays intercepted, as it must move the file's virtual time of modification.
   return is_free && !writes ? &Grants::plain_reads : nullptr;
 }

@@ -101,7 +101,12 @@ void ProcessLifecycle::executed(Thread& thread) {
   if (process.tree && process.tree->is_service)
     parts_.process_accounting.pass_to(thread, host_.worker.jobs.client_after_exec(process));
   release_vfork_parent(process);
+  note_closed_files();
+}
+
+void ProcessLifecycle::note_closed_files() {
   host_.scheduler().locks_may_be_free();
+  if (on_closed_files) on_closed_files();
 }
 
 void ProcessLifecycle::replace_leader(Thread& thread) {
@@ -196,7 +201,7 @@ void ProcessLifecycle::ended(const std::shared_ptr<Process>& process, int wait_s
 
   release_vfork_parent(*process);
   parts_.futexes.wake_changed(*process);
-  host_.scheduler().locks_may_be_free();
+  note_closed_files();
   tell_parent(*process);
 
   ProcessTree& tree = *process->tree;

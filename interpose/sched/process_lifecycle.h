@@ -51,7 +51,11 @@ class ProcessLifecycle {
   /// The CPU time of a child that has exited, with its own children's. Each is given out once.
   std::optional<CpuTimes> take_cpu_time_of(pid_t guest_pid);
 
+  /// Is called when exec or a process's end has closed descriptors.
+  std::function<void()> on_closed_files;
+
  private:
+  void note_closed_files();
   Thread& add_thread(const std::shared_ptr<Process>& process, pid_t tid, pid_t guest_tid);
   std::shared_ptr<Process> add_process(const InheritedState& inherited, pid_t pid,
                                        const ThreadStatus& status);

@@ -10,11 +10,16 @@
 
 namespace vgrid {
 
+struct CachedFile;
+
 struct DiskRequest {
   bool writes;
   Bytes size;
   /// False for one that goes on where another has ended, and so does not wait for the latency.
   bool seeks = true;
+  /// For a read into the page cache: what is read.
+  CachedFile* file = nullptr;
+  std::uint64_t offset = 0;
 };
 
 class Disks {

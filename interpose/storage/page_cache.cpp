@@ -32,13 +32,19 @@ void PageCache::fetch(CachedFile& file, Pages pages, const Wait& wait, bool seek
     for (const Pages& run : file.cached.missing(stored)) {
       cached_ += file.cached.add(run);
       file.requests.push_back({.read = run});
-      submit(file, {false, {run.count() * Pages::kSize}, seeks});
+      submit(file, {false, {run.count() * Pages::kSize}, seeks, &file, run.first * Pages::kSize});
     }
     note_use(file, stored);
   }
   for (CachedFile::Request& request : file.requests) {
     if (request.read.overlaps(pages)) request.waiters.add(wait);
   }
+  make_room();
+}
+
+void PageCache::insert(CachedFile& file, Pages pages) {
+  cached_ += file.cached.add(pages);
+  note_use(file, pages);
   make_room();
 }
 

@@ -52,6 +52,8 @@ class PageCache {
   void read(CachedFile& file, Pages pages, const Wait& wait);
   /// Brings in just these pages.
   void fetch(CachedFile& file, Pages pages, const Wait& wait, bool seeks = true);
+  /// The pages are in memory with no request, and someone else sees to writing them.
+  void insert(CachedFile& file, Pages pages);
   void read_directly(CachedFile& file, Bytes size, const Wait& wait);
   /// The writer waits while the host has too many dirty pages.
   void write(CachedFile& file, Pages pages, const Wait& wait);

@@ -7,9 +7,6 @@
 
 namespace vgrid {
 
-/// The arguments of any call of the read or write families.
-Transfer decode_transfer(const Call& call);
-
 /// Space for bytes on their way between a guest's memory and one of its descriptors.
 std::span<char> transfer_buffer(std::size_t wanted);
 
@@ -37,6 +34,9 @@ Outcome write_event(Call& call, const Transfer& transfer);
 
 // file_data.cpp
 
+void note_write(const Call& call, HostFiles& files, const GuestFile& file);
+/// Counts the bytes, if they have come from another host by /grid/shared.
+void note_shared_read(const Call& call, HostFiles& files, const GuestFile& file, std::uint64_t size);
 /// Reads from a file, folder or disk.
 Outcome read_stored(Call& call, ProcFs& proc, GuestFile& file, const Transfer& transfer);
 Outcome write_stored(Call& call, HostFiles& files, GuestFile& file, const Transfer& transfer);

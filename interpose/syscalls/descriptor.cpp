@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "interpose/fs/file_arguments.h"
 #include "interpose/fs/host_files.h"
 #include "interpose/net/host_sockets.h"
 #include "interpose/net/stream_socket.h"
@@ -31,19 +32,6 @@ Outcome close_lingering(Call& call, const std::shared_ptr<StreamSocket>& socket)
 Outcome take_lock() {
   return keep_trying({.when = Wait::Also::unlock,
                       .ended = [](Call& call, long) { call.host().scheduler().locks_may_be_free(); }});
-}
-
-// The kernel has found the request valid.
-FileLock requested_lock(Call& call) {
-  const GuestFile& file = call.file(call.integer(0));
-  const auto request = call.read<struct flock>(2);
-  const off_t origin = request.l_whence == SEEK_CUR   ? lseek(file.fd(), 0, SEEK_CUR)
-                       : request.l_whence == SEEK_END ? file.status().st_size
-                                                      : 0;
-  const off_t start = origin + request.l_start;
-  const off_t last = request.l_len == 0 ? INT64_MAX : start + std::max<off_t>(request.l_len, 0) - 1;
-  return {InodeKey::of(file.status()), start + std::min<off_t>(request.l_len, 0), last,
-          request.l_type == F_WRLCK};
 }
 
 Outcome take_posix_lock(LockWaits& waits) {

@@ -7,6 +7,7 @@
 #include "core/errors.h"
 #include "core/ids.h"
 #include "interpose/net/option_table.h"
+#include "interpose/remote_calls/handlers.h"
 #include "interpose/syscalls/disk_calls.h"
 #include "interpose/syscalls/table.h"
 
@@ -31,6 +32,21 @@ bool is_needed(CallSpec::Scope scope, const FilterNeeds& needs) {
          ((scope == Scope::with_disk || is_either) && needs.disk);
 }
 
+// A guest on any host may mount a FUSE file system, and a filter cannot be changed then.
+bool is_needed_by_fuse(int number) {
+  return nfs::remote_handler(number) && number != SYS_getxattr && number != SYS_lgetxattr;
+}
+
+Outcome ask_own_handler(Call& call, const HostParts& parts) {
+  const CallSpec& spec = *find_call(call.number());
+  const HostContext& host = call.host();
+  if (spec.scope != CallSpec::Scope::always &&
+      !is_needed(spec.scope, {host.worker.settings.keeps_ids, host.facts().memory.has_value(),
+                              host.facts().has_storage(), host.worker.settings.must_repeat()}))
+    return Outcome::pass();
+  return ask_handler([&](Call& asked) { return spec.handler(asked, parts); }, call);
+}
+
 }  // namespace
 
 const CallSpec* find_call(int number) {
@@ -45,7 +61,7 @@ const CallSpec* find_call(int number) {
 std::vector<Trap> traps(const FilterNeeds& needs) {
   std::vector<Trap> traps;
   for (const CallSpec& spec : call_table()) {
-    if (!is_needed(spec.scope, needs)) continue;
+    if (!is_needed(spec.scope, needs) && !is_needed_by_fuse(number_of(spec))) continue;
     if (spec.only_if.empty()) traps.push_back({number_of(spec)});
     for (const Trap::Condition& condition : spec.only_if) traps.push_back({number_of(spec), condition});
   }
@@ -66,7 +82,16 @@ std::size_t count_set_arguments(int number) {
 Outcome dispatch(Call& call, const HostParts& parts) {
   if (DiskFiles* files = std::get<HostFiles&>(parts).on_disk.get(); files && call.number() == SYS_exit_group)
     find_mapped_writes(call.thread(), *files);
-  return ask_handler([&](Call& asked) { return find_call(asked.number())->handler(asked, parts); }, call);
+  nfs::Mounts& mounts = std::get<nfs::Mounts&>(parts);
+  const nfs::RemoteHandler first = mounts.empty() ? nullptr : nfs::remote_handler(call.number());
+  if (!first) return ask_own_handler(call, parts);
+  if (!call.remote) call.remote = std::make_shared<nfs::RemoteCall>(call, mounts);
+  auto& remote = *static_cast<nfs::RemoteCall*>(call.remote.get());
+  return ask_handler(
+      [&](Call&) {
+        return remote.run([&] { return first(remote); }, [&] { return ask_own_handler(call, parts); });
+      },
+      call);
 }
 
 std::string support_page() {
@@ -74,15 +99,18 @@ std::string support_page() {
   constexpr std::array kScope{"",
                               "Only in an ordinary user's run.",
                               "Only on a host with `memory`.",
-                              "Only on a host with `disk`.",
+                              "Only on a host with storage.",
                               "Only under `cpu: fixed`, and in a recorded run.",
-                              "Only on a host with `memory` or `disk`.",
-                              "Only under `cpu: fixed`, in a recorded run, and on a host with `disk`."};
+                              "Only on a host with `memory` or storage.",
+                              "Only under `cpu: fixed`, in a recorded run, and on a host with storage."};
   std::string page =
       "# System calls\n\n"
       "These are the calls that vgrid intercepts. All others run natively. Calls newer than Linux 6.1 fail "
       "with\n"
       "`ENOSYS`. `vgrid doctor --calls` prints this page.\n\n"
+      "A host has storage if it has a disk or mounts one of the `filesystems`. Calls on files are "
+      "intercepted on other\n"
+      "hosts too, but only so that they reach a FUSE daemon.\n\n"
       "- **answered**: vgrid gives the result. On descriptors that are not vgrid's, the kernel does.\n"
       "- **supervised**: the kernel does the work, and vgrid does the waiting or corrects the result.\n"
       "- **absent**: the call fails as on a kernel without it.\n\n"

@@ -2,11 +2,11 @@
 
 #include <linux/falloc.h>
 #include <sys/syscall.h>
-#include <utime.h>
 
 #include <algorithm>
 #include <cstdio>
 
+#include "interpose/fs/file_arguments.h"
 #include "interpose/syscalls/handlers.h"
 #include "interpose/task/blocking.h"
 #include "interpose/task/host_context.h"
@@ -15,10 +15,6 @@
 
 namespace vgrid {
 namespace {
-
-bool is_one_of(const Call& call, std::initializer_list<int> numbers) {
-  return std::ranges::count(numbers, call.number()) > 0;
-}
 
 void note_modified(const Call& call, HostFiles& files, const std::optional<Found>& file) {
   if (file) files.inodes.modified(InodeKey::of(file->status), call.host().date());
@@ -35,14 +31,10 @@ struct Target {
 };
 
 Target target_of(Call& call) {
-  if (is_one_of(call, {SYS_fchmod, SYS_fchown, SYS_ftruncate, SYS_fallocate}))
-    return {{call, call.integer(0), ""}, 1};
-  const bool relative = is_one_of(call, {SYS_fchmodat, SYS_fchownat, SYS_futimesat, SYS_utimensat});
-  const int flags = call.number() == SYS_fchownat    ? call.integer(4)
-                    : call.number() == SYS_utimensat ? call.integer(3)
-                                                     : 0;
-  return {GuestPath::in_argument(call, relative ? 1 : 0, relative), relative ? 2U : 1U,
-          call.number() != SYS_lchown && (flags & AT_SYMLINK_NOFOLLOW) == 0};
+  const auto [rest, is_descriptor, is_relative, follows] = file_argument_of(call);
+  return {is_descriptor ? GuestPath(call, call.integer(0), "")
+                        : GuestPath::in_argument(call, rest - 1, is_relative),
+          rest, follows};
 }
 
 /// Runs the call, and then `change` on the record of its file.
@@ -58,17 +50,6 @@ Outcome change_facts(HostFiles& files, const Target& target,
     facts.changed = call.host().date();
     change(facts, call.host().date());
   });
-}
-
-/// The access and modification times that a call asks for, as utimensat writes them.
-std::array<timespec, 2> times_asked(const Call& call, std::size_t index) {
-  if (!call.word(index)) return {{{0, UTIME_NOW}, {0, UTIME_NOW}}};
-  if (call.number() == SYS_utimensat) return call.read<std::array<timespec, 2>>(index);
-  if (call.number() == SYS_utime)
-    return {{{call.read<utimbuf>(index).actime, 0}, {call.read<utimbuf>(index).modtime, 0}}};
-  const auto times = call.read<std::array<timeval, 2>>(index);
-  return {{{times[0].tv_sec, times[0].tv_usec % 1'000'000 * 1000},
-           {times[1].tv_sec, times[1].tv_usec % 1'000'000 * 1000}}};
 }
 
 // The kernel knows one owner and would refuse any other.

@@ -66,6 +66,20 @@ Outcome write_net_setting(Call& call, const std::string& name, const Transfer& t
 
 }  // namespace
 
+void note_write(const Call& call, HostFiles& files, const GuestFile& file) {
+  files.inodes.modified(InodeKey::of(file.status()), call.host().date());
+  std::optional<HostId>& writer = files.inodes[InodeKey::of(file.status())].only_writer;
+  const bool is_first = !writer || file.status().st_size == 0;
+  writer =
+      is_first || writer == call.host().facts().id ? call.host().facts().id : InodeFacts::kSeveralWriters;
+}
+
+void note_shared_read(const Call& call, HostFiles& files, const GuestFile& file, std::uint64_t size) {
+  if (call.host().is_in_shared_folder(file) &&
+      files.inodes.find(InodeKey::of(file.status())).only_writer != call.host().facts().id)
+    files.read_from_others.count += size;
+}
+
 Outcome read_stored(Call& call, ProcFs& proc, GuestFile& file, const Transfer& transfer) {
   if ((file.status().st_dev == call.host().proc_device && S_ISREG(file.status().st_mode)) ||
       net_setting_of(file) || is_interface_file(file)) {
@@ -74,6 +88,12 @@ Outcome read_stored(Call& call, ProcFs& proc, GuestFile& file, const Transfer& t
   if (call.host().worker.settings.must_repeat() && file.status().st_size == 0 && is_kernels_view(file))
     call.host().worker.recorder.not_repeatable(
         "a guest read a file system of the kernel's that it had mounted");
+  if (call.host().is_in_shared_folder(file)) {
+    const auto size = static_cast<std::uint64_t>(file.status().st_size);
+    note_shared_read(
+        call, proc.files, file,
+        std::min(transfer.size, size - std::min(size, position_in(file, transfer.offset, false))));
+  }
   DiskFile* on_disk = find_on_disk(call, proc.files, file, false);
   return on_disk ? read_from_disk(call, *proc.files.on_disk, *on_disk, file, transfer) : Outcome::pass();
 }
@@ -82,7 +102,7 @@ Outcome write_stored(Call& call, HostFiles& files, GuestFile& file, const Transf
   if (transfer.size == 0 || (file.flags() & O_ACCMODE) == O_RDONLY) return Outcome::pass();
   if (is_event_file(file)) return write_event(call, transfer);
   if (const auto setting = net_setting_of(file)) return write_net_setting(call, *setting, transfer);
-  files.inodes.modified(InodeKey::of(file.status()), call.host().date());
+  note_write(call, files, file);
   DiskFile* on_disk = find_on_disk(call, files, file, true);
   return on_disk ? write_to_disk(call, *files.on_disk, *on_disk, file, transfer) : Outcome::pass();
 }

@@ -117,7 +117,7 @@ Outcome getdents64(Call& call, HostFiles& files) {
 
 Outcome statfs(Call&, HostFiles& files, MemoryLimit& memory) {
   return afterwards([&files, &memory](Call& call, long) {
-    constexpr Bytes kUsualSize{1ULL << 40};
+    constexpr Bytes kUsualSize = DiskFacts::kUsualSize;
     constexpr std::uint64_t kFiles = 1 << 26;
     const GuestPath path = call.number() == SYS_fstatfs ? GuestPath(call, call.integer(0), "")
                                                         : GuestPath::in_argument(call, 0, false);

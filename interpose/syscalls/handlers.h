@@ -109,7 +109,7 @@ Outcome await_ipc(Call& call, HostFiles& files);
 Outcome mq_notify(Call& call, Signals& signals);
 
 // open.cpp
-Outcome open(Call& call, HostFiles& files);
+Outcome open(Call& call, HostFiles& files, nfs::Mounts& mounts);
 
 // file_changes.cpp
 Outcome make_entry(Call& call, HostFiles& files);

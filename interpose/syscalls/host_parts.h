@@ -22,10 +22,13 @@ struct ProcFs;
 namespace netlink {
 class HostNetlink;
 }
+namespace nfs {
+class Mounts;
+}
 
 using HostParts = std::tuple<ProcessTable&, ProcessLifecycle&, Scheduler&, Signals&, Futexes&, CpuUsage&,
                              MemoryLimit&, HostSockets&, netlink::HostNetlink&, HostFiles&, ProcFs&,
-                             SeccompListener&, TraceeWaiter&, Timekeeper&>;
+                             SeccompListener&, TraceeWaiter&, Timekeeper&, nfs::Mounts&>;
 
 /// A function that takes a call and some of those parts.
 class Handler {

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "interpose/net/packet_socket.h"
+#include "interpose/syscalls/data_calls.h"
 #include "interpose/syscalls/disk_calls.h"
 #include "interpose/syscalls/handlers.h"
 #include "interpose/task/blocking.h"
@@ -50,6 +51,8 @@ Outcome mmap(Call& call, HostFiles& files, SeccompListener& listener, TraceeWait
   const GuestFile* file = call.word(3) & MAP_ANONYMOUS ? nullptr : call.find_file(call.integer(4));
   if (const auto* socket = file ? dynamic_cast<PacketSocket*>(file->stand_in.get()) : nullptr)
     return socket->ring() ? map_ring(call, *socket->ring(), listener, waiter) : Outcome::fail(EINVAL);
+  if (file)
+    note_shared_read(call, files, *file, std::min<std::uint64_t>(call.word(1), file->status().st_size));
   Outcome outcome = call.word(3) & MAP_LOCKED ? map_locked(call, listener, waiter) : Outcome::pass();
   if (file && find_on_disk(call, files, *file, (call.word(3) & MAP_SHARED) && (call.word(2) & PROT_WRITE))) {
     call.process().has_unread_mappings = true;

@@ -4,6 +4,7 @@
 
 #include "interpose/fs/host_files.h"
 #include "interpose/fs/permissions.h"
+#include "interpose/nfs/mounts.h"
 #include "interpose/syscalls/file_changes.h"
 #include "interpose/syscalls/handlers.h"
 #include "interpose/task/blocking.h"
@@ -33,7 +34,7 @@ Outcome open_fifo(Call& call, HostFiles& files, const Found& fifo, int flags) {
 
 }  // namespace
 
-Outcome open(Call& call, HostFiles& files) {
+Outcome open(Call& call, HostFiles& files, nfs::Mounts& mounts) {
   const int flags = flags_of(call);
   const bool unnamed = (flags & O_TMPFILE) == O_TMPFILE;
   const bool writes = (flags & (O_CREAT | O_TRUNC)) || unnamed || (flags & O_ACCMODE) != O_RDONLY;
@@ -47,6 +48,8 @@ Outcome open(Call& call, HostFiles& files) {
   if (existing && !must_be_new) {
     constexpr std::array kWanted{R_OK, W_OK, R_OK | W_OK, R_OK | W_OK};
     check_access(call, files, path, kWanted.at(flags & O_ACCMODE), follows);
+    if (existing->status.st_size == 0 && flags & O_RDWR && path_of(existing->fd.get()) == "/dev/fuse")
+      return Outcome::answer(call.give(mounts.open_fuse_device(), flags & O_CLOEXEC));
     if (S_ISFIFO(existing->status.st_mode)) return open_fifo(call, files, *existing, flags);
   } else if (!existing && (flags & O_CREAT) && !path.find(false)) {
     check_entry_change(call, files, path);

@@ -81,6 +81,7 @@ long move_once(Call& call, HostFiles& files, const Move& move, const DiskWait& d
                             ? ::splice(from, from_offset, to, to_offset, size, move.flags | SPLICE_F_NONBLOCK)
                             : copy_file_range(from, from_offset, to, to_offset, size, move.flags);
   if (moved < 0) return -errno;
+  note_shared_read(call, files, move.from, moved);
   if (DiskFile* source = moved > 0 ? find_on_disk(call, files, move.from, false) : nullptr)
     begin_read(*files.on_disk, *source, move.from, start, moved, disk);
   call.memory().write_if_asked(move.from_offset, from_at);
@@ -128,7 +129,7 @@ Outcome move_all(Call& call, HostFiles& files, Signals& signals, const Move& mov
   while (moved >= 0 && (moved = move_once(call, files, move, disk)) > 0) {
     call.progress += moved;
     if (move.to.stand_in) move.to.stand_in->note_written(move.to);
-    if (move.to.is_stored()) files.inodes.modified(InodeKey::of(move.to.status()), call.host().date());
+    if (move.to.is_stored()) note_write(call, files, move.to);
     if (call.number() != SYS_sendfile || !move.to.is_socket() || call.progress == move.size) break;
   }
   if (moved >= 0) return Outcome::answer(static_cast<long>(call.progress));
@@ -145,7 +146,9 @@ Outcome splice(Call& call, HostFiles& files, Signals& signals) {
   // The disk's time is known only once the bytes have moved, so the answer waits for it.
   auto& disk = call.state<DiskWait>(call);
   if (!disk.has_begun) {
-    Outcome outcome = move_all(call, files, signals, decode_move(call), disk);
+    Move move = decode_move(call);
+    move.size = std::min(move.size, call.most_bytes);
+    Outcome outcome = move_all(call, files, signals, move, disk);
     if (outcome.kind != Outcome::Kind::answer || call.progress == 0) return outcome;
     disk.has_begun = true;
   }

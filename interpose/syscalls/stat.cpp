@@ -5,6 +5,7 @@
 
 #include "interpose/fs/host_files.h"
 #include "interpose/fs/permissions.h"
+#include "interpose/nfs/protocol.h"
 #include "interpose/syscalls/handlers.h"
 #include "interpose/task/blocking.h"
 #include "interpose/task/guest_path.h"
@@ -28,6 +29,7 @@ struct Description {
   nlink_t links;
   std::uint64_t size;
   std::uint64_t blocks;
+  std::uint32_t block_size;
 };
 
 void correct(const Call& call, HostFiles& files, Description& file) {
@@ -49,6 +51,12 @@ void correct(const Call& call, HostFiles& files, Description& file) {
     file.user = facts.user;
     file.group = facts.group;
   }
+  if (facts.remote_links) {
+    file.links = *facts.remote_links;
+    // With fewer blocks, programs would take the file for sparse.
+    file.blocks = Pages::of(0, file.size).count() * (Pages::kSize / S_BLKSIZE);
+    file.block_size = nfs::kBlockSize;
+  }
   // /proc counts the machine's processes as its links.
   if (file.key.device == host.proc_device && file.key.number == 1) file.links = 2;
   if (!host.worker.settings.must_repeat()) return;
@@ -67,13 +75,15 @@ struct stat corrected(const Call& call, HostFiles& files, struct stat status) {
                    status.st_gid,
                    status.st_nlink,
                    static_cast<std::uint64_t>(status.st_size),
-                   static_cast<std::uint64_t>(status.st_blocks)};
+                   static_cast<std::uint64_t>(status.st_blocks),
+                   static_cast<std::uint32_t>(status.st_blksize)};
   if (files.line_buffered.contains(file.key)) {
     // The C library asks only a character device whether it is a terminal.
     status.st_mode = S_IFCHR | (status.st_mode & ALLPERMS);
   }
   correct(call, files, file);
   status.st_nlink = file.links;
+  status.st_blksize = file.block_size;
   status.st_blocks = static_cast<blkcnt_t>(file.blocks);
   std::tie(status.st_dev, status.st_ino, status.st_uid, status.st_gid) =
       std::tie(file.key.device, file.key.number, file.user, file.group);
@@ -120,9 +130,11 @@ Outcome statx(Call&, HostFiles& files) {
                      status.stx_gid,
                      status.stx_nlink,
                      status.stx_size,
-                     status.stx_blocks};
+                     status.stx_blocks,
+                     status.stx_blksize};
     correct(call, files, file);
     status.stx_nlink = file.links;
+    status.stx_blksize = file.block_size;
     status.stx_blocks = file.blocks;
     // The kernel's numbers for mounts differ from run to run.
     if (call.host().worker.settings.must_repeat()) status.stx_mnt_id = file.key.device;

@@ -2,7 +2,9 @@
 
 #include <sched.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include "interpose/remote_calls/fuse_calls.h"
 #include "interpose/syscalls/handlers.h"
 #include "interpose/task/host_context.h"
 #include "interpose/task/thread.h"
@@ -213,6 +215,19 @@ std::span<const CallSpec> call_table() {
       {"getdents", "ixu", show_machine, supervised, kShowsMachine, when_repeating},
       {"name_to_handle_at", "isxxx", show_machine, supervised, kShowsMachine, when_repeating},
       {"mincore", "xux", show_machine, supervised, kShowsMachine, when_repeating},
+      {"lseek",
+       "iii",
+       pass,
+       supervised,
+       "Only with `SEEK_DATA` or `SEEK_HOLE`.",
+       always,
+       {{2, SEEK_DATA}, {2, SEEK_HOLE}}},
+      {"chroot", "s", pass, supervised},
+      {"inotify_add_watch", "isx", pass, supervised},
+      {"getxattr", "ssxu", pass, supervised, "", with_disk},
+      {"lgetxattr", "ssxu", pass, supervised, "", with_disk},
+      {"mount", "sssxx", nfs::mount, supervised, "vgrid stands in for the kernel's FUSE."},
+      {"umount2", "sx", nfs::unmount, supervised},
       {"fsync", "i", calls::fsync, answered, "", with_disk},
       {"fdatasync", "i", calls::fsync, answered, "", with_disk},
       {"sync", "", calls::sync, answered, "", with_disk},
@@ -247,9 +262,9 @@ std::span<const CallSpec> call_table() {
        "xuPKiu",
        calls::mmap,
        supervised,
-       "Only with `MAP_LOCKED` or `MAP_SHARED`, and for a file on a host with `disk`.",
+       "Not for private anonymous memory, unless it is locked. For libraries, only on a host with storage.",
        always,
-       {{3, MAP_LOCKED, MAP_LOCKED}, {3, MAP_SHARED, MAP_SHARED}}},
+       {{3, MAP_LOCKED, MAP_LOCKED}, {3, MAP_SHARED, MAP_SHARED}, {3, 0, MAP_ANONYMOUS | MAP_DENYWRITE}}},
       {"mremap", "xuuxx", calls::mremap, supervised},
       {"process_vm_writev", "ixuxux", calls::process_vm_writev, supervised},
       {"munmap", "xu", calls::munmap, supervised, "", with_memory_limit_or_disk},

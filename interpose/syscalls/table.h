@@ -45,6 +45,7 @@ struct CallSpec {
 struct FilterNeeds {
   bool without_root;
   bool memory_limit;
+  /// A disk, or a shared file system.
   bool disk;
   bool must_repeat;
   auto operator<=>(const FilterNeeds&) const = default;

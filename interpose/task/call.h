@@ -87,6 +87,10 @@ class Call {
   /// The bytes that it moves, if it is a transfer on an Internet socket.
   std::optional<std::size_t> socket_bytes;
   bool has_slept = false;
+  /// What it has to do with remote file systems. It is kept apart from the handler's own state.
+  std::shared_ptr<void> remote;
+  /// The most that `sendfile` or `splice` may move, as no more of a remote file has been fetched.
+  std::size_t most_bytes = SIZE_MAX;
 
  private:
   std::shared_ptr<GuestFile> borrow(int number) const;

@@ -9,6 +9,7 @@
 #include "interpose/cpu/clocks.h"
 #include "interpose/cpu/fixed_accounting.h"
 #include "interpose/task/descriptor_cache.h"
+#include "interpose/task/guest_file.h"
 #include "interpose/task/host_model.h"
 #include "interpose/task/replay_log.h"
 #include "interpose/task/thread_scheduler.h"
@@ -43,6 +44,11 @@ class HostContext {
   void set_scheduler(ThreadScheduler& scheduler) { scheduler_ = &scheduler; }
   ThreadScheduler& scheduler() const { return *scheduler_; }
 
+  bool is_in_shared_folder(const GuestFile& file) const {
+    return file.status().st_dev == shared_device && S_ISREG(file.status().st_mode) &&
+           file.link().starts_with("/grid/shared/");
+  }
+
   /// Warns of what a program has done, naming only the first host on which that program does it.
   void warn(const Process& process, const std::string& text) const;
 
@@ -60,6 +66,10 @@ class HostContext {
   std::optional<ReplayLog> log;
   /// The device number of the host's /proc.
   const dev_t proc_device;
+  /// That of /grid/shared.
+  dev_t shared_device = 0;
+  /// It has mounted a file system whose files must be fetched before they are read.
+  bool has_remote_files = false;
 
  private:
   FixedAccounting fixed_accounting_;

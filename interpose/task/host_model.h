@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +12,7 @@
 #include "core/address.h"
 #include "core/event_queue.h"
 #include "core/net_settings.h"
+#include "core/text.h"
 #include "interpose/cpu/core_shares.h"
 #include "interpose/cpu/share_counter.h"
 #include "interpose/storage/disks.h"
@@ -18,11 +21,42 @@
 namespace vgrid {
 
 struct DiskFacts {
+  /// What `df` shows for one with no `size`.
+  static constexpr Bytes kUsualSize{1ULL << 40};
+
   std::string mount;
   std::optional<Bytes> size;
 };
 
+/// A shared file system that a host mounts, and may serve.
+struct FileSystemFacts {
+  /// Its place among the experiment's.
+  std::size_t number;
+  std::string mount;
+  std::vector<IpAddress> servers;
+  std::optional<std::size_t> place_among_servers;
+  /// A folder of the machine for the host's copies of the files, and for those that it serves.
+  std::filesystem::path folder;
+  // What it starts with: the content of a folder of the machine, and empty folders with their owners and
+  // groups.
+  std::optional<std::filesystem::path> source;
+  std::map<std::string, std::pair<uid_t, gid_t>> homes;
+};
+
 struct HostFacts {
+  bool has_storage() const { return !disks.empty() || !file_systems.empty(); }
+  /// The size of its page cache. The machine's own memory would make times depend on the machine.
+  Bytes cache_size() const { return memory.value_or(Bytes{16ULL << 30}); }
+  /// The disk that is mounted at a path or above it.
+  std::optional<std::size_t> disk_under(std::string_view path) const {
+    for (std::size_t disk = disks.size(); disk-- > 0;) {
+      if (is_path_within(path, disks[disk].mount) &&
+          (disks[disk].mount != "/" || !is_path_within(path, "/run")))
+        return disk;
+    }
+    return std::nullopt;
+  }
+
   HostId id;
   Owner owner;
   std::string name;
@@ -35,6 +69,7 @@ struct HostFacts {
   std::optional<Bytes> memory;
   /// In the order of their mount points.
   std::vector<DiskFacts> disks;
+  std::vector<FileSystemFacts> file_systems;
 };
 
 struct CoreUsage {

@@ -27,6 +27,8 @@ struct Wait {
     unlock,
     /// The disk has done what the call asked of it.
     disk,
+    /// The server of a remote file system has answered.
+    file_server,
     /// A terminal of the host has been written to or set.
     terminal,
     /// Anything has happened on the host: for waits that no descriptor shows the end of.

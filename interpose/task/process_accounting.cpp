@@ -97,7 +97,7 @@ void ProcessAccounting::note(Thread& thread, Doing doing) {
 void ProcessAccounting::note_wait(Thread& thread) {
   if (!thread.process->activity) return;
   const Call* call = thread.borrower();
-  if (thread.also == Wait::Also::disk) {
+  if (thread.also == Wait::Also::disk || thread.also == Wait::Also::file_server) {
     note(thread, Doing::disk);
   } else if (call && is_for_network(*call, *thread.process)) {
     note(thread, Doing::network);

@@ -1,5 +1,8 @@
 #include "interpose/task/transfer.h"
 
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
 #include <cerrno>
 #include <climits>
 
@@ -72,6 +75,30 @@ void write_sized(const Call& call, GuestPtr<char> buffer, GuestPtr<socklen_t> si
   if (room > INT_MAX) throw CallError{EINVAL};
   call.memory().write_bytes(buffer, bytes.substr(0, room));
   call.memory().write(size, static_cast<socklen_t>(bytes.size()));
+}
+
+Transfer decode_transfer(const Call& call) {
+  const int number = call.number();
+  if (number == SYS_recvmsg || number == SYS_sendmsg)
+    return Transfer::of_message(call, call.pointer<msghdr>(1), call.integer(2));
+  const bool with_flags = number == SYS_preadv2 || number == SYS_pwritev2;
+  const bool placed_vector = with_flags || number == SYS_preadv || number == SYS_pwritev;
+  Transfer transfer = placed_vector || number == SYS_readv || number == SYS_writev
+                          ? Transfer::of_vector(call, call.pointer<GuestSpan>(1), call.word(2))
+                          : Transfer::of_buffer(call.pointer<char>(1), call.word(2));
+  const auto offset = static_cast<off_t>(call.word(3));
+  if (number == SYS_pread64 || number == SYS_pwrite64 || (placed_vector && !(with_flags && offset == -1))) {
+    if (offset < 0) throw CallError{EINVAL};
+    transfer.offset = offset;
+  }
+  if (with_flags && (call.integer(5) & RWF_NOWAIT)) transfer.flags = MSG_DONTWAIT;
+  if (number == SYS_recvfrom || number == SYS_sendto) {
+    transfer.flags = call.integer(3);
+    transfer.address = {call.pointer<char>(4),
+                        number == SYS_sendto ? static_cast<socklen_t>(call.word(5)) : 0};
+    if (number == SYS_recvfrom) transfer.address_size = call.pointer<socklen_t>(5);
+  }
+  return transfer;
 }
 
 }  // namespace vgrid

@@ -28,6 +28,9 @@ struct Transfer {
               int result_flags = 0) const;
 };
 
+/// The arguments of any call of the read or write families.
+Transfer decode_transfer(const Call& call);
+
 /// Writes a socket address to a buffer whose size is given and returned through `size`.
 void write_sized(const Call& call, GuestPtr<char> buffer, GuestPtr<socklen_t> size, std::string_view bytes);
 

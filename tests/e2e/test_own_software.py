@@ -6,6 +6,7 @@ import subprocess
 import tarfile
 
 import pytest
+import yaml
 
 
 def write_tar(path, entries):
@@ -134,3 +135,30 @@ def test_a_virtual_environment_works_where_it_was_made_and_stays_unchanged(grid)
 )
 def test_a_wrong_place_is_refused(desk, host, message):
     assert message in desk.on_one_host("true", host=host, expect=2).stderr
+
+
+def test_a_step_provisions_a_root_with_a_playbook(grid):
+    """The root has no Python, so the playbook's tasks are those that need none."""
+    write_tar(
+        grid.folder / "base.tar",
+        [
+            *busybox(),
+            ("etc/passwd", b"root:x:0:0::/:/bin/sh\napp:x:1234:1234::/:/bin/sh\n"),
+            ("opt/old", b""),
+            ("opt/own", b"", {"uid": 1234}),
+        ],
+    )
+    tasks = [{"raw": "echo {{ 6 * 7 }} > /opt/answer; busybox rm /opt/old; busybox chown app /opt/answer"}]
+    playbook = yaml.safe_dump([{"hosts": "all", "gather_facts": False, "tasks": tasks}])
+    setup = {"app": {"root": "base.tar", "playbook": playbook}}
+    command = "cd /opt; busybox cat answer; busybox stat -c %n:%U *; busybox ls -A /grid/setup/app"
+    result = grid.on_one_host(command, host={"root": {"step": "app"}}, setup=setup)
+    assert result.out().split() == ["42", "answer:app", "own:app"]
+    assert grid.run(result.folder / "resolved.yaml").out() == result.out()
+
+
+def test_a_root_must_come_from_a_step_that_makes_one(desk):
+    result = desk.on_one_host(
+        "true", host={"root": {"step": "app"}}, setup={"app": {"run": "true"}}, expect=2
+    )
+    assert "no set-up step with a `root`" in result.stderr

@@ -67,6 +67,22 @@ def test_certificates_from_the_set_up_reach_every_machine(room, desk):
     assert spread.summary["fingerprint"] == desk.run(example, "--cpu", "fixed").summary["fingerprint"]
 
 
+def test_a_file_system_needs_no_common_folder(room, desk):
+    jobs = {
+        "write": {
+            "hosts": "all",
+            "run": "seq 300000 | flock /data/lock tee -a /data/all > /data/$VGRID_HOST",
+        },
+        "main": {"hosts": "b1", "after": "write", "run": "wc -l < /data/all; cat /data/*.* | wc -l"},
+    }
+    systems = {"data": {"server": ["a1", "c1"], "mount": "/data", "hosts": "all"}}
+    file = desk.write({**three_sites(jobs), "filesystems": systems})
+    spread = run(room, desk, file)
+    writers = len(spread.summary["jobs"]) - 1
+    assert spread.out().split() == [str(300000 * writers)] * 2
+    assert spread.summary["fingerprint"] == desk.run(desk.folder / file).summary["fingerprint"]
+
+
 def test_grid_shared_needs_a_shared_file_system(room, desk):
     jobs = {
         "write": {"hosts": "a1", "run": "echo passed > /grid/shared/note"},

@@ -42,7 +42,7 @@ void Disk::begin_transfer(Request& request) {
 }
 
 void Disk::charge_transfer(Request& request) {
-  const auto [writes, size, seeks] = request.left;
+  const auto [writes, size] = std::pair(request.left.writes, request.left.size);
   const std::optional<BitRate> rate = writes ? spec_.write : spec_.read;
   if (!rate && works_)
     history_.count(writes ? quantity::bytes_written : quantity::bytes_read, static_cast<double>(size.count));

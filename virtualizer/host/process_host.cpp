@@ -6,12 +6,13 @@
 #include <poll.h>
 
 #include "core/errors.h"
+#include "interpose/nfs/server.h"
 #include "virtualizer/host/init/launch_request.h"
 
 namespace vgrid {
 namespace {
 
-HostFacts facts_of(const Experiment& experiment, HostId id, double machine_speed) {
+HostFacts facts_of(const Experiment& experiment, HostId id, const Spawner& spawner, double machine_speed) {
   const Grid& grid = experiment.grid;
   const HostSpec& spec = grid.spec_of(id);
   std::vector<DiskFacts> disks;
@@ -25,7 +26,8 @@ HostFacts facts_of(const Experiment& experiment, HostId id, double machine_speed
           .cores = spec.cores,
           .speed = spec.speed.against(experiment.core_flop_rate) / machine_speed,
           .memory = spec.memory,
-          .disks = std::move(disks)};
+          .disks = std::move(disks),
+          .file_systems = spawner.view().file_systems_of(id)};
 }
 
 }  // namespace
@@ -38,23 +40,24 @@ ProcessHost::ProcessHost(const Experiment& experiment, const Directory& director
       names_(grid_, directory, grid_[id].site),
       worker_(interposer.worker),
       events_(worker_.events),
-      facts_(facts_of(experiment, id, worker_.settings.machine_speed)),
+      facts_(facts_of(experiment, id, spawner, worker_.settings.machine_speed)),
       cores_(events_, facts_.owner, facts_.cores, 1 - grid_.spec_of(id).load, worker_.settings.detail) {
   for (const auto& [mount, disk] : grid_.spec_of(id).disks)
     disks_.emplace_back(events_, facts_.owner, disk, worker_.settings.detail);
   GuestHost::Init init = spawner.make_host(id);
   init_ = init.pid;
+  // The disk may have given the new host's files the inode numbers of files that guests have removed.
+  for (const InodeKey& made : spawner.view().made_on_disk(id)) interposer.files.inodes.forget(made);
   guests_ = std::make_unique<GuestHost>(interposer, *this, transport, std::move(init));
   guests_->on_serving([this](std::uint16_t port) {
     if (on_serving) on_serving(port);
   });
-  // The disk may have given the new host's files the inode numbers of files that guests have removed.
-  for (const InodeKey& made : spawner.view().made_on_disk(id)) interposer.files.inodes.forget(made);
   if (!spawner.keeps_ids()) return;
   for (const auto& entry : skeleton_.foreign_entries()) {
     struct stat copy {};
     if (lstat(outside_path(entry.path.string()).c_str(), &copy) < 0) continue;
     InodeFacts& facts = interposer.files.inodes[InodeKey::of(copy)];
+    if (facts.remote_links) continue;
     facts.user = entry.status.st_uid;
     facts.group = entry.status.st_gid;
   }
@@ -103,7 +106,25 @@ void ProcessHost::flush() const {
   guests_->flush();
   HostRecord record{facts_.id, cores_.history()};
   for (std::size_t i = 0; i < disks_.size(); ++i) record.disks[facts_.disks[i].mount] = disks_[i].history();
+  if (const nfs::Server* server = guests_->file_server()) {
+    for (const auto& [number, served] : server->exports()) record.file_systems[number] = served.history();
+  }
+  record.shared_bytes = guests_->read_from_others();
   worker_.recorder.measured(std::move(record));
+}
+
+void ProcessHost::keep_served_files(const std::filesystem::path& folder) const {
+  if (!guests_->file_server()) return;
+  for (const auto& [number, served] : guests_->file_server()->exports()) {
+    const FileSystemFacts& facts = served.facts();
+    if (facts.servers.size() == 1) {
+      served.copy_to(folder / std::filesystem::path(facts.mount).relative_path());
+    } else {
+      worker_.recorder.warn(
+          fmt::format("cannot keep the files in {}, as they are striped; have a job copy them to /grid/work",
+                      facts.mount));
+    }
+  }
 }
 
 void ProcessHost::crash() {

@@ -37,6 +37,8 @@ class ProcessHost : public RunningHost, public HostModel {
   void input_came() override { guests_->wake_affected(); }
 
   void change_disk(const std::string& mount, const Change& change);
+  /// Copies the shared file systems that it serves, each to its mount point under `folder`.
+  void keep_served_files(const std::filesystem::path& folder) const;
   GuestHost& guests() const { return *guests_; }
   pid_t init() const { return init_; }
 

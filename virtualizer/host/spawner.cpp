@@ -94,8 +94,8 @@ void Spawner::serve(const Experiment& experiment, int socket) {
     while (const auto request = receive_message(socket)) {
       const auto host = static_cast<HostId>(std::stoul(request->text));
       const HostSpec& spec = experiment.grid.spec_of(host);
-      const FilterNeeds needs{keeps_ids_, spec.memory.has_value(), !spec.disks.empty(),
-                              experiment.must_repeat()};
+      const bool has_storage = !spec.disks.empty() || !view_.file_systems_of(host).empty();
+      const FilterNeeds needs{keeps_ids_, spec.memory.has_value(), has_storage, experiment.must_repeat()};
       const Filter& filter = filters.try_emplace(needs, traps(needs)).first->second;
       view_.prepare_host(host);
       constexpr long kFlags =

@@ -74,21 +74,27 @@ fs::path find_or_unpack(const Image& image, const fs::path& cache,
 
 }  // namespace
 
-void unpack_images(Grid& grid, const std::function<fs::path()>& cache,
-                   const std::function<void(const Image&)>& announce) {
+fs::path unpacked(const Image& image, const Cache& cache, const Announce& announce) {
+  try {
+    return find_or_unpack(image, cache(), announce);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("the image {} is refused: {}", image.text(), error.what()));
+  }
+}
+
+void unpack_images(Grid& grid, const StepFolders& steps, const Cache& cache, const Announce& announce) {
   std::map<std::string, fs::path> folders;
   for (Site& site : grid.sites) {
     for (HostGroup& group : site.groups) {
-      const std::optional<Image>& image = group.spec.image;
-      if (!image) continue;
+      std::optional<Image>& image = group.spec.image;
+      if (!image || group.spec.root != image->path || (!image->step.empty() && !steps.contains(image->step)))
+        continue;
+      if (!image->step.empty()) image->path = steps.at(image->step) / kRootOfStep / "root.tar";
       fs::path& folder = folders[image->text()];
-      try {
-        if (folder.empty()) folder = find_or_unpack(*image, cache(), announce);
-      } catch (const InputError& error) {
-        throw InputError(fmt::format("the image {} is refused: {}", image->text(), error.what()));
-      }
+      if (folder.empty()) folder = unpacked(*image, cache, announce);
       group.spec.root = folder / "root";
-      nlohmann::json::parse(read_file(folder / "environment.json").value_or("{}"))
+      const fs::path settings = image->step.empty() ? folder : image->path.parent_path();
+      nlohmann::json::parse(read_file(settings / "environment.json").value_or("{}"))
           .get_to(group.spec.environment);
     }
   }

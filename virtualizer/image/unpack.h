@@ -7,9 +7,16 @@
 
 namespace vgrid::image {
 
-/// Sets the `root` and `environment` of each host that has an image. `announce` is told of one that is new to
-/// the cache. Throws InputError, with the image's name.
-void unpack_images(Grid& grid, const std::function<std::filesystem::path()>& cache,
-                   const std::function<void(const Image&)>& announce);
+using Cache = std::function<std::filesystem::path()>;
+/// Is told of an image that is new to the cache.
+using Announce = std::function<void(const Image&)>;
+
+// Both throw InputError, with the image's name.
+
+/// Returns a folder that has the image's `root`, and its environment in `environment.json`.
+std::filesystem::path unpacked(const Image& image, const Cache& cache, const Announce& announce);
+/// Sets the `root` and `environment` of each host that has an image. One whose step is not in `steps` is left
+/// for a later call.
+void unpack_images(Grid& grid, const StepFolders& steps, const Cache& cache, const Announce& announce);
 
 }  // namespace vgrid::image

@@ -79,14 +79,14 @@ PreflightReply WorkerRank::run_preflight() {
 }
 
 void WorkerRank::check_share() {
-  image::unpack_images(experiment_.grid, cache_folder, [](const Image&) {});
+  image::unpack_images(experiment_.grid, {}, cache_folder, [](const Image&) {});
   Experiment own = experiment_;
   own.setup.clear();
   for (Task& task : own.tasks) {
     std::erase_if(task.hosts,
                   [this](HostId host) { return !request_.share.has(experiment_.grid[host].node); });
     for (const HostId host : task.hosts) {
-      if (const fs::path& root = own.grid.spec_of(host).root; !fs::is_directory(root))
+      if (const fs::path& root = own.grid.spec_of(host).root; !root.empty() && !fs::is_directory(root))
         throw InputError(
             fmt::format("the root of {}, {}, is no folder there", own.grid.name_of(host), root.string()));
       for (const auto& [mount, folder] : own.grid.spec_of(host).mounts) {
@@ -113,6 +113,7 @@ RunConfiguration WorkerRank::await_configuration() {
 
 RunReport WorkerRank::run(const RunConfiguration& configuration) {
   experiment_.input = configuration.input;
+  image::unpack_images(experiment_.grid, configuration.folders.steps, cache_folder, [](const Image&) {});
   fs::create_directories(configuration.folders.results.value());
   RunOptions options{
       .folders = configuration.folders,

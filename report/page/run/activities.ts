@@ -5,7 +5,7 @@ import type { Life } from "./records";
 export const ACTIVITIES: [label: string, colour: string][] = [
   ["computing", "#0072b2"],
   ["waiting for a core", "#e69f00"],
-  ["waiting for the disk", "#cc79a7"],
+  ["waiting for storage", "#cc79a7"],
   ["waiting for the network", "#6fcdb2"],
   ["other waiting", "#dde2e8"],
   ["down", "#e39494"],

@@ -33,6 +33,11 @@ export interface Disk {
   use: Span[];
 }
 
+/** What one server has done for a shared file system. It is in use while a request waits for its disk. */
+export interface FileSystem extends Omit<Disk, "mount"> {
+  name: string;
+}
+
 export interface Life {
   /** A process that a service has started for a job may be on another host than the job. */
   host: string;
@@ -139,6 +144,7 @@ export interface Records {
   nodes: GridNode[];
   links: Link[];
   disks: Disk[];
+  fileSystems: FileSystem[];
   events: GridEvent[];
   linkChanges: LinkChange[];
   blocked: Blocked[];
@@ -149,9 +155,9 @@ export interface Records {
 }
 
 /** Turns the whole numbers in which series arrive into seconds and plain means. */
-export function unpackSeries({ nodes, links, disks, jobs, processes }: Records): void {
+export function unpackSeries({ nodes, links, disks, fileSystems, jobs, processes }: Records): void {
   const all = [
-    [...nodes, ...disks].map((one) => one.use),
+    [...nodes, ...disks, ...fileSystems].map((one) => one.use),
     links.flatMap((link) => [link.forth, link.back]),
     [...jobs, ...processes].map((life) => life.activity),
   ];

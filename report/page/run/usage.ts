@@ -2,7 +2,7 @@
 import { hint, html, legend, svg, table } from "../dom";
 import { bytes, counted, percent, plain, rate, seconds } from "../format";
 import type { Player } from "./player";
-import type { Disk, Link } from "./records";
+import type { Link } from "./records";
 import { integral, peaks, type Span } from "./series";
 import { NAMES_WIDTH, TimeAxis } from "./time_axis";
 
@@ -31,28 +31,49 @@ function busiestDirections({ grid, scope, end }: Player): Direction[] {
     .slice(0, ROWS);
 }
 
-function busiestDisks({ grid, scope, end }: Player): Disk[] {
-  const disks = grid.records.disks.filter((disk) => scope.hosts.has(disk.host));
-  return disks.sort((a, b) => integral(b.use, 0, end) - integral(a.use, 0, end)).slice(0, ROWS);
+/** A disk, or one server's part of a shared file system. */
+interface Store {
+  host: string;
+  name: string;
+  use: Span[];
 }
 
-function diskTable(player: Player): HTMLElement[] {
-  const rows = busiestDisks(player).map(({ host, mount, use }) => [
+function busiestStores({ grid, scope, end }: Player): [kind: string, stores: Store[]][] {
+  const { disks, fileSystems } = grid.records;
+  const busiestOf = (stores: Store[], weigh: (use: Span[]) => number): Store[] =>
+    d3
+      .sort(
+        stores.filter((store) => scope.hosts.has(store.host)),
+        (store) => -weigh(store.use),
+      )
+      .slice(0, ROWS);
+  return [
+    [
+      "disk",
+      busiestOf(
+        disks.map((disk) => ({ ...disk, name: disk.mount })),
+        (use) => integral(use, 0, end),
+      ),
+    ],
+    ["file system", busiestOf(fileSystems, (use) => integral(use, 1) + integral(use, 2))],
+  ];
+}
+
+function storeTable(kind: string, stores: Store[], end: number): HTMLElement {
+  const rows = stores.map(({ host, name, use }) => [
     host,
-    mount,
-    percent(integral(use, 0, player.end) / player.end),
+    name,
+    percent(integral(use, 0, end) / end),
     bytes(integral(use, 1)),
     bytes(integral(use, 2)),
   ]);
-  if (rows.length === 0) return [];
-  return [
-    html(
-      "div",
-      {},
-      html("h3", {}, "The busiest disks"),
-      table("busiest-disks", ["host", "disk", "mean use", "read", "written"], rows),
-    ),
-  ];
+  const heads = kind === "disk" ? ["host", kind, "mean use"] : ["server", kind, "waits for its disk"];
+  return html(
+    "div",
+    {},
+    html("h3", {}, `The busiest ${kind}s`),
+    table(`busiest-${kind.replace(" ", "-")}s`, [...heads, "read", "written"], rows),
+  );
 }
 
 /** A chart with an area, and a line on a scale of its own. */
@@ -129,17 +150,19 @@ function strips(player: Player, directions: Direction[], width: number): HTMLEle
       highest([spans], 3),
     ),
   );
-  const disks = busiestDisks(player)
-    .slice(0, LINKS_CHARTED)
-    .map(({ host, mount, use }) =>
-      strip(
-        `disk ${mount} of ${host}`,
-        (moved, requests) => `peaks: ${bytes(moved)}/s, ${+requests.toFixed(1)} requests`,
-        highest([use.map(([start, end, , read, written]) => [start, end, read + written])], 0),
-        highest([use], 3),
-        "#6fcdb2",
+  const disks = busiestStores(player).flatMap(([kind, stores]) =>
+    stores
+      .slice(0, LINKS_CHARTED)
+      .map(({ host, name, use }) =>
+        strip(
+          `${kind} ${name} of ${host}`,
+          (moved, requests) => `peaks: ${bytes(moved)}/s, ${+requests.toFixed(1)} requests`,
+          highest([use.map(([start, end, , read, written]) => [start, end, read + written])], 0),
+          highest([use], 3),
+          "#6fcdb2",
+        ),
       ),
-    );
+  );
   return [cores, ...links, ...disks];
 }
 
@@ -181,8 +204,9 @@ function busiest({ grid, scope, end }: Player, directions: Direction[]): HTMLEle
 }
 
 export function showUsage(parent: HTMLElement, player: Player): void {
+  const { disks, fileSystems } = player.grid.records;
   parent.append(
-    html("h2", {}, player.grid.records.disks.length > 0 ? "Cores, links and disks" : "Cores and links"),
+    html("h2", {}, disks.length + fileSystems.length > 0 ? "Cores, links and storage" : "Cores and links"),
     legend([
       ["busy cores", "var(--core)"],
       ["traffic", "#6fcdb2"],
@@ -196,7 +220,11 @@ export function showUsage(parent: HTMLElement, player: Player): void {
   let directions: Direction[] = [];
   player.on(["scope"], () => {
     directions = busiestDirections(player);
-    tables.replaceChildren(...busiest(player, directions), ...diskTable(player));
+    const inUse = busiestStores(player).filter(([, stores]) => stores.length > 0);
+    tables.replaceChildren(
+      ...busiest(player, directions),
+      ...inUse.map(([kind, stores]) => storeTable(kind, stores, player.end)),
+    );
   });
   player.on(["scope", "period"], () =>
     charts.replaceChildren(...strips(player, directions, axis.scale.range()[1] - NAMES_WIDTH)),

@@ -7,12 +7,14 @@
 
 #include <algorithm>
 
+#include <netinet/in.h>
 #include <sys/xattr.h>
 #include <set>
 #include "core/errors.h"
 #include "core/fd.h"
 #include "core/machine.h"
 #include "core/random.h"
+#include "core/text.h"
 #include "virtualizer/host/setup/kernel_folders.h"
 #include "virtualizer/host/setup/results_finder.h"
 #include "virtualizer/host/setup/settings_files.h"
@@ -34,6 +36,7 @@ void copy_in_order(const fs::path& source, const fs::path& target) {
   make_folder(target);
   const std::set<fs::path> entries(fs::directory_iterator{source}, {});
   for (const fs::path& entry : entries) {
+    if (entry.filename() == kRootOfStep && target.parent_path() == step_files()) continue;
     if (fs::is_directory(fs::symlink_status(entry))) {
       copy_in_order(entry, target / entry.filename());
     } else {
@@ -89,14 +92,14 @@ std::vector<InodeKey> FileView::made_on_disk(HostId host) const {
 // The upper layer of an overlay holds just what has been written through it.
 std::vector<fs::path> FileView::keep_written_files(HostId host, pid_t spawner, const fs::path& root) const {
   const fs::path in_memory = fmt::format("/proc/{}/root{}/hosts/{}", spawner, kStage, index(host));
-  const fs::path kept = kept_ / "files" / experiment_.grid.name_of(host);
+  const fs::path kept = kept_files_of(host);
   std::vector<fs::path> failed;
   const auto keep = [&](const fs::path& from, const fs::path& path,
                         const std::function<bool(const fs::path&)>& is_left_out) {
     std::ranges::move(copy_written_files(from, kept / path.relative_path(), is_left_out),
                       std::back_inserter(failed));
   };
-  std::set<fs::path> mirrored{"grid/event"};
+  std::set<fs::path> mirrored{"grid/event", "grid/.fuse"};
   int overlays = 0;
   for (const MirrorStep& step : plan_mirror(skeleton(host), mounts_)) {
     mirrored.insert(step.path.relative_path());
@@ -229,7 +232,52 @@ std::map<std::string, Fd> FileView::prepare_further_mounts(HostId host) const {
     make_folder(further_folder(host, path) / "upper", kOpenToAll);
     trees[path] = detached_mount(further_folder(host, path) / "upper");
   }
+  for (const FileSystem& system : experiment_.file_systems) {
+    if (!system.is_on(host)) continue;
+    make_folder(further_folder(host, system.mount) / "tree");
+    trees[system.mount] = detached_mount(further_folder(host, system.mount) / "tree");
+  }
   return trees;
+}
+
+std::optional<fs::path> FileView::source_at(HostId host, const std::string& path) const {
+  const HostSpec& spec = experiment_.grid.spec_of(host);
+  // A root's temporary files are never shown, and nor is anything of the machine's own.
+  const auto is_in = [&](const char* folder) { return is_path_within(path, folder); };
+  std::optional<fs::path> source;
+  if (spec.root != "/" && std::ranges::none_of(std::array{"/tmp", "/run"}, is_in))
+    source = skeleton(host).source(path);
+  for (const auto& [mount, folder] : spec.mounts) {
+    if (is_path_within(path, mount)) source = folder / fs::path(path).lexically_relative(mount);
+  }
+  std::error_code ignored;
+  return source && fs::is_directory(fs::symlink_status(*source, ignored)) ? source : std::nullopt;
+}
+
+std::vector<FileSystemFacts> FileView::file_systems_of(HostId host) const {
+  const Grid& grid = experiment_.grid;
+  std::vector<FileSystemFacts> found;
+  for (std::size_t number = 0; number < experiment_.file_systems.size(); ++number) {
+    const FileSystem& system = experiment_.file_systems[number];
+    if (!system.is_on(host)) continue;
+    FileSystemFacts facts{
+        .number = number, .mount = system.mount, .folder = further_folder(host, system.mount)};
+    for (const HostId server : system.servers) {
+      if (server == host) facts.place_among_servers = facts.servers.size();
+      const Node& node = grid.node_of(server);
+      const bool needs_v6 = node.ip == IpVersions::v6 || grid.node_of(host).ip == IpVersions::v6;
+      facts.servers.push_back(server == host ? IpAddress(Ipv4{INADDR_LOOPBACK})
+                              : needs_v6     ? ipv6_of(node.address)
+                                             : node.address);
+    }
+    if (facts.place_among_servers) facts.source = source_at(system.servers[0], system.mount);
+    for (const Skeleton::Entry& home : skeleton(system.servers[0]).homes()) {
+      if (home.path.parent_path() == system.mount)
+        facts.homes[home.path.filename()] = {home.status.st_uid, home.status.st_gid};
+    }
+    found.push_back(std::move(facts));
+  }
+  return found;
 }
 
 void FileView::mount_grid(HostId host) const {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "interpose/fs/inodes.h"
+#include "interpose/task/host_model.h"
 #include "virtualizer/host/run_folders.h"
 #include "virtualizer/host/setup/disk_folder.h"
 #include "virtualizer/host/setup/kernel_folders.h"
@@ -32,6 +33,10 @@ class FileView {
   /// Copies what a host has written to `files/` in the results. `root` is where the caller finds the host's.
   /// Returns what it could not copy.
   std::vector<fs::path> keep_written_files(HostId host, pid_t spawner, const fs::path& root) const;
+  /// The shared file systems that a host mounts.
+  std::vector<FileSystemFacts> file_systems_of(HostId host) const;
+  /// Where `keep_written_files` puts a host's.
+  fs::path kept_files_of(HostId host) const { return kept_ / "files" / experiment_.grid.name_of(host); }
   /// The files of a new host that are on a disk.
   std::vector<InodeKey> made_on_disk(HostId host) const;
 
@@ -43,6 +48,9 @@ class FileView {
   void mount_grid(HostId host) const;
   /// Holds what the host writes under one of its `mounts` or `disks`.
   fs::path further_folder(HostId host, const std::string& mount) const;
+  /// The folder of the machine that a host would otherwise have at this path, if it has files of its own
+  /// there.
+  std::optional<fs::path> source_at(HostId host, const std::string& path) const;
   /// By their mount points.
   std::map<std::string, Fd> prepare_further_mounts(HostId host) const;
 

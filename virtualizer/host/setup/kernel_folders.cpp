@@ -100,6 +100,9 @@ void mount_dev(const fs::path& dev, const HostSpec& host, bool keeps_ids) {
   // Read-only, a device still takes writes, but its mode and owner on the machine cannot be changed.
   for (const char* name : {"null", "zero", "full", "random", "urandom", "tty"})
     bind_read_only(fs::path("/dev") / name, dev / name);
+  // vgrid answers for this device.
+  checked(mknod((dev / "fuse").c_str(), S_IFREG, 0), "make /dev/fuse");
+  chmod((dev / "fuse").c_str(), 0666);
   mount_new("devpts", dev / "pts", MS_NOSUID | MS_NOEXEC,
             std::string("newinstance,ptmxmode=0666,mode=0620") + (keeps_ids ? "" : ",gid=5"));
   fs::create_symlink("pts/ptmx", dev / "ptmx");
