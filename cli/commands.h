@@ -55,7 +55,13 @@ struct SweepArguments {
   ExperimentArguments experiment;
   /// Each as VAR=A,B,C.
   std::vector<std::string> variations;
-  std::int64_t repeats = 1;
+  /// In a search, the most.
+  std::optional<std::int64_t> repeats;
+  std::optional<std::string> minimized;
+  std::optional<std::string> maximized;
+  /// Each as METRIC <= VALUE or METRIC >= VALUE.
+  std::vector<std::string> bounds;
+  std::optional<std::int64_t> budget;
   std::int64_t at_once = 1;
   std::optional<std::filesystem::path> output;
   std::optional<std::filesystem::path> junit;

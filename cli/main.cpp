@@ -46,13 +46,28 @@ CLI::App& add_sweep(CLI::App& app, SweepArguments& arguments) {
   command.add_option("--vary", arguments.variations, "The values of a variable")
       ->type_name("VAR=A,B,C")
       ->allow_extra_args(false);
-  command.add_option("--repeat", arguments.repeats, "Runs of each combination (default 1)")->type_name("N");
+  command
+      .add_option("--repeat", arguments.repeats,
+                  "Runs of each combination (default 1), or the most in a search (default 8)")
+      ->type_name("N");
   command.add_option("-j,--jobs", arguments.at_once, "Runs at once, each on its own core (default 1)")
       ->type_name("N");
   command.add_option("-o,--output", arguments.output, "The results folder: new, empty, or a sweep to resume")
       ->type_name("DIR");
   command.add_flag("--until-failure", arguments.until_failure,
                    "Stop at the first run that fails, and find the events that it needs");
+  command
+      .add_option("--minimize", arguments.minimized, "Search for the combination with the least of a metric")
+      ->type_name("METRIC")
+      ->excludes("--until-failure");
+  command.add_option("--maximize", arguments.maximized, "Search for the one with the most")
+      ->type_name("METRIC")
+      ->excludes("--until-failure", "--minimize");
+  command.add_option("--subject-to", arguments.bounds, "A bound that it must keep to, as in 'time <= 60'")
+      ->type_name("BOUND")
+      ->allow_extra_args(false);
+  command.add_option("--budget", arguments.budget, "The most runs of a search (default 40)")
+      ->type_name("RUNS");
   command.add_option("--junit", arguments.junit, "Also write the runs as JUnit XML")->type_name("FILE");
   add_models(command, arguments.experiment);
   command.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and failures");

@@ -112,8 +112,9 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, RunOpt
     room.reset();
     if (folder) write_summary({experiment, *folder, report, recorder});
   };
+  const bool is_metered = experiment.grid.has_power() || experiment.grid.has_prices();
+  if (folder && (!arguments.without_records || is_metered)) options.detail = detail_for(experiment);
   if (folder && !arguments.without_records) {
-    options.detail = detail_for(experiment);
     options.save = [&](const RunReport& report) { write_database({experiment, *folder, report, recorder}); };
   }
   try {
@@ -139,6 +140,7 @@ Finished carry_out(Experiment& experiment, const RunArguments& arguments, RunOpt
   const RunOutcome outcome{experiment, *folder, run.report, recorder, run.metrics};
   if (const auto reasons = outcome.reasons_not_replayable(); arguments.records && !reasons.empty())
     recorder.warn("the run cannot be replayed: " + reasons[0]);
+  run.consumed = outcome.consumption().total;
   write_summary(outcome);
   if (arguments.without_records) return run;
   run.real_time = RealTimeUse::of(experiment, run.report, recorder.records);
@@ -184,8 +186,9 @@ Finished run_on_workers(Experiment& experiment, const std::function<void()>& loa
 }
 
 void print_results(const Experiment& experiment, const Finished& run) {
-  fmt::print("{}\n{}{}{}{}: {:.6f} s of virtual time in {:.2f} s. Results are in {}\n",
+  fmt::print("{}\n{}{}{}{}{}: {:.6f} s of virtual time in {:.2f} s. Results are in {}\n",
              job_table(experiment, run.report), metrics_text(run.metrics),
+             consumption_text(experiment.grid, run.consumed),
              run.real_time ? real_time_text(*run.real_time) : "", uncertainty_text(run.report),
              to_text(run.report.status), to_seconds(run.report.end), to_seconds(run.report.wall_time),
              run.folder->path().string());

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "coordinator/run/run.h"
+#include "report/consumption.h"
 #include "report/metrics.h"
 #include "report/real_time.h"
 
@@ -12,6 +13,7 @@ struct Finished {
   RunReport report;
   std::optional<ResultsFolder> folder;
   std::vector<MetricValue> metrics;
+  Consumption::Use consumed;
   /// Unset if nothing was recorded.
   std::optional<RealTimeUse> real_time;
   std::string fingerprint;

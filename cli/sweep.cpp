@@ -18,6 +18,7 @@
 #include "core/subprocess.h"
 #include "core/text.h"
 #include "report/sweep/junit.h"
+#include "report/sweep/search.h"
 #include "report/sweep/tables.h"
 #include "report/terminal_text.h"
 
@@ -34,10 +35,7 @@ std::size_t runs_at_once(std::int64_t wanted) {
   return std::min<std::int64_t>(wanted, most);
 }
 
-struct Place {
-  std::size_t point;
-  std::size_t repeat;
-};
+using sweep::Place;
 
 /// In the order of running.
 std::optional<Place> first_failure(const sweep::SweepResults& results) {
@@ -59,12 +57,12 @@ class Sweeper {
         quiet_(arguments.quiet),
         until_failure_(arguments.until_failure) {
     // All points have one run before any has its second, so a drift of the machine favours none.
-    for (std::size_t repeat = 0; repeat < plan_.repeats(); ++repeat) {
+    for (std::size_t repeat = 0; !plan_.goal && repeat < plan_.repeats(); ++repeat) {
       for (std::size_t point = 0; point < plan_.points.size(); ++point) {
         if (!results_.yields[point][repeat].is_finished()) due_.push_back({point, repeat});
       }
     }
-    done_ = done_before_ = total_ - due_.size();
+    done_ = done_before_ = plan_.goal ? sweep::Search(results_).runs_made() : total_ - due_.size();
     if (until_failure_ && first_failure(results_)) due_.clear();
     if (done_ > 0 && !quiet_)
       fmt::print(stderr, "vgrid: resuming {}, with {} of {} done\n", results_.folder.string(), done_,
@@ -72,16 +70,16 @@ class Sweeper {
   }
 
   void run_all(std::size_t at_once) {
-    for (auto saved = started_; !running_.empty() || (!due_.empty() && !is_interrupted());) {
-      for (; running_.size() < at_once && !due_.empty() && !is_interrupted(); due_.pop_front())
-        start(due_.front());
+    start_more(at_once);
+    for (auto saved = started_; !running_.empty();) {
       if (!quiet_ && isatty(2)) show_bar();
       for (Running& run : running_) {
         if (is_interrupted()) run.process.ask_to_end();
       }
       running_.front().process.ends_within(running_.size() == 1 ? 500ms : 50ms);
-      if (running_.remove_if([this](Running& run) { return collect(run); }) == 0 || Clock::now() - saved < 5s)
-        continue;
+      if (running_.remove_if([this](Running& run) { return collect(run); }) == 0) continue;
+      start_more(at_once);
+      if (Clock::now() - saved < 5s) continue;
       sweep::write_tables(results_);
       saved = Clock::now();
     }
@@ -96,6 +94,23 @@ class Sweeper {
     Place place;
     Subprocess process;
   };
+
+  std::optional<Place> take_next() {
+    if (plan_.goal) {
+      std::set<std::size_t> busy = broken_;
+      for (const Running& run : running_) busy.insert(run.place.point);
+      return sweep::Search(results_).next(busy);
+    }
+    if (due_.empty()) return std::nullopt;
+    const Place next = due_.front();
+    due_.pop_front();
+    return next;
+  }
+
+  void start_more(std::size_t at_once) {
+    for (std::optional<Place> next; running_.size() < at_once && !is_interrupted() && (next = take_next());)
+      start(*next);
+  }
 
   void start(Place place) {
     const sweep::Point& point = plan_.points[place.point];
@@ -129,6 +144,7 @@ class Sweeper {
     const sweep::Yield& yield = results_.yields[point][repeat];
     if (is_interrupted() && !yield.is_finished()) return true;
     ++done_;
+    if (!yield.is_finished()) broken_.insert(point);
     failed_ += yield.status != "ok";
     if (until_failure_ && yield.status != "ok") due_.clear();
     std::vector<std::string> label = plan_.assignments(plan_.points[point]);
@@ -165,12 +181,14 @@ class Sweeper {
   const sweep::Plan& plan_ = results_.plan;
   bool quiet_;
   bool until_failure_;
-  std::size_t total_ = plan_.points.size() * plan_.repeats();
+  std::size_t total_ = plan_.goal ? plan_.goal->budget : plan_.points.size() * plan_.repeats();
   std::size_t done_ = 0;
   std::size_t done_before_ = 0;
   std::size_t failed_ = 0;
   Clock::time_point started_ = Clock::now();
   std::deque<Place> due_;
+  /// The points at which vgrid or the machine has failed. A search tries them again only when it is resumed.
+  std::set<std::size_t> broken_;
   std::list<Running> running_;
   std::set<std::string> warnings_;
   StatusLine line_;
@@ -199,6 +217,7 @@ int sweep_command(const SweepArguments& arguments) {
   for (const auto& repeats : results.yields) {
     for (const sweep::Yield& yield : repeats) ++statuses[yield.status];
   }
+  if (results.plan.goal) statuses.erase("pending");
   if (!arguments.quiet) {
     std::vector<std::string> counts;
     for (const auto& [status, count] : statuses) counts.push_back(fmt::format("{} {}", count, status));
@@ -207,6 +226,7 @@ int sweep_command(const SweepArguments& arguments) {
                    ? "Means of the runs that ended well, ± their 95% confidence intervals.\n"
                    : "",
                fmt::join(counts, ", "), results.folder.string());
+    if (results.plan.goal) fmt::print("\n{}", sweep::finding_text(results));
     std::fflush(stdout);
   }
   if (is_interrupted() || statuses.contains("interrupted") ||
@@ -215,6 +235,7 @@ int sweep_command(const SweepArguments& arguments) {
     return kInterrupted;
   }
   if (statuses.contains("error")) return kMachineFailed;
+  if (results.plan.goal) return sweep::Search(results).best() ? kSucceeded : kExperimentFailed;
   return statuses.size() == statuses.count("ok") ? kSucceeded : kExperimentFailed;
 }
 

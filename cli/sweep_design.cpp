@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cli/sweep_goal.h"
 #include "core/errors.h"
 #include "core/interrupt.h"
 #include "core/quantity.h"
@@ -44,8 +45,8 @@ std::vector<sweep::Variable> parse_variations(const SweepArguments& arguments) {
   std::vector<sweep::Variable> variables;
   std::set<std::string> names;
   for (const std::string& assignment : arguments.experiment.assignments) names.insert(name_in(assignment));
-  if (arguments.repeats < 1) throw InputError("--repeat: must be 1 or more");
-  auto runs = static_cast<double>(arguments.repeats);
+  if (repeats_of(arguments) < 1) throw InputError("--repeat: must be 1 or more");
+  auto runs = static_cast<double>(repeats_of(arguments));
   for (const std::string& text : arguments.variations) {
     const sweep::Variable& variable = variables.emplace_back(parse_variation(text));
     if (!names.insert(variable.name).second)
@@ -81,10 +82,19 @@ std::string folder_for(const std::string& label) {
 std::vector<sweep::Column> columns_of(const Experiment& experiment,
                                       const std::vector<sweep::Variable>& variables) {
   std::vector<sweep::Column> columns;
-  for (const Metric& metric : experiment.metrics) {
-    if (std::ranges::count(variables, metric.name, &sweep::Variable::name) > 0)
-      throw InputError(fmt::format("a metric and a variable are both called {}", metric.name));
+  for (const Metric& metric : experiment.metrics)
     columns.push_back({metric.name, metric.unit, metric.higher_is_better});
+  const auto add_total = [&](const sweep::Column& total) {
+    if (std::ranges::count(columns, total.name, &sweep::Column::name) > 0)
+      throw InputError(fmt::format(
+          "a metric is called {}, and so is the total of the grid; choose another name", total.name));
+    columns.push_back(total);
+  };
+  if (experiment.grid.has_power()) add_total({"energy_joules", "J"});
+  if (experiment.grid.has_prices()) add_total({"cost", ""});
+  for (const sweep::Column& column : columns) {
+    if (std::ranges::count(variables, column.name, &sweep::Variable::name) > 0)
+      throw InputError(fmt::format("a metric and a variable are both called {}", column.name));
   }
   return columns;
 }
@@ -115,12 +125,13 @@ SweepDesign design_sweep(const SweepArguments& arguments, Date date) {
       design.experiments.push_back(resolved_yaml(experiment));
       point.folder = folder_for(label);
       // A run keeps its seed when the sweep grows. Spreadsheets show eleven digits in full.
-      for (RandomStream seeds(experiment.seed, label); std::ssize(point.seeds) < arguments.repeats;)
+      for (RandomStream seeds(experiment.seed, label); std::ssize(point.seeds) < repeats_of(arguments);)
         point.seeds.push_back(seeds.next() >> 28);
     } catch (const InputError& error) {
       throw InputError(label.empty() ? error.what() : fmt::format("{} (with {})", error.what(), label));
     }
   }
+  plan.goal = goal_of(arguments, plan.metrics);
   return design;
 }
 

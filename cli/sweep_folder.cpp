@@ -13,6 +13,7 @@
 #include "core/interrupt.h"
 #include "core/quantity.h"
 #include "report/folder.h"
+#include "report/sweep/search.h"
 
 namespace vgrid {
 namespace {
@@ -27,7 +28,13 @@ std::optional<std::string> conflict_with(const fs::path& folder, const sweep::Pl
   std::map<std::string, const std::string*> experiments;
   for (std::size_t i = 0; i < design.experiments.size(); ++i)
     experiments[design.plan.points[i].folder] = &design.experiments[i];
-  if (old.repeats() > design.plan.repeats()) return fmt::format("it has {} repeats", old.repeats());
+  // A search may have left room for repeats that it never made.
+  const sweep::SweepResults made(folder, old);
+  const auto goes_beyond = [&](const auto& repeats) {
+    return repeats[design.plan.repeats()].status != "pending";
+  };
+  if (old.repeats() > design.plan.repeats() && (!old.goal || std::ranges::any_of(made.yields, goes_beyond)))
+    return fmt::format("it has {} repeats", old.repeats());
   for (const sweep::Point& point : old.points) {
     const std::string label = fmt::to_string(fmt::join(old.assignments(point), ", "));
     if (!experiments.contains(point.folder))
@@ -40,6 +47,7 @@ std::optional<std::string> conflict_with(const fs::path& folder, const sweep::Pl
 }
 
 bool is_unfinished(const sweep::SweepResults& results) {
+  if (results.plan.goal) return sweep::Search(results).next().has_value();
   return std::ranges::any_of(results.yields, [](const auto& repeats) {
     return !std::ranges::all_of(repeats, &sweep::Yield::is_finished);
   });
@@ -54,7 +62,9 @@ std::optional<fs::path> find_unfinished(SweepDesign& design, const SweepArgument
   }
   for (const fs::path& folder : candidates) {
     const auto old = sweep::read_plan(folder);
-    if (!old || old->variables != design.plan.variables || old->repeats() != design.plan.repeats()) continue;
+    if (!old || old->variables != design.plan.variables || old->repeats() != design.plan.repeats() ||
+        old->goal != design.plan.goal)
+      continue;
     SweepDesign tried = design;
     if (!is_unfinished({folder, *old}) || conflict_with(folder, *old, tried, arguments)) continue;
     return folder;
@@ -91,7 +101,6 @@ SweepFolder open_sweep(const SweepArguments& arguments) {
   Fd lock = lock_folder(folder);
   sweep::write_plan(folder, design.plan);
   for (std::size_t i = 0; i < design.experiments.size(); ++i) {
-    fs::create_directory(folder / design.plan.points[i].folder);
     replace_file(folder / design.plan.points[i].experiment(), design.experiments[i]);
   }
   return {std::move(lock), {folder, std::move(design.plan)}};

@@ -35,7 +35,7 @@ jobs:
   sbatch:
     <<: *user
     after: srun
-    run: sbatch --wait --nodes 2 --output /grid/shared/batch.out --wrap 'srun id -un'
+    run: cd && sbatch --quiet --wait --nodes 2 --wrap 'srun id -un' && cat slurm-*.out
   mpi:
     <<: *user
     after: sbatch

@@ -10,6 +10,7 @@
 #include "core/address.h"
 #include "core/ids.h"
 #include "core/series.h"
+#include "core/uptime.h"
 
 namespace vgrid {
 
@@ -75,6 +76,8 @@ struct HostRecord {
   std::map<std::size_t, Spans> file_systems;
   /// What it has got from other hosts by /grid/shared.
   Bytes shared_bytes;
+  /// The time that its cores have spent on serving file systems.
+  Duration serving_time{};
 };
 
 /// What one worker has put on one direction of a link.
@@ -83,6 +86,14 @@ struct LinkRecord {
   bool from_a;
   std::size_t worker;
   Spans traffic;
+  /// The part of that which is the experiment's `traffic`.
+  double background_bytes = 0;
+};
+
+/// For a host or link that has a power or a price, and that the run has changed.
+struct UptimeRecord {
+  std::variant<HostId, LinkId> owner;
+  Uptime uptime;
 };
 
 /// Packets of one kind that a site's edge or a host's own filter has stopped.
@@ -132,6 +143,6 @@ struct WorkerRecord {
 };
 
 using Measurement = std::variant<ProcessRecord, InstanceRecord, ConnectionRecord, HostRecord, LinkRecord,
-                                 BlockRecord, ProgramRecord, WorkerRecord>;
+                                 BlockRecord, ProgramRecord, WorkerRecord, UptimeRecord>;
 
 }  // namespace vgrid

@@ -169,6 +169,10 @@ double parse_factor(std::string_view text) {
   return factor;
 }
 
+double parse_power(std::string_view text) {
+  return static_cast<double>(parse(text, {"power", "100 W", 1e12, {{"W", 1}, {"kW", 1e3}}}));
+}
+
 double parse_share(std::string_view text) {
   if (trimmed(text) == "0") return 0;
   return static_cast<double>(parse(text, {"share", "0.1%", 1, {{"%", 0.01L}}}));

@@ -19,6 +19,8 @@ double parse_factor(std::string_view text);
 double parse_share(std::string_view text);
 /// "2 Gflop/s" gives 2e9.
 double parse_flop_rate(std::string_view text);
+/// "1.5 kW" gives 1500.
+double parse_power(std::string_view text);
 /// "2030-01-01T00:00:00Z"; the time of day and the zone may be left out.
 Date parse_date(std::string_view text);
 

@@ -70,6 +70,8 @@ struct HostSpec {
   std::map<std::string, std::filesystem::path> mounts;
   bool is_vm = false;
   VmSpec vm;
+  std::optional<Power> power;
+  std::optional<HostPrice> price;
 };
 
 struct Node {
@@ -160,6 +162,20 @@ struct Grid {
     while (around && *around != site) around = (*this)[*around].parent;
     return around.has_value();
   }
+  /// Whether any host or link has a `power`, or a `price`.
+  bool has_power() const {
+    return has([](const auto& spec) { return spec.power.has_value(); });
+  }
+  bool has_prices() const {
+    return has([](const auto& spec) { return spec.price.has_value(); });
+  }
+  template <class Test>
+  bool has(const Test& test) const {
+    const auto in_site = [&](const Site& site) {
+      return std::ranges::any_of(site.groups, test, &HostGroup::spec);
+    };
+    return std::ranges::any_of(sites, in_site) || std::ranges::any_of(links, test, &Link::spec);
+  }
   Bytes mtu_of(HostId id) const {
     const std::optional<Bytes> lan = (*this)[(*this)[id].site].lan.mtu;
     return std::min(spec_of(id).mtu.value_or(lan.value_or(kEthernetMtu)), lan.value_or(kLargestMtu));
@@ -204,6 +220,8 @@ struct Task {
   std::map<std::string, std::string> needs;
   /// A job that makes hosts usable, so that `exec` and `shell` run it too.
   bool provisions = false;
+  /// RLIMIT_RSS, which Linux ignores, limits the memory of its processes.
+  bool limits_rss = false;
   /// For a step that makes a root: the one that it starts from, and the playbook that it runs there if any.
   std::optional<Image> base;
   std::string playbook;

@@ -10,6 +10,7 @@
 #include <variant>
 
 #include "core/units.h"
+#include "grid/tariffs.h"
 
 namespace vgrid {
 
@@ -48,6 +49,9 @@ struct LinkSpec {
   bool up = true;
   /// Set if the way from its second end to its first is different.
   std::optional<Back> back;
+  std::optional<Power> power;
+  /// For 10^9 bytes in either direction.
+  std::optional<double> price;
 
   /// The settings of one direction.
   LinkSpec way(bool from_a) const {

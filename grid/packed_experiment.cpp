@@ -11,8 +11,10 @@ void serialize(Archive& archive, NetSettings& settings) {
   archive(cereal::binary_data(&settings, sizeof settings));
 }
 
+VGRID_FIELDS(Power, idle, full)
+VGRID_FIELDS(HostPrice, core_hour, host_hour)
 VGRID_FIELDS(LinkSpec::Back, bandwidth, latency, loss)
-VGRID_FIELDS(LinkSpec, bandwidth, latency, jitter, loss, queue, qdisc, mtu, up, back)
+VGRID_FIELDS(LinkSpec, bandwidth, latency, jitter, loss, queue, qdisc, mtu, up, back, power, price)
 VGRID_FIELDS(PortRange, first, last)
 VGRID_FIELDS(Parties, names, nodes, subnets)
 VGRID_FIELDS(Firewall::Rule, from, to, protocol, ports)
@@ -36,7 +38,7 @@ VGRID_FIELDS(Script, events, traces, traffic)
 VGRID_FIELDS(DiskSpec, read, write, latency, size)
 VGRID_FIELDS(Image, path, tag, step)
 VGRID_FIELDS(HostSpec, cores, speed, load, memory, disks, timezone, net, ip, mtu, root, image, environment,
-             mounts, is_vm, vm)
+             mounts, is_vm, vm, power, price)
 VGRID_FIELDS(Node, kind, name, address, host, site, ip)
 VGRID_FIELDS(Link, kind, name, a, b, spec)
 VGRID_FIELDS(Host, node, site, group, lan)
@@ -47,7 +49,8 @@ VGRID_FIELDS(Site, node, parent, lan, uplink, groups, hosts, children, worker, a
 VGRID_FIELDS(Grid, nodes, links, sites, hosts)
 VGRID_FIELDS(FileSystem, name, servers, mount, hosts)
 VGRID_FIELDS(Task, kind, name, hosts, count, arguments, after, at, files, environment, user, timeout, expect,
-             ready_port, ready_log, ready_check, restart, restart_delay, needs, provisions, base, playbook)
+             ready_port, ready_log, ready_check, restart, restart_delay, needs, provisions, limits_rss, base,
+             playbook)
 VGRID_FIELDS(Metric, name, task, pattern, in_errors, take, combine, unit, higher_is_better, at_least, at_most)
 VGRID_FIELDS(TimeSpec, limit, start, starts_now, pace, control_delay, stop_timeout)
 VGRID_FIELDS(Experiment, name, seed, input, time, cpu, network, has_random_schedule, core_flop_rate,

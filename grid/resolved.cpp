@@ -125,6 +125,8 @@ class Writer {
     field("qdisc", std::string(kQdiscNames.at(index(link.qdisc))));
     if (link.mtu) field("mtu", to_text(*link.mtu));
     field("state", link.up ? "up" : "down");
+    write_power(link.power);
+    if (link.price) write_texts("price", {{"gigabyte", fmt::to_string(*link.price)}});
     out_ << EndMap;
   }
 
@@ -157,7 +159,17 @@ class Writer {
       out_ << EndMap;
     }
     if (host.is_vm) write_vm(host.vm);
+    write_power(host.power);
+    if (const auto price = host.price)
+      write_texts("price", {{"core_hour", fmt::to_string(price->core_hour)},
+                            {"host_hour", fmt::to_string(price->host_hour)}});
     out_ << EndMap;
+  }
+
+  void write_power(const std::optional<Power>& power) {
+    if (power)
+      write_texts("power",
+                  {{"idle", fmt::format("{} W", power->idle)}, {"full", fmt::format("{} W", power->full)}});
   }
 
   void write_disk(const std::string& key, const DiskSpec& disk) {
@@ -345,6 +357,7 @@ class Writer {
       write_texts("restart", {{"when", std::string(kRestartNames.at(index(task.restart)))},
                               {"delay", to_text(task.restart_delay)}});
     if (task.provisions) field("provisions", "true");
+    if (task.limits_rss) field("limit_rss", "true");
   }
 
   void write_tasks(const char* key, const std::vector<Task>& tasks, Task::Kind kind) {

@@ -6,6 +6,8 @@ namespace vgrid {
 
 void LinkMeter::set_link(BitRate bandwidth, BitRate background, Bytes queue_size) {
   catch_up();
+  background_bits_ = 8 * background_bytes();
+  set_at_ = events_.now();
   bandwidth_ = static_cast<double>(bandwidth.per_second);
   background_ = static_cast<double>(background.per_second);
   queue_size_ = static_cast<double>(queue_size.count);

@@ -21,6 +21,9 @@ class LinkMeter {
   void add_drops(double packets);
 
   Spans spans() const;
+  double background_bytes() const {
+    return (background_bits_ + background_ * to_seconds(events_.now() - set_at_)) / 8;
+  }
 
  private:
   Series::Levels levels(double rate) const;
@@ -30,6 +33,9 @@ class LinkMeter {
   Series series_;
   double bandwidth_ = 1;
   double background_ = 0;
+  /// What that had come to when it was last set.
+  double background_bits_ = 0;
+  Instant set_at_{};
   double queue_size_ = 0;
   double rate_ = 0;
   double sending_rate_ = 0;

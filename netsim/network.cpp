@@ -167,7 +167,8 @@ void Network::tell_meter(Hop hop, LinkMeter& meter) const {
 
 void Network::flush(Recorder& recorder) const {
   for (const auto& [hop, meter] : meters_)
-    recorder.measured(LinkRecord{hop.link, hop.from_a, outbox_.share().worker, meter.spans()});
+    recorder.measured(
+        LinkRecord{hop.link, hop.from_a, outbox_.share().worker, meter.spans(), meter.background_bytes()});
   blocks_.flush(recorder);
 }
 

@@ -36,13 +36,14 @@ class DatabaseWriter {
         outcome_(outcome),
         grid_(outcome.experiment.grid),
         report_(outcome.report),
-        records_(outcome.recorder.records) {}
+        records_(outcome.recorder.records),
+        consumption_(outcome.consumption()) {}
 
   void write() {
     write_run();
     write_notes();
     write_machines();
-    write_grid_tables(database_, outcome_);
+    write_grid_tables(database_, outcome_, consumption_);
     write_jobs();
     write_processes();
     write_connections();
@@ -62,7 +63,7 @@ class DatabaseWriter {
              outcome_.recorder.fingerprint(), outcome_.reasons_not_repeatable().empty(), version(),
              std::string(to_text(experiment.cpu)), std::string(to_text(experiment.network)),
              experiment.core_flop_rate, sum_of_counts(records_.process_counts),
-             sum_of_counts(records_.connection_counts));
+             sum_of_counts(records_.connection_counts), consumption_.total.joules, consumption_.total.cost);
     TableWriter metrics(database_, "metrics");
     for (const MetricValue& taken : outcome_.metrics)
       metrics.add(as_utf8(taken.metric->name), taken.value, as_utf8(taken.metric->unit));
@@ -117,7 +118,8 @@ class DatabaseWriter {
         jobs.add(id, job.task->name, std::string(job.task->is_service() ? "service" : "job"),
                  job.task->provisions, grid_.name_of(job.host), job.rank, job.start, job.ready, job.end,
                  job.end ? job.exit : std::nullopt, job.cpu_time, spent..., uncertain.total(),
-                 uncertain.short_turns, uncertain.spins, uncertain.disturbance, uncertain.contention);
+                 uncertain.short_turns, uncertain.spins, uncertain.disturbance, uncertain.contention,
+                 consumption_.instances[id].joules, consumption_.instances[id].cost);
       };
       const auto activity = records_.instances.find(static_cast<InstanceId>(id));
       if (activity == records_.instances.end()) {
@@ -208,8 +210,8 @@ class DatabaseWriter {
       const Link& link = grid_[direction.first];
       const std::string name = as_utf8(link.name);
       std::vector<const Spans*> parts;
-      for (const auto& [worker, spans] : by_worker) {
-        if (!spans.empty()) parts.push_back(&spans);
+      for (const auto& [worker, record] : by_worker) {
+        if (!record.traffic.empty()) parts.push_back(&record.traffic);
       }
       for (const auto& [start, end, means] : sum_of(parts, detail)) {
         links.add(name, grid_[direction.second ? link.a : link.b].name, start, end, means[use],
@@ -223,6 +225,7 @@ class DatabaseWriter {
   const Grid& grid_;
   const RunReport& report_;
   const Records& records_;
+  const Consumption consumption_;
   std::map<Records::Key, std::size_t> process_ids_;
 };
 
@@ -236,15 +239,25 @@ void add_what_is_newer(SQLite::Database& database) {
                     "written_bytes_per_second, requests)",
                     table, keys));
   }
-  if (database.tableExists("blocked")) return;
-  database.exec(
-      "CREATE TEMP TABLE blocked (place, reason, protocol, source, destination, port, first, last, packets)");
+  if (!database.tableExists("blocked"))
+    database.exec(
+        "CREATE TEMP TABLE blocked (place, reason, protocol, source, destination, port, first, last, "
+        "packets)");
   if (!database.tableExists("link_changes"))
-    database.exec("CREATE TEMP TABLE none (link, time, bandwidth, latency)");
-  for (const std::string table : {"links", "link_changes"}) {
-    database.exec(fmt::format(
-        "CREATE TEMP VIEW {} AS SELECT *, bandwidth AS back_bandwidth, latency AS back_latency FROM {}",
-        table, database.tableExists(table) ? "main." + table : "none"));
+    database.exec(
+        "CREATE TEMP TABLE link_changes (link, time, bandwidth, latency, back_bandwidth, back_latency)");
+  for (const std::string table : {"run", "nodes", "jobs", "links", "link_changes"}) {
+    const auto lacks = [&](const char* column) {
+      return database
+                 .execAndGet(fmt::format("SELECT count(*) FROM pragma_table_info('{}') WHERE name = '{}'",
+                                         table, column))
+                 .getInt() == 0;
+    };
+    std::string more = table != "link_changes" && lacks("cost") ? ", 0 AS energy_joules, 0 AS cost" : "";
+    if (table.starts_with("link") && lacks("back_bandwidth"))
+      more += ", bandwidth AS back_bandwidth, latency AS back_latency";
+    if (!more.empty())
+      database.exec(fmt::format("CREATE TEMP VIEW {0} AS SELECT *{1} FROM main.{0}", table, more));
   }
 }
 

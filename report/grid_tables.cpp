@@ -1,6 +1,8 @@
 #include "report/grid_tables.h"
 
+#include "core/quantity.h"
 #include "grid/resolved.h"
+#include "grid/routes.h"
 #include "grid/timeline.h"
 #include "report/table_writer.h"
 
@@ -9,37 +11,46 @@ namespace {
 
 constexpr std::size_t kMostEvents = 50'000;
 
-void write_nodes(TableWriter table, const Experiment& experiment) {
+template <class Id>
+Consumption::Use use_of(const std::map<Id, Consumption::Use>& uses, Id id) {
+  return uses.contains(id) ? uses.at(id) : Consumption::Use();
+}
+
+void write_nodes(TableWriter table, const Experiment& experiment, const Consumption& consumption) {
   using std::nullopt;
   const Grid& grid = experiment.grid;
   for (const Site& site : grid.sites) {
     const Node& node = grid[site.node];
     table.add(node.name, std::string("site"),
               site.parent ? std::optional(grid.name_of(*site.parent)) : nullopt, node.address.text(), nullopt,
-              nullopt);
+              nullopt, nullopt, nullopt);
     for (const HostId host : site.hosts) {
       const HostSpec& spec = grid.spec_of(host);
+      const Consumption::Use use = use_of(consumption.hosts, host);
       const bool is_known = !spec.speed.flop_rate || experiment.core_flop_rate;
       table.add(grid.name_of(host), std::string(spec.is_vm ? "vm" : "host"), node.name,
                 grid.node_of(host).main_address().text(), spec.cores,
-                is_known ? std::optional(spec.speed.against(experiment.core_flop_rate)) : nullopt);
+                is_known ? std::optional(spec.speed.against(experiment.core_flop_rate)) : nullopt, use.joules,
+                use.cost);
     }
   }
   for (const Node& node : grid.nodes) {
     if (node.kind == Node::Kind::router)
       table.add(node.name, std::string("router"),
                 node.site ? std::optional(grid.name_of(*node.site)) : nullopt, node.address.text(), nullopt,
-                nullopt);
+                nullopt, nullopt, nullopt);
   }
 }
 
-void write_links(TableWriter table, const Grid& grid) {
+void write_links(TableWriter table, const Grid& grid, const Consumption& consumption) {
   constexpr std::array kKinds{"lan", "uplink", "declared", "fabric", "backplane"};
   for (const Link& link : grid.links) {
     const LinkSpec back = link.spec.way(false);
+    const Consumption::Use use = use_of(consumption.links, static_cast<LinkId>(&link - grid.links.data()));
     table.add(as_utf8(link.name), std::string(kKinds.at(index(link.kind))), grid[link.a].name,
               grid[link.b].name, link.spec.bandwidth.per_second, link.spec.latency, link.spec.loss,
-              link.spec.queue_size(), link.spec.up, back.bandwidth.per_second, back.latency, back.loss);
+              link.spec.queue_size(), link.spec.up, back.bandwidth.per_second, back.latency, back.loss,
+              use.joules, use.cost);
   }
 }
 
@@ -93,6 +104,25 @@ std::size_t write_partitions(TableWriter& table, Instant time, const Grid& grid,
   return after.size();
 }
 
+// On the path that it takes while no link has failed.
+void write_traffic(TableWriter& table, const RunOutcome& outcome) {
+  const Grid& grid = outcome.experiment.grid;
+  const std::vector<Traffic>& all = outcome.experiment.script.traffic;
+  if (all.empty()) return;
+  Routes routes(grid);
+  std::size_t rows = 0;
+  for (const Traffic& traffic : all) {
+    const std::string text = fmt::format("background traffic of {} from {} to {}", to_text(traffic.rate),
+                                         grid[traffic.from].name, grid[traffic.to].name);
+    for (const LinkId link : routes.path(traffic.from, traffic.to)) {
+      for (const auto& [time, verb] : {std::pair(traffic.at, " begins"), {traffic.until, " ends"}}) {
+        if (time <= outcome.report.end && ++rows <= kMostEvents)
+          table.add(time, std::string("link"), as_utf8(grid[link].name), text + verb, std::nullopt);
+      }
+    }
+  }
+}
+
 // Other traces than those of failures may have millions of points, and show in the series.
 void write_events(TableWriter table, const RunOutcome& outcome) {
   const Grid& grid = outcome.experiment.grid;
@@ -122,6 +152,7 @@ void write_events(TableWriter table, const RunOutcome& outcome) {
       table.add(time, std::string("site"), grid.name_of(site), change, up);
     rows += step.targets->links.size() + step.targets->hosts.size();
   }
+  write_traffic(table, outcome);
   for (const RunRecorder::MemoryKill& kill : outcome.recorder.memory_kills()) {
     table.add(kill.at, std::string("host"), grid.name_of(kill.host),
               as_utf8(fmt::format("out of memory, and {} (pid {}) killed", kill.program, kill.pid)),
@@ -160,9 +191,10 @@ void write_link_changes(TableWriter table, const RunOutcome& outcome) {
 
 }  // namespace
 
-void write_grid_tables(SQLite::Database& database, const RunOutcome& outcome) {
-  write_nodes({database, "nodes"}, outcome.experiment);
-  write_links({database, "links"}, outcome.experiment.grid);
+void write_grid_tables(SQLite::Database& database, const RunOutcome& outcome,
+                       const Consumption& consumption) {
+  write_nodes({database, "nodes"}, outcome.experiment, consumption);
+  write_links({database, "links"}, outcome.experiment.grid, consumption);
   write_events({database, "events"}, outcome);
   write_link_changes({database, "link_changes"}, outcome);
 }

@@ -7,6 +7,6 @@
 
 namespace vgrid {
 
-void write_grid_tables(SQLite::Database& database, const RunOutcome& outcome);
+void write_grid_tables(SQLite::Database& database, const RunOutcome& outcome, const Consumption& consumption);
 
 }  // namespace vgrid

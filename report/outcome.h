@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "report/consumption.h"
 #include "report/metrics.h"
 #include "report/run_recorder.h"
 
@@ -14,6 +15,8 @@ struct RunOutcome {
   const RunReport& report;
   RunRecorder& recorder;
   std::vector<MetricValue> metrics;
+
+  Consumption consumption() const { return Consumption::of(experiment.grid, report, recorder.records); }
 
   /// Empty if the same file and seed will give the same fingerprint.
   std::vector<std::string> reasons_not_repeatable() const {

@@ -5,7 +5,7 @@ SELECT json_object(
     'name', name, 'seed', CAST(seed AS TEXT), 'status', status, 'reason', reason, 'culprit', culprit,
     'lastWords', last_words, 'end', virtual_seconds, 'wall', wall_seconds, 'fingerprint', fingerprint,
     'repeatable', repeatable, 'version', version, 'cpu', cpu_model, 'network', network_model,
-    'processes', processes, 'connections', connections) FROM run)),
+    'processes', processes, 'connections', connections, 'joules', energy_joules, 'cost', cost) FROM run)),
   'notes', json((SELECT json_group_array(json_object('kind', kind, 'text', text)) FROM notes)),
   'metrics', json((SELECT json_group_array(json_object('name', name, 'value', value, 'unit', unit)) FROM metrics)),
   'programs', json((SELECT json_group_array(json_object('path', path, 'hash', hash)) FROM programs)),
@@ -14,7 +14,7 @@ SELECT json_object(
     'own', own_cpu_seconds, 'guests', guest_cpu_seconds, 'wait', wait_seconds, 'memory', peak_memory_bytes,
     'events', events)) FROM workers)),
   'nodes', json((SELECT json_group_array(json_object(
-    'name', name, 'kind', kind, 'site', site, 'cores', cores,
+    'name', name, 'kind', kind, 'site', site, 'cores', cores, 'joules', energy_joules, 'cost', cost,
     'use', json((SELECT json_group_array(json_array(
         CAST(start * 1e9 + 0.5 AS INT), CAST(end * 1e9 + 0.5 AS INT),
         CAST(busy_cores * 1e4 + 0.5 AS INT), CAST(run_queue * 1e4 + 0.5 AS INT)))
@@ -22,6 +22,7 @@ SELECT json_object(
   'links', json((SELECT json_group_array(json_object(
     'name', name, 'kind', kind, 'a', a, 'b', b, 'bandwidth', bandwidth, 'latency', latency,
     'backBandwidth', back_bandwidth, 'backLatency', back_latency, 'queue', links.queue_bytes, 'up', up,
+    'joules', energy_joules, 'cost', cost,
     'forth', json((SELECT json_group_array(json_array(
         CAST(start * 1e9 + 0.5 AS INT), CAST(end * 1e9 + 0.5 AS INT),
         CAST(use * 1e4 + 0.5 AS INT), CAST(bits_per_second * 1e4 + 0.5 AS INT),
@@ -59,7 +60,7 @@ SELECT json_object(
     FROM (SELECT * FROM blocked ORDER BY first LIMIT 200))),
   'jobs', json((SELECT json_group_array(json_object(
     'id', id, 'name', name, 'kind', kind, 'provisions', provisions, 'host', host, 'start', jobs.start,
-    'ready', ready, 'end', jobs.end, 'exit', exit,
+    'ready', ready, 'end', jobs.end, 'exit', exit, 'joules', energy_joules, 'cost', cost,
     'spent', json_array(computing_seconds, core_wait_seconds, disk_wait_seconds, network_wait_seconds),
     'activity', json((SELECT json_group_array(json_array(
         CAST(s.start * 1e9 + 0.5 AS INT), CAST(s.end * 1e9 + 0.5 AS INT),

@@ -1,10 +1,14 @@
 #include "report/pages.h"
 
+#include <nlohmann/json.hpp>
+
 #include <fmt/format.h>
 #include <fmt/os.h>
 
 #include "core/embedded.h"
+#include "core/fd.h"
 #include "report/database.h"
+#include "report/sweep/plan.h"
 
 namespace vgrid {
 
@@ -31,7 +35,17 @@ std::filesystem::path write_page(const std::filesystem::path& folder, std::strin
 
 std::filesystem::path write_run_page(const std::filesystem::path& folder) {
   std::filesystem::path file;
-  query_database(folder, vgrid_page_query(), [&](std::string_view json) { file = write_page(folder, json); });
+  const std::filesystem::path whole = std::filesystem::canonical(folder);
+  auto origin =
+      nlohmann::json::parse(read_file(whole.parent_path() / sweep::kPointName).value_or(""), nullptr, false);
+  if (origin.is_object()) origin["repeat"] = whole.filename();
+  const std::string start =
+      origin.is_object() ? fmt::format("{{\"origin\":{},",
+                                       origin.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace))
+                         : "{";
+  query_database(folder, vgrid_page_query(), [&](std::string_view json) {
+    file = write_page(folder, start + std::string(json.substr(1)));
+  });
   return file;
 }
 

@@ -36,7 +36,8 @@ class Records {
   std::map<InstanceId, std::map<InstanceId, Spans>> instances;
   std::map<HostId, HostRecord> hosts;
   /// By link and direction, and then by worker.
-  std::map<std::pair<LinkId, bool>, std::map<std::size_t, Spans>> links;
+  std::map<std::pair<LinkId, bool>, std::map<std::size_t, LinkRecord>> links;
+  std::map<std::variant<HostId, LinkId>, Uptime> uptimes;
   std::map<Blocked, BlockRecord> blocks;
   std::set<ProgramRecord> programs;
   std::map<std::size_t, WorkerRecord> workers;
@@ -56,8 +57,10 @@ class Records {
     hosts[host] = std::move(record);
   }
   void take(LinkRecord record) {
-    links[{record.link, record.from_a}][record.worker] = std::move(record.traffic);
+    LinkRecord& kept = links[{record.link, record.from_a}][record.worker];
+    kept = std::move(record);
   }
+  void take(UptimeRecord record) { uptimes[record.owner] = std::move(record.uptime); }
   void take(const BlockRecord& record) { blocks[record.what] = record; }
   void take(WorkerRecord record) { workers[record.worker] = std::move(record); }
 

@@ -6,7 +6,8 @@ PRAGMA user_version = 1;
 CREATE TABLE run (
   name TEXT, seed INTEGER, status TEXT, reason TEXT, culprit INTEGER REFERENCES jobs, last_words TEXT,
   virtual_seconds REAL, wall_seconds REAL, fingerprint TEXT, repeatable INTEGER, version TEXT,
-  cpu_model TEXT, network_model TEXT, core_flop_rate REAL, processes INTEGER, connections INTEGER
+  cpu_model TEXT, network_model TEXT, core_flop_rate REAL, processes INTEGER, connections INTEGER,
+  energy_joules REAL, cost REAL
 );
 CREATE TABLE notes (kind TEXT, text TEXT);
 CREATE TABLE metrics (name TEXT, value REAL, unit TEXT);
@@ -17,10 +18,12 @@ CREATE TABLE workers (
   wait_seconds REAL, peak_memory_bytes INTEGER, events INTEGER, turns INTEGER, rounds INTEGER
 );
 
-CREATE TABLE nodes (name TEXT, kind TEXT, site TEXT, address TEXT, cores INTEGER, speed REAL);
+CREATE TABLE nodes (
+  name TEXT, kind TEXT, site TEXT, address TEXT, cores INTEGER, speed REAL, energy_joules REAL, cost REAL
+);
 CREATE TABLE links (
   name TEXT, kind TEXT, a TEXT, b TEXT, bandwidth INTEGER, latency REAL, loss REAL, queue_bytes INTEGER,
-  up INTEGER, back_bandwidth INTEGER, back_latency REAL, back_loss REAL
+  up INTEGER, back_bandwidth INTEGER, back_latency REAL, back_loss REAL, energy_joules REAL, cost REAL
 );
 CREATE TABLE events (time REAL, kind TEXT, target TEXT, change TEXT, up INTEGER);
 
@@ -37,7 +40,7 @@ CREATE TABLE jobs (
   start REAL, ready REAL, end REAL, exit INTEGER, cpu_seconds REAL,
   computing_seconds REAL, core_wait_seconds REAL, disk_wait_seconds REAL, network_wait_seconds REAL,
   uncertain_seconds REAL, uncertain_short_turns_seconds REAL, uncertain_spins_seconds REAL,
-  uncertain_disturbance_seconds REAL, uncertain_contention_seconds REAL
+  uncertain_disturbance_seconds REAL, uncertain_contention_seconds REAL, energy_joules REAL, cost REAL
 );
 CREATE TABLE processes (
   id INTEGER PRIMARY KEY, job INTEGER REFERENCES jobs, host TEXT, pid INTEGER,

@@ -95,6 +95,7 @@ std::optional<LogTail> last_words(const RunReport& report, const ResultsFolder& 
 void write_summary(const RunOutcome& outcome) {
   const auto& [experiment, folder, report, recorder, metrics] = outcome;
   const std::vector<std::string> reasons = outcome.reasons_not_repeatable();
+  const Consumption consumption = outcome.consumption();
   Json summary{{"format", 1},
                {"version", version()},
                {"name", experiment.name},
@@ -103,7 +104,10 @@ void write_summary(const RunOutcome& outcome) {
                {"machine_failed", report.machine_failed},
                {"virtual_seconds", to_seconds(report.end)},
                {"wall_seconds", to_seconds(report.wall_time)},
-               {"shared_bytes", recorder.records.shared_bytes().count},
+               {"energy_joules", consumption.total.joules},
+               {"cost", consumption.total.cost},
+               {"shared_bytes",
+                recorder.records.workers.empty() ? Json() : Json(recorder.records.shared_bytes().count)},
                {"fingerprint", recorder.fingerprint()},
                {"repeatable", reasons.empty()},
                {"not_repeatable_because", reasons},
@@ -132,8 +136,10 @@ void write_summary(const RunOutcome& outcome) {
                                         {"bytes", kill.size.count}});
   }
   for (const Instance& instance : report.instances) {
-    summary[instance.task->is_service() ? "services" : "jobs"].push_back(
-        to_json(instance, experiment.grid, report.end));
+    Json entry = to_json(instance, experiment.grid, report.end);
+    const Consumption::Use& use = consumption.instances[&instance - report.instances.data()];
+    entry.update({{"energy_joules", use.joules}, {"cost", use.cost}});
+    summary[instance.task->is_service() ? "services" : "jobs"].push_back(std::move(entry));
   }
   if (!report.workers.empty()) summary["lookahead_seconds"] = to_seconds(report.lookahead);
   for (const WorkerReport& worker : report.workers) {
@@ -171,6 +177,12 @@ std::string metrics_text(const std::vector<MetricValue>& metrics) {
     if (value)
       text += printable(trimmed(fmt::format("{}: {:.6g} {}", metric->name, *value, metric->unit))) + "\n";
   }
+  return text.empty() ? text : text + "\n";
+}
+
+std::string consumption_text(const Grid& grid, const Consumption::Use& total) {
+  const std::string text = (grid.has_power() ? fmt::format("energy: {:.6g} J\n", total.joules) : "") +
+                           (grid.has_prices() ? fmt::format("cost: {:.6g}\n", total.cost) : "");
   return text.empty() ? text : text + "\n";
 }
 

@@ -20,6 +20,7 @@ std::string job_table(const Experiment& experiment, const RunReport& report);
 
 /// A line for each metric that has a value.
 std::string metrics_text(const std::vector<MetricValue>& metrics);
+std::string consumption_text(const Grid& grid, const Consumption::Use& total);
 
 /// A line for each of the few jobs and services with much uncertain time.
 std::string uncertainty_text(const RunReport& report);

@@ -1,4 +1,4 @@
-# The same users on every host: one name, id, group and home each. The homes are the hosts' own.
+# The same users on every host: one name, id, group and home each.
 vgrid: 1
 vars:
   hosts: all

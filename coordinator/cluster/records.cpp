@@ -10,8 +10,10 @@ VGRID_FIELDS(ProcessRecord, host, number, parent, instance, pid, command, progra
 VGRID_FIELDS(InstanceRecord, instance, through, activity)
 VGRID_FIELDS(ConnectionRecord, host, number, process, instance, ends, outgoing, start, established, end, sent,
              received, retransmissions, error)
-VGRID_FIELDS(HostRecord, host, cores, disks, file_systems, shared_bytes)
-VGRID_FIELDS(LinkRecord, link, from_a, worker, traffic)
+VGRID_FIELDS(HostRecord, host, cores, disks, file_systems, shared_bytes, serving_time)
+VGRID_FIELDS(LinkRecord, link, from_a, worker, traffic, background_bytes)
+VGRID_FIELDS(Uptime, before, since, is_up, load)
+VGRID_FIELDS(UptimeRecord, owner, uptime)
 VGRID_FIELDS(Blocked, node, by, protocol, source, destination, port)
 VGRID_FIELDS(BlockRecord, what, first, last, packets)
 VGRID_FIELDS(ProgramRecord, path, hash, size)

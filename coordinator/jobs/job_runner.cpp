@@ -108,6 +108,7 @@ void JobRunner::launch(InstanceId id) {
   const auto tree = std::make_shared<ProcessTree>();
   tree->instance = id;
   tree->is_service = task.is_service();
+  tree->limits_rss = task.limits_rss;
   tree->first_exited = [this, id](int wait_status) { on_first_exit(id, wait_status); };
   tree->last_exited = [this, id](int wait_status) { on_last_exit(id, wait_status); };
   const bool is_restart = instance.start.has_value();

@@ -90,6 +90,7 @@ RunningHost& Hosts::operator[](HostId id) {
   if (RunningHost* known = find(id)) return *known;
   auto host = std::make_unique<ProcessHost>(experiment_, directory_, id, interposer_, spawner_,
                                             network_->transport(id));
+  host->uptime = [this, id] { return uptimes_.of(id); };
   if (const auto early = early_changes_.extract(id)) host->change(early.mapped());
   if (options_.trace) {
     host->guests().log_calls(
@@ -124,6 +125,8 @@ void Hosts::flush(Duration wall_time) const {
   for (const auto& [id, host] : hosts_) host->flush();
   worker_.stand_ins.flush();
   network_->flush(worker_.recorder);
+  // Every worker plays all events.
+  if (options_.share.worker == 0) uptimes_.flush(worker_.recorder);
   worker_.recorder.measured(WorkerRecord{
       options_.share.worker, machine_name(), machine_processor(), machine_kernel(), core_.number(),
       measure_flop_rate(kRoundsOfCalibration),

@@ -6,6 +6,7 @@
 
 #include "coordinator/jobs/host_pool.h"
 #include "coordinator/run/run.h"
+#include "coordinator/run/uptimes.h"
 #include "virtualizer/host/spawner.h"
 #include "virtualizer/vm/hypervisor.h"
 #include "virtualizer/vm/outside_interface.h"
@@ -24,6 +25,7 @@ class Hosts final : public HostPool {
 
   Worker& worker() { return worker_; }
   const Directory& directory() const { return directory_; }
+  Uptimes& uptimes() { return uptimes_; }
   Network& network() { return *network_; }
   bool is_here(HostId id) const override { return network_->is_here(experiment_.grid[id].node); }
   RunningHost& operator[](HostId id) override;
@@ -51,6 +53,7 @@ class Hosts final : public HostPool {
   const RunOptions& options_;
   const PinnedCore& core_;
   Directory directory_;
+  Uptimes uptimes_{experiment_.grid};
   Spawner spawner_;
   EventQueue events_;
   Interposer interposer_;

@@ -21,6 +21,7 @@ void ScriptPlayer::play_next() {
   hosts_.network().apply(step);
   if (step.action) runner_.act(*step.action, step.targets->hosts);
   if (step.change) {
+    hosts_.uptimes().apply(hosts_.worker().events.now(), *step.targets, *step.change);
     for (const LinkId link : step.targets->links) check_jitter(link);
     for (const HostId host : step.targets->hosts) {
       step.targets->disk.empty() ? hosts_.change(host, *step.change)

@@ -13,23 +13,28 @@ namespace {
 
 using Mounted = std::map<std::pair<HostId, std::string>, std::string>;
 
-void check_host(const yaml::Value& entry, const FileSystem& system, HostId host, const Grid& grid) {
+/// Why a host cannot mount it, if it cannot.
+std::optional<std::string> obstacle_for(HostId host, const FileSystem& system, const Grid& grid,
+                                        const Mounted& mounted) {
   const HostSpec& spec = grid.spec_of(host);
+  if (const auto other = mounted.find({host, system.mount}); other != mounted.end())
+    return fmt::format("{} already has the file system {} at {}", grid.name_of(host), other->second,
+                       system.mount);
   if (spec.is_vm)
-    entry.fail(
-        fmt::format("{} is a virtual machine, which must use its own kernel's NFS", grid.name_of(host)));
+    return fmt::format("{} is a virtual machine, which must use its own kernel's NFS", grid.name_of(host));
   for (const HostId server : system.servers) {
     const IpVersions other = grid.spec_of(server).ip;
     if (spec.ip != other && spec.ip != IpVersions::dual && other != IpVersions::dual)
-      entry.fail(fmt::format("{} has no version of IP that its server {} has", grid.name_of(host),
-                             grid.name_of(server)));
+      return fmt::format("{} has no version of IP that its server {} has", grid.name_of(host),
+                         grid.name_of(server));
   }
+  return std::nullopt;
 }
 
 }  // namespace
 
-// A component's file system gives way where the host has one at that path already. So an experiment can put
-// its clusters' homes elsewhere, and a client of two clusters has those of the first.
+// A component's file system leaves out the hosts that cannot have it. So an experiment can put its clusters'
+// homes elsewhere, and a client of two clusters has those of the first.
 std::vector<FileSystem> read_file_systems(const std::vector<Fragment>& fragments, const Grid& grid) {
   std::vector<FileSystem> systems;
   std::optional<Directory> directory;
@@ -44,22 +49,24 @@ std::vector<FileSystem> read_file_systems(const std::vector<Fragment>& fragments
       FileSystem system{fragment.full_name(entry.key()), read_hosts(servers, *directory),
                         read_mount_point(mount, mount.text())};
       check_task_name(entry, system.name);
-      const auto is_taken = [&](HostId host) { return mounted.contains({host, system.mount}); };
-      if (fragment.use && std::ranges::any_of(system.servers, is_taken)) continue;
       std::set<HostId> hosts(system.servers.begin(), system.servers.end());
       std::ranges::copy(read_hosts(fields.require("hosts"), *directory), std::inserter(hosts, hosts.end()));
-      if (fragment.use) std::erase_if(hosts, is_taken);
       if (mounted.size() + hosts.size() > limits::kHosts ||
           hosts.size() * system.servers.size() > limits::kTargets)
         entry.fail(fmt::format("past the limit of {} mounts, or of {} pairs of a host and a server",
                                limits::kHosts, limits::kTargets));
+      const auto obstacle = [&](HostId host) { return obstacle_for(host, system, grid, mounted); };
+      if (fragment.use &&
+          std::ranges::any_of(system.servers, [&](HostId host) { return obstacle(host).has_value(); }))
+        continue;
       for (const HostId host : hosts) {
-        check_host(entry, system, host, grid);
-        if (const auto [other, is_new] = mounted.try_emplace({host, system.mount}, system.name); !is_new)
-          mount.fail(
-              fmt::format("{} already has the file system {} there", grid.name_of(host), other->second));
+        if (const auto reason = obstacle(host); !reason) {
+          system.hosts.push_back(host);
+          mounted[{host, system.mount}] = system.name;
+        } else if (!fragment.use) {
+          entry.fail(*reason);
+        }
       }
-      system.hosts.assign(hosts.begin(), hosts.end());
       systems.push_back(std::move(system));
     }
   }

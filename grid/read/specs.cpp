@@ -59,6 +59,31 @@ std::string parse_timezone(std::string_view text) {
   return name;
 }
 
+Power read_power(const yaml::Value& value, std::optional<Power> defaults) {
+  const yaml::Fields fields(value, {"idle", "full"});
+  if (!defaults) fields.require("full");
+  Power power = defaults.value_or(Power());
+  fields.read("idle", power.idle, parse_power);
+  fields.read("full", power.full, parse_power);
+  if (power.full < power.idle)
+    value.fail(fmt::format("`full` is {} W, which is less than the {} W of `idle`", power.full, power.idle));
+  return power;
+}
+
+double parse_price(std::string_view text) {
+  const auto price = to_number(trimmed(text));
+  if (!price || *price < 0)
+    throw InputError(fmt::format("\"{}\" is not a price; write a plain number, such as 0.05", text));
+  return *price;
+}
+
+HostPrice read_host_price(const yaml::Value& value, HostPrice price) {
+  const yaml::Fields fields(value, {"core_hour", "host_hour"});
+  fields.read("core_hour", price.core_hour, parse_price);
+  fields.read("host_hour", price.host_hour, parse_price);
+  return price;
+}
+
 DiskSpec read_disk(const yaml::Value& value, DiskSpec disk) {
   const yaml::Fields fields(value, {"read", "write", "latency", "size"});
   fields.read("read", disk.read, parse_rate);
@@ -170,7 +195,7 @@ std::filesystem::path read_folder(const yaml::Value& value) {
 
 yaml::Fields host_fields(const yaml::Value& value, std::vector<std::string> extra) {
   extra.insert(extra.end(), {"cores", "speed", "load", "memory", "disk", "disks", "timezone", "root",
-                             "mounts", "kind", "tcp", "sysctl", "ip", "vm"});
+                             "mounts", "kind", "tcp", "sysctl", "ip", "vm", "power", "price"});
   return {value, extra};
 }
 
@@ -192,6 +217,9 @@ HostSpec read_host_spec(const yaml::Fields& fields, HostSpec defaults) {
   }
   for (const yaml::Value& entry : fields.entries("mounts"))
     host.mounts[read_mount_point(entry, entry.key())] = read_folder(entry);
+  if (const auto power = fields.find("power")) host.power = read_power(*power, host.power);
+  if (const auto price = fields.find("price"))
+    host.price = read_host_price(*price, host.price.value_or(HostPrice()));
   fields.read("timezone", host.timezone, parse_timezone);
   if (const auto root = fields.find("root")) read_root(*root, host);
   if (const auto kind = fields.find("kind")) host.is_vm = kind->choice({"process", "vm"}) == 1;
@@ -200,7 +228,8 @@ HostSpec read_host_spec(const yaml::Fields& fields, HostSpec defaults) {
 }
 
 yaml::Fields link_fields(const yaml::Value& value, std::vector<std::string> extra) {
-  extra.insert(extra.end(), {"bandwidth", "latency", "loss", "queue", "jitter", "qdisc", "mtu", "state"});
+  extra.insert(extra.end(), {"bandwidth", "latency", "loss", "queue", "jitter", "qdisc", "mtu", "state",
+                             "power", "price"});
   return {value, extra};
 }
 
@@ -225,6 +254,9 @@ LinkSpec read_link_spec(const yaml::Fields& fields, LinkSpec defaults) {
   fields.read("state", link.up, parse_state);
   if (const auto qdisc = fields.find("qdisc")) link.qdisc = read_named<Qdisc>(*qdisc, kQdiscNames);
   if (const auto mtu = fields.find("mtu")) link.mtu = read_mtu(*mtu);
+  if (const auto power = fields.find("power")) link.power = read_power(*power, link.power);
+  if (const auto price = fields.find("price"))
+    link.price = yaml::Fields(*price, {"gigabyte"}).require("gigabyte").parsed(parse_price);
   // An uplink has its LAN's queue only if it is like that LAN.
   if (link.bandwidth != defaults.bandwidth || link.latency != defaults.latency) link.queue = {};
   fields.read("queue", link.queue, parse_queue);

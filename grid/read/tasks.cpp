@@ -18,7 +18,8 @@ using yaml::Value;
 
 Fields task_fields(const Value& value, Task::Kind kind) {
   std::vector<std::string> keys{"run", "after", "files", "env", "needs"};
-  if (kind != Task::Kind::step) keys.insert(keys.end(), {"hosts", "at", "count", "user", "timeout"});
+  if (kind != Task::Kind::step)
+    keys.insert(keys.end(), {"hosts", "at", "count", "user", "timeout", "limit_rss"});
   if (kind == Task::Kind::step) keys.insert(keys.end(), {"root", "playbook"});
   if (kind == Task::Kind::service) keys.insert(keys.end(), {"ready", "restart"});
   if (kind == Task::Kind::job) keys.insert(keys.end(), {"expect", "provisions"});
@@ -145,6 +146,7 @@ class TaskReader {
     if (const auto restart = fields.find("restart")) read_restart(*restart, task);
     if (const auto provisions = fields.find("provisions"))
       task.provisions = provisions->choice({"false", "true"}) == 1;
+    if (const auto limit = fields.find("limit_rss")) task.limits_rss = limit->choice({"false", "true"}) == 1;
     if (const auto expect = fields.find("expect")) {
       const bool any = lower_case(expect->text()) == "any";
       task.expect = any ? std::nullopt : std::optional(static_cast<int>(expect->integer(0, 255)));

@@ -93,13 +93,17 @@ std::string TextReader::from_mapping(const Value& value) {
 
 std::string TextReader::describe(HostId host, const Value& line) const {
   const HostSpec& spec = grid_.spec_of(host);
-  const std::vector<std::string> names{"name", "short", "site", "address", "cores", "memory_mib"};
-  const std::array facts{grid_.name_of(host),
-                         directory_.shortest_name(grid_[host].node),
-                         grid_.name_of(grid_[host].site),
-                         grid_.node_of(host).main_address().text(),
-                         std::to_string(spec.cores),
-                         std::to_string(spec.memory.value_or(machine_memory()).count >> 20)};
+  const std::vector<std::string> names{"name",  "short",      "site",  "address",
+                                       "cores", "memory_mib", "speed", "core_hour"};
+  const std::array facts{
+      grid_.name_of(host),
+      directory_.shortest_name(grid_[host].node),
+      grid_.name_of(grid_[host].site),
+      grid_.node_of(host).main_address().text(),
+      std::to_string(spec.cores),
+      std::to_string(spec.memory.value_or(machine_memory()).count >> 20),
+      fmt::to_string(spec.speed.flop_rate ? *spec.speed.flop_rate / 1e9 : spec.speed.factor),
+      fmt::to_string(spec.price.value_or(HostPrice()).core_hour)};
   std::string text;
   for (std::string_view rest = line.text(); !rest.empty();) {
     if (!rest.starts_with('{') || rest.starts_with("{{")) {

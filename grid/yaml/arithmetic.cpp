@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "core/errors.h"
+#include "core/quantity.h"
 #include "core/text.h"
 #include "grid/limits.h"
 
@@ -27,6 +28,8 @@ Amount combine(const Amount& left, char sign, const Amount& right) {
     return {left.number * right.number, left.unit + right.unit};
   }
   if (sign == '/' && (same || right.unit.empty())) return {left.number / right.number, same ? "" : left.unit};
+  if (const auto units = sign == '/' ? magnitudes_of({"1" + left.unit, "1" + right.unit}) : std::nullopt)
+    return {left.number * units->numbers[0] / (right.number * units->numbers[1]), ""};
   throw InputError(fmt::format("the units do not fit in {} {} {} {} {}", left.number, left.unit, sign,
                                right.number, right.unit));
 }

@@ -44,6 +44,7 @@ void Server::serve_next(std::uint64_t number) {
   Connection& connection = connections_.at(number);
   Export& file_system = exports_.at(connection.sender->file_system);
   const Duration cost = file_system.is_local(connection.sender->client) ? 0s : host_.at_speed(kCostOfRequest);
+  cpu_time_ += cost;
   connection.work = host_.model.compute({}, cost, [this, number, &connection, &file_system] {
     const auto finished = std::move(connection.work);
     const std::pair<Envelope, Request> next = std::move(connection.waiting.front());

@@ -14,6 +14,7 @@ class Server {
 
   void crash();
   void reboot();
+  Duration cpu_time() const { return cpu_time_; }
   /// By the numbers of their file systems.
   const std::map<std::size_t, Export>& exports() const { return exports_; }
 
@@ -37,6 +38,7 @@ class Server {
   std::map<std::size_t, Export> exports_;
   std::map<std::uint64_t, Connection> connections_;
   std::uint64_t accepted_ = 0;
+  Duration cpu_time_{};
   /// The connection that each uses now.
   std::map<Peer, std::uint64_t> current_;
   /// For those that have not been heard of since the last boot.

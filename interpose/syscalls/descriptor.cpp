@@ -88,9 +88,11 @@ Outcome fcntl(Call& call, HostFiles& files, Signals& signals, ProcessTable& proc
   if (command == F_SETLK || command == F_OFD_SETLK) call.host().scheduler().locks_may_be_free();
   if (command == F_SETOWN || command == F_SETOWN_EX)
     expect_signals_for_owner(call, signals, processes, command);
-  if (command == F_NOTIFY || command == F_SETLEASE || (command == F_SETFL && (call.word(2) & O_ASYNC))) {
+  // A pipe signals nobody but the owner that F_SETOWN has named.
+  const bool asks_for_signals =
+      command == F_SETFL && (call.word(2) & O_ASYNC) && !call.file(call.integer(0)).is_pipe();
+  if (command == F_NOTIFY || command == F_SETLEASE || asks_for_signals)
     signals.watch_async(call.thread().process);
-  }
   return Outcome::pass();
 }
 

@@ -1,5 +1,6 @@
 // Reading and writing files: a file's modification time, and /proc.
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include <algorithm>
 
 #include "core/errors.h"
+#include "interpose/fs/energy_counter.h"
 #include "interpose/fs/host_files.h"
 #include "interpose/fs/net_files.h"
 #include "interpose/fs/net_settings_files.h"
@@ -34,6 +36,7 @@ std::optional<Outcome> read_proc(Call& call, ProcFs& proc, GuestFile& file, cons
   if (start == 0 || !snapshots.contains(file.number())) {
     const auto setting = net_setting_of(file);
     auto text = setting                   ? call.host().net_settings.get(*setting) + "\n"
+                : is_energy_counter(file) ? fmt::format("{:.0f}\n", call.host().model.joules() * 1e6)
                 : is_interface_file(file) ? interface_file_text(proc.sockets, file)
                                           : virtual_proc_text(proc, file);
     snapshots.erase(file.number());
@@ -82,7 +85,7 @@ void note_shared_read(const Call& call, HostFiles& files, const GuestFile& file,
 
 Outcome read_stored(Call& call, ProcFs& proc, GuestFile& file, const Transfer& transfer) {
   if ((file.status().st_dev == call.host().proc_device && S_ISREG(file.status().st_mode)) ||
-      net_setting_of(file) || is_interface_file(file)) {
+      net_setting_of(file) || is_interface_file(file) || is_energy_counter(file)) {
     return read_proc(call, proc, file, transfer).value_or(Outcome::pass());
   }
   if (call.host().worker.settings.must_repeat() && file.status().st_size == 0 && is_kernels_view(file))

@@ -25,6 +25,9 @@ void set_limit(const Call& call, Signals& signals, const std::shared_ptr<Process
   // Linux's fs.nr_open.
   if (resource == RLIMIT_NOFILE && wanted.rlim_max > std::max<rlim_t>(limit.rlim_max, 1 << 20))
     throw CallError{EPERM};
+  if (resource == RLIMIT_RSS && process->tree && process->tree->limits_rss &&
+      wanted.rlim_cur < limit.rlim_cur)
+    process->memory_group = std::make_shared<MemoryGroup>(MemoryGroup{{wanted.rlim_cur}});
   limit = wanted;
   enforce_limit(call.host(), signals, process, resource);
   if (resource != RLIMIT_CPU) return;

@@ -7,6 +7,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "interpose/fs/energy_counter.h"
 #include "interpose/fs/host_files.h"
 #include "interpose/fs/net_settings_files.h"
 #include "interpose/syscalls/data_calls.h"
@@ -108,7 +109,7 @@ bool is_made_up(const Call& call, const GuestFile& file) {
   constexpr unsigned kRandom = 8;
   if (file.stand_in) return file.stand_in->is_datagram_socket() || !file.stand_in->is_on_network();
   return (file.is_memory_device() && minor(file.status().st_rdev) >= kRandom) ||
-         file.status().st_dev == call.host().proc_device || net_setting_of(file);
+         file.status().st_dev == call.host().proc_device || net_setting_of(file) || is_energy_counter(file);
 }
 
 Outcome move_all(Call& call, HostFiles& files, Signals& signals, const Move& move, const DiskWait& disk) {

@@ -103,6 +103,8 @@ class HostModel : public Disks {
   /// The part of a core that one more thread would get, if it would not have to share one. Otherwise zero.
   virtual double rate_of_free_core(const CoreClaim& claim) const = 0;
   virtual CoreUsage usage() = 0;
+  /// Since time 0. Only for a host that has a `power`.
+  virtual double joules() = 0;
 
   virtual const NameSource& names() const = 0;
 };

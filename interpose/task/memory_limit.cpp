@@ -139,7 +139,28 @@ bool MemoryLimit::must_end_turn(Thread& thread) {
   return true;
 }
 
+void MemoryLimit::enforce_group(Process& ran) {
+  // No core fills fresh pages faster than this.
+  constexpr std::uint64_t kMostBytesPerNanosecond = 32;
+  MemoryGroup& group = *ran.memory_group;
+  group.safe_for -= ran.real_cpu_seen - std::exchange(ran.cpu_seen_by_group, ran.real_cpu_seen);
+  if (group.safe_for > 0s) return;
+  Bytes sum;
+  std::pair<Bytes, std::shared_ptr<Process>> largest;
+  for (const auto& [pid, process] : processes_.all()) {
+    if (process->memory_group.get() != &group || process->threads.empty()) continue;
+    const Bytes size = exact_size(*process);
+    sum.count += size.count;
+    if (size > largest.first) largest = {size, process};
+  }
+  group.safe_for = Duration((group.limit.count - std::min(sum, group.limit).count) / kMostBytesPerNanosecond);
+  if (sum <= group.limit) return;
+  host_.warn(*largest.second, "killed for using more memory than its RLIMIT_RSS allows");
+  signals_.send(largest.second, 0, SIGKILL);
+}
+
 void MemoryLimit::enforce(Process& ran) {
+  if (ran.memory_group) enforce_group(ran);
   const auto victim = excess_after(ran).count > 0 ? largest_.lock() : nullptr;
   if (!victim) return;
   host_.worker.recorder.killed_for_memory(host_.facts().id, host_.now(), victim->guest_pid, victim->program(),

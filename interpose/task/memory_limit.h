@@ -23,10 +23,11 @@ class MemoryLimit {
   void watch(Thread& thread) const;
   /// Call at the end of a slice, as the limit must also hold for a turn that never ends.
   bool must_end_turn(Thread& thread);
-  /// Kills the largest process if the host is over its limit.
+  /// Kills the largest process if the host, or the MemoryGroup of the one that `ran`, is over its limit.
   void enforce(Process& ran);
 
  private:
+  void enforce_group(Process& ran);
   Bytes shared_files() const;
   Bytes count_exactly();
   /// By how much the host is over its limit, now that `ran` has run.

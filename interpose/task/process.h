@@ -40,6 +40,13 @@ struct FolderListing {
   std::vector<Entry> entries;
 };
 
+/// Processes that share a limit on their memory, as those of a cgroup would.
+struct MemoryGroup {
+  Bytes limit;
+  /// The real CPU time in which they cannot possibly have passed it.
+  Duration safe_for{};
+};
+
 /// What fork copies.
 struct InheritedState {
   /// Null for the host's init.
@@ -58,6 +65,8 @@ struct InheritedState {
   /// A seccomp filter of its own could kill it for the calls that the fast path makes.
   bool has_own_filter = false;
   ResourceLimits limits;
+  /// Set by RLIMIT_RSS, in a job or service that has `limit_rss`.
+  std::shared_ptr<MemoryGroup> memory_group;
   /// The files on a disk that it has mapped, by what its memory map shows for them.
   std::map<InodeKey, InodeKey> mapped_files;
   /// Some of those are not wholly cached. The fast path would not wait for the pages that it has touched.
@@ -141,6 +150,7 @@ struct Process : InheritedState {
   /// As they were when the MemoryLimit last looked.
   std::uint64_t faults_seen = 0;
   std::uint64_t pages_seen = 0;
+  Duration cpu_seen_by_group{};
   /// What `uncached_share` found last, and the process's real CPU time then.
   double uncached_share = 0;
   Duration cpu_at_uncached_share{};

@@ -21,6 +21,7 @@ struct Account : Usage {
 struct ProcessTree : Account {
   InstanceId instance{};
   bool is_service = false;
+  bool limits_rss = false;
   /// It only checks on a service, and is left out of the records.
   bool is_unaccounted = false;
   std::function<void(int wait_status)> first_exited;

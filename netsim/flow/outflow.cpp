@@ -84,15 +84,15 @@ void Outflow::send_bare(tcp::Segment segment, std::shared_ptr<const Path> path) 
                         node_.id(), last_bare_arrives_);
 }
 
-// The queue goes on draining until the segments have come to it. On average, half of a chunk has drained
-// already.
+// The queue goes on draining until the segments have come to it. On average, half of each flow's chunk
+// has drained already. A flow that counted only its own would find the queue fuller than a faster flow does,
+// and would take all the losses.
 bool Outflow::fit_into_queue(tcp::Segment& segments, const Path& path, Instant departure) const {
   Channel& channel = bottleneck(path);
   if (&channel == path.channels.front()) return true;
   const auto packet = static_cast<double>(segments.packet_size(0).count);
-  const double queued = channel.queued() - (channel.capacity() * to_seconds(departure - events_.now()) +
-                                            rate_ * to_seconds(segments.may_wait) / 2) /
-                                               8;
+  const Duration draining = departure - events_.now() + segments.may_wait / 2;
+  const double queued = channel.queued() - channel.capacity() * to_seconds(draining) / 8;
   // One more is on the link.
   double room = std::max(static_cast<double>(channel.spec.queue_size().count) / packet, 1.0) + 1 -
                 queued / (packet + kFrameOverhead.count);

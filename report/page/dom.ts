@@ -35,19 +35,42 @@ export function button(label: string, action: () => void, attributes: Attributes
   return element;
 }
 
+/** Makes a shape or a text work as a button, by mouse and by keyboard. */
+export function pressable(element: HTMLElement | SVGElement, label: string, action: () => void): void {
+  update(element, { tabindex: 0, role: "button", "aria-label": label });
+  element.onclick = action;
+  element.onkeydown = (event: KeyboardEvent) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    action();
+  };
+}
+
+export function choice(
+  label: string,
+  options: string[],
+  chosen: string,
+  take: (value: string) => void,
+): HTMLElement {
+  const select = html(
+    "select",
+    { "aria-label": label },
+    ...options.map((one) => html("option", { value: one }, one)),
+  );
+  select.value = chosen;
+  select.onchange = () => take(select.value);
+  return html("label", {}, `${label} `, select);
+}
+
 export function hint(text: string): HTMLElement {
   return html("p", { class: "hint" }, text);
 }
 
-export function table(id: string, heads: string[], rows: Content[][]): HTMLTableElement {
+export function table(id: string, heads: string[], rows: Content[][]): HTMLElement {
   const body = html("tbody");
   for (const row of rows) body.append(html("tr", {}, ...row.map((cell) => html("td", {}, cell))));
-  return html(
-    "table",
-    { id },
-    html("thead", {}, html("tr", {}, ...heads.map((head) => html("th", {}, head)))),
-    body,
-  );
+  const head = html("thead", {}, html("tr", {}, ...heads.map((text) => html("th", {}, text))));
+  return html("div", { class: "table" }, html("table", { id }, head, body));
 }
 
 export function legend(entries: [label: string, colour: string][]): HTMLElement {

@@ -16,5 +16,14 @@ export const seconds = (time: number): string =>
   time >= 1 ? `${d3.format(",.5~r")(time)} s` : withPrefix(time, "s");
 export const counted = (count: number, noun: string): string =>
   `${d3.format(",")(count)} ${noun}${count === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
-export const withMargin = (mean: number, margin: number | null): string =>
-  plain(mean) + (margin === null ? "" : ` ± ${+margin.toPrecision(3)}`);
+export const joules = (energy: number): string => withPrefix(energy, "J");
+
+/** The margin has two digits, and the mean ends at the same place. */
+export function withMargin(mean: number, margin: number | null): string {
+  if (margin === null || margin <= 1e-6 * Math.abs(mean))
+    return plain(mean) + (margin === null ? "" : " ± 0");
+  const place = Math.floor(Math.log10(margin)) - 1;
+  return [mean, margin]
+    .map((value) => (Math.round(value / 10 ** place) * 10 ** place).toFixed(Math.max(-place, 0)))
+    .join(" ± ");
+}

@@ -9,6 +9,7 @@
 namespace vgrid::sweep {
 
 constexpr const char* kPlanName = "sweep.json";
+constexpr const char* kPointName = "combination.json";
 
 struct Variable {
   std::string name;
@@ -33,8 +34,27 @@ struct Point {
   std::vector<std::uint64_t> seeds;
 
   std::string experiment() const { return folder + "/experiment.yaml"; }
+  /// Tells a run's page what it is a part of.
+  std::string description() const { return folder + "/" + kPointName; }
   std::string results(std::size_t repeat) const { return folder + "/" + std::to_string(repeat + 1); }
   std::string log(std::size_t repeat) const { return results(repeat) + ".log"; }
+};
+
+/// What a search is for.
+struct Goal {
+  struct Bound {
+    std::string metric;
+    bool is_upper = true;
+    double value = 0;
+    bool operator==(const Bound&) const = default;
+  };
+
+  std::string metric;
+  bool maximizes = false;
+  std::vector<Bound> bounds;
+  /// The most runs.
+  std::size_t budget = 0;
+  bool operator==(const Goal&) const = default;
 };
 
 struct Plan {
@@ -45,6 +65,8 @@ struct Plan {
   std::vector<Column> metrics;
   /// The last variable changes fastest.
   std::vector<Point> points;
+  /// With one, only the runs that the search chooses are made.
+  std::optional<Goal> goal;
 
   std::size_t repeats() const { return points.at(0).seeds.size(); }
   /// "nodes=2", "latency=1 ms".

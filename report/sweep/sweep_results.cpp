@@ -3,6 +3,7 @@
 #include <gsl/gsl_cdf.h>
 #include <gsl/gsl_statistics_double.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -34,16 +35,26 @@ void SweepResults::gather(std::size_t point, std::size_t repeat) {
   yield.status = summary.value("machine_failed", false) ? "error" : summary.value("status", "error");
   if (summary["reason"].is_string()) yield.reason = summary["reason"];
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    const nlohmann::json& value = (i == 0 ? summary : summary["metrics"])[columns[i].name];
+    const nlohmann::json& value =
+        (summary["metrics"].contains(columns[i].name) ? summary["metrics"] : summary)[columns[i].name];
     if (value.is_number()) yield.values[i] = value.get<double>();
   }
 }
 
-Estimate SweepResults::estimate(std::size_t point, std::size_t column) const {
-  std::vector<double> sample;
+std::size_t SweepResults::column_of(const std::string& metric) const {
+  return std::ranges::find(columns, metric, &Column::name) - columns.begin();
+}
+
+std::vector<double> SweepResults::sample(std::size_t point, std::size_t column) const {
+  std::vector<double> values;
   for (const Yield& yield : yields[point]) {
-    if (yield.status == "ok" && yield.values[column]) sample.push_back(*yield.values[column]);
+    if (yield.status == "ok" && yield.values.at(column)) values.push_back(*yield.values[column]);
   }
+  return values;
+}
+
+Estimate SweepResults::estimate(std::size_t point, std::size_t column) const {
+  const std::vector<double> sample = this->sample(point, column);
   Estimate estimate{sample.size()};
   if (!sample.empty()) estimate.mean = gsl_stats_mean(sample.data(), 1, sample.size());
   if (const auto runs = static_cast<double>(sample.size()); runs > 1) {

@@ -24,12 +24,20 @@ struct Estimate {
   std::optional<double> margin;
 };
 
+struct Place {
+  std::size_t point;
+  std::size_t repeat;
+};
+
 class SweepResults {
  public:
   SweepResults(std::filesystem::path sweep_folder, Plan sweep_plan);
 
   /// Reads a run's folder again.
   void gather(std::size_t point, std::size_t repeat);
+  std::size_t column_of(const std::string& metric) const;
+  /// Of the runs that ended well.
+  std::vector<double> sample(std::size_t point, std::size_t column) const;
   Estimate estimate(std::size_t point, std::size_t column) const;
 
   std::filesystem::path folder;

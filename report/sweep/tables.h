@@ -10,4 +10,7 @@ std::filesystem::path write_tables(const SweepResults& results);
 /// The means with their intervals, for a terminal.
 std::string means_text(const SweepResults& results);
 
+/// What a search has found, in a few lines.
+std::string finding_text(const SweepResults& results);
+
 }  // namespace vgrid::sweep

@@ -1,4 +1,4 @@
-"""Shared file systems. Expected behaviour is that of a native folder, and times are those of theory or Linux's NFS."""
+"""Shared file systems. They should behave as a native folder, in the times of theory or Linux's NFS."""
 
 import csv
 import shutil
@@ -12,7 +12,7 @@ GOODPUT = 100e6 / 8 * 1448 / 1538
 
 
 def sharing(jobs, server="a1", events=(), host=None, **link):
-    """The jobs run one after another, unless they say when. Each is (HOSTS, COMMAND), or that with more keys."""
+    """The jobs run in order, unless they say when. Each is (HOSTS, COMMAND), or that with more keys."""
     tasks, before = {}, {}
     for name, (hosts, command, *more) in jobs.items():
         tasks[name] = {"hosts": hosts, "run": command, **(more[0] if more else before)}
@@ -140,7 +140,8 @@ def test_a_crashed_client_loses_its_locks_and_what_it_had_not_sent(desk):
             {
                 "hold": (
                     "b1",
-                    "exec 3> /data/f; flock 3; python3 -c 'import os, time; os.write(3, b\"x\"); time.sleep(99)'",
+                    "exec 3> /data/f; flock 3; "
+                    "python3 -c 'import os, time; os.write(3, b\"x\"); time.sleep(99)'",
                     {"expect": "any"},
                 ),
                 "try": ("a2", "! flock -n /data/f true && ! flock -w 1 /data/f true", {"at": "2 s"}),
@@ -194,7 +195,8 @@ def test_users_may_do_only_what_the_modes_allow(grid):
 
 
 def busy_hosts():
-    work = "for i in 1 2 3; do seq 99999 | flock /data/lock tee -a /data/log > /data/$VGRID_RANK.$i; ls -i /data; done"
+    work = """for i in 1 2 3; do
+        seq 99999 | flock /data/lock tee -a /data/log > /data/$VGRID_RANK.$i; ls -i /data; done"""
     experiment = sharing({"work": ("all", work), "sum": ("b1", "wc /data/*")}, ["a1", "b2"])
     for worker, site in enumerate(experiment["sites"].values()):
         site["worker"] = worker

@@ -17,12 +17,15 @@ RUN = {"hosts": "a", "run": "true"}
 WHOLE = {
     "vgrid": 1, "time": {}, "models": {}, "calibration": {"calls": {}}, "defaults": {},
     "sites": {
-        "s": {"lan": {}, "hosts": {"a": {"disk": {}, "tcp": {}, "sysctl": {}},
+        "s": {"lan": {}, "hosts": {"a": {"disk": {}, "tcp": {}, "sysctl": {}, "price": {"core_hour": 1},
+                                         "power": {"idle": "1 W", "full": "2 W"}},
                                    "v": {"kind": "vm", "vm": {}}}},
         "t": {"attach": {"interface": "tap0"}, "firewall": {}, "nat": {},
               "sites": {"f": {"hosts": "n", "fabric": {"kind": "torus", "dimensions": 2}}}},
     },
-    "links": {"l": {"between": ["s", "t"], "bandwidth": "1 Gbit/s", "latency": "1 ms"}},
+    "links": {"l": {"between": ["s", "t"], "bandwidth": "1 Gbit/s", "latency": "1 ms",
+                    "price": {"gigabyte": 1}}},
+    "filesystems": {"h": {"server": "a", "mount": "/home", "hosts": "a"}},
     "use": {"u": {"component": "accounts", "with": {"hosts": "a"}}},
     "setup": {"p": {"run": "true"}},
     "services": {"d": {**RUN, "ready": {"port": 1}}},
@@ -47,6 +50,8 @@ PLACES = {
     "change": ["events.0.set", "events.1.set", "events.2.set", "events.3.set"],
     "firewall": ["sites.t.firewall"], "nat": ["sites.t.nat"], "fabric": ["sites.t.sites.f.fabric"],
     "event": ["events.0"], "metric": ["metrics.m"], "trace": ["traces.0"], "traffic": ["traffic.0"],
+    "filesystem": ["filesystems.h"], "power": ["sites.s.hosts.a.power"],
+    "host_price": ["sites.s.hosts.a.price"], "link_price": ["links.l.price"],
 }  # fmt: skip
 
 

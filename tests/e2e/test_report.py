@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import signal
 from xml.etree import ElementTree
 
@@ -45,6 +46,10 @@ class Page:
 
     def type(self, selector, text):
         self[selector].send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.DELETE, text, Keys.TAB)
+
+    def press(self, selector):
+        self.driver.execute_script("arguments[0].focus()", self[selector])
+        ActionChains(self.driver).send_keys(Keys.ENTER).perform()
 
     def choose(self, selector, words):
         next(option for option in Select(self[selector]).options if words in option.text).click()
@@ -180,6 +185,14 @@ def test_the_player_plays_steps_and_stops(page, story):
     until(lambda: page.read("[data-name=wan] .flow", "e.style.strokeDashoffset") != dots)
     page["#play"].click()
     assert page["#play"].text == "Play" and 2 < page.time < 8
+
+
+def test_file_systems_are_charted_and_listed(page, desk):
+    systems = {"data": {"server": "b1", "mount": "/data", "hosts": "all"}}
+    jobs = {"main": {"hosts": "a1", "run": "head -c 2MB /dev/zero > /data/f"}}
+    page.open(desk.run({**two_sites(jobs), "filesystems": systems}).folder)
+    assert page.rows("#busiest-file-systems") == [["b1.east", "data", "0.0%", "0 B", "2 MB"]]
+    assert any(text.startswith("file system data of b1.east") for text in page.read("#usage .strip"))
 
 
 def test_disks_are_charted_and_listed(page, desk):
@@ -339,7 +352,7 @@ def test_a_sweep_has_figures_downloads_and_links(page, desk):
         "time-by-nodes-efficiency",
         "time-by-tag",
     ]
-    assert len(page.all("[data-name=luck-by-nodes] .interval")) == 6
+    assert len(page.all(".figures [data-name=luck-by-nodes] .interval")) == 6
 
     for name, label, values in [
         ("", "time (s)", [10, 6, 4]),
@@ -364,3 +377,131 @@ def test_a_sweep_has_figures_downloads_and_links(page, desk):
     assert page.all("img") == []
     page["#points a"].click()
     assert page["#outcome"].text.startswith("ok 4")
+    assert page["#origin"].text.startswith("This is repeat 1 with nodes=4, tag==cmd() of the sweep")
+    page["#origin a"].click()
+
+    texts = page.read("[data-name=virtual_seconds-by-nodes-speed-up] svg text")
+    assert {"nodes, log scale", "perfect scaling"} <= set(texts)
+    assert "virtual time (s)" in page.read("[data-name=virtual_seconds-by-nodes] svg text")
+    places = page.read("[data-name=luck-by-nodes] .interval", "e.getBBox().x")
+    assert min(b - a for a, b in itertools.pairwise(sorted(places))) >= 5
+    for text in (row[4] for row in page.rows("#points")):
+        mean, margin = (len(number.partition(".")[2]) for number in text.split(" ± "))
+        assert mean == margin
+    page.choose("[data-name=time-by-nodes] [aria-label='x scale']", "linear")
+    page.choose("[data-name=time-by-nodes] [aria-label='y scale']", "log")
+    assert {"nodes", "time (s), log scale"} <= set(page.read("[data-name=time-by-nodes] svg text"))
+    page.choose("#own-figure [aria-label=against]", "time (s)")
+    assert page.names("#own-figure figure") == ["luck-by-time"]
+    page.press("[data-name=time-by-nodes] [role=button]")
+    assert page.read("tr:target td")[:2] == ["1", "=cmd()"]
+
+
+def test_a_sweep_with_failed_runs_draws_cost_against_time(page, desk):
+    job = {"hosts": "a1", "run": "sleep $<time> && [ $<time> != 2 ]"}
+    file = desk.write({"vars": {"time": 1}, **two_sites({"main": job}, host={"price": {"host_hour": 900}})})
+    assert desk.vgrid("sweep", file, "--vary", "time=1,2,3", "-o", "out").returncode == 1
+    page.open(desk.folder / "out")
+    assert page["#outcome strong"].text == "2 ok, 1 failed"
+    text = page.download(page.all("#own-figure button")[1], "cost-by-virtual_seconds.csv")
+    assert [float(row["cost"]) for row in csv.DictReader(io.StringIO(text))] == approx([1, 3], rel=0.01)
+    page["#outcome a"].click()
+    assert "exited with status 1" in page["#outcome"].text
+    assert page.rows("#host-consumption")[-1] == ["all hosts", page["#metrics"].text.removeprefix("cost: ")]
+
+
+def test_the_keyboard_alone_reaches_sites_lanes_zoom_and_shares(page, story):
+    page.open(story)
+    assert page.read("h2")[0] == "Where the time went"
+    assert "50% computing" in next(row[-1] for row in page.rows("#jobs") if row[0] == "spin")
+    page.press("[data-name=east]")
+    assert page.names(".node.host") == ["a1.west", "a2.west"]
+    page.driver.switch_to.active_element.send_keys(Keys.SPACE)
+    assert len(page.names(".node.host")) == 4
+    processes = len(page.all(".lane.process"))
+    page.press(".lane.job span")
+    assert len(page.all(".lane.process")) < processes
+    page.press(".zooming button")
+    assert page.read(".timed:has(#lanes) .tick")[-1] == "5 s"
+
+
+def test_stops_and_time_fields_say_what_they_do(page, story):
+    page.open(story).type("#time", "soon")
+    assert page.all("#time:invalid")
+    page["#step"].click()
+    assert (page.all("#time:invalid"), page["#time"].get_attribute("value")[:3]) == ([], "0.1")
+    page.type("#time", "3,000 ms")
+    assert (page.time, page["#time"].get_attribute("value")) == (3, "3 s")
+    page.choose("#stop-event", "fetch starts")
+    assert "begins at the start" in page["#stop-note"].text
+    page.choose("#speed", "16×")
+    page.play_until_it_stops()
+    assert (page.time, page["#stop-note"].text) == (1, "")
+
+
+def test_events_are_marked_and_idle_time_folds(page, desk):
+    jobs = {
+        "fetch": {**iperf_job("a1", "-t 2"), "at": "1 s"},
+        "last": {"hosts": "a2", "at": "1 h", "run": "true"},
+    }
+    experiment = two_sites(jobs, IPERF, bandwidth="20 Mbit/s")
+    experiment["events"] = [
+        {"at": "1.5 s", "link": "wan", "set": {"bandwidth": "5 Mbit/s"}},
+        {"at": "2 s", "hosts": "b2", "set": {"state": "down"}},
+    ]
+    experiment["traffic"] = [
+        {"from": "west", "to": "east", "rate": "1 Mbit/s", "at": "2.5 s", "until": "3 s"}
+    ]
+    page.open(desk.run(experiment, "--network", "flow").folder)
+    assert "wan" in page.read("#map .link-name")
+    page["#fold"].click()
+    marks = page.read(".timed:has(#usage) .marks i", "e.title")
+    assert [text.split(": ")[1].split()[0] for text in marks] == [
+        "bandwidth",
+        "state",
+        "background",
+        "background",
+    ]
+    assert page[".fold"].size["width"] < 100
+    page.type("#time", "2.5")
+    assert page.read(
+        "[data-name='b2.east']", "(e.onpointerenter(), e.querySelector('title').textContent)"
+    ) == ["b2.east\ndown"]
+    page["#fold"].click()
+    page.choose("#follow", "fetch")
+    assert page.time == 1 and float(page.read(".timed .tick")[-1][:-2]) < 4
+
+
+def test_the_page_fits_a_narrower_window(page, story):
+    page.open(story)
+    try:
+        page.driver.set_window_size(600, 2400)
+        inside = (
+            "e.getBoundingClientRect().right <= document.getElementById('map').getBoundingClientRect().right"
+        )
+        until(
+            lambda: page.driver.execute_script("return innerWidth") <= 600 and all(page.read(".node", inside))
+        )
+        assert set(page.read("td", "getComputedStyle(e).overflowWrap")) == {"normal"}
+    finally:
+        page.driver.set_window_size(1280, 2400)
+
+
+def test_a_nested_grid_with_a_virtual_machine(page, desk):
+    sites = {"uni": {"hosts": "gate", "sites": {"lab": {"hosts": {"box": {"kind": "vm"}}}}}}
+    page.open(desk.run({"sites": sites, "jobs": {"main": {"hosts": "box", "run": "ping -c 2 gate"}}}).folder)
+    assert (page.names(".node.vm"), page.names(".node.open")) == (["box.lab.uni"], ["uni", "lab.uni"])
+    assert page.rows("#jobs")[0][:3] == ["main", "job", "box.lab.uni"]
+    page.press("[data-name='lab.uni']")
+    assert (page.names(".node.vm"), page.names(".node.closed")) == ([], ["lab.uni"])
+
+
+def test_a_killed_run_shows_what_it_had_saved(page, desk):
+    file = desk.write({**two_sites({"main": {"hosts": "a1", "run": "sleep 999"}}), "time": {"pace": "1x"}})
+    process = desk.start("run", file, "-o", "out")
+    until((desk.folder / "out/results.sqlite").exists)
+    process.kill()
+    process.wait()
+    assert desk.vgrid("report", "out").returncode == 0
+    page.open(desk.folder / "out")
+    assert (page["#outcome strong"].text, page.read(".lane.host")) == ("interrupted", ["a1.west"])

@@ -1,4 +1,7 @@
-"""Usage: shared_counter.py FOLDER add|show. Adds 5 to three counters, each guarded in its own way, or shows them."""
+"""Usage: shared_counter.py FOLDER add|show
+
+Adds 5 to three counters, each guarded in its own way, or shows them.
+"""
 
 import fcntl
 import os

@@ -23,7 +23,7 @@ def test_a_cluster_of_16_nodes(grid):
     assert sorted(result.out("srun").split()) == [
         f"{name}.{'west' if name < 'node09' else 'east'}" for name in names
     ]
-    assert (result.folder / "shared/batch.out").read_text() == "grid\ngrid\n"
+    assert result.out("sbatch") == "grid\ngrid\n"
     assert {"rank 0 on node07.west", "rank 7 on node10.east", "the ring has 8 ranks"} <= set(
         result.out("mpi").splitlines()
     )
@@ -95,3 +95,71 @@ def test_the_queue_holds_more_than_slurms_default_of_10000_jobs(desk):
     experiment = two_sites({"main": {"hosts": "a1", "after": "batch", "user": "grid", "run": script}})
     experiment["use"] = {"batch": {"component": "slurm", "with": {"controller": "a1", "nodes": "a2"}}}
     assert desk.run(experiment).out() == "11000\n"
+
+
+def on_cluster(grid, jobs, **parameters):
+    tasks = {name: {"hosts": "a1", "after": "batch", "user": "grid", **job} for name, job in jobs.items()}
+    experiment = two_sites(tasks, host={"cores": 2, "memory": "1 GiB"}, latency="1 ms")
+    experiment["use"] = {
+        "batch": {"component": "slurm", "with": {"controller": "a1", "nodes": "b[1-2]", **parameters}}
+    }
+    return grid.run(experiment)
+
+
+@pytest.mark.long("root", "flow")
+def test_homes_partitions_memory_and_accounts_are_as_on_a_site(grid):
+    grid.add("polls")
+    fill = "python3 -c 'print(len(b\"1\" * 200_000_000))'"
+    script = f"""cd; echo hi > in; sbatch -Q --wait --wrap 'cat in'; cat slurm-1.out
+        srun --mem=100M {fill}; echo $?; srun --mem=300M {fill}
+        srun -p long -J spin timeout 20 /grid/input/polls deadline; sleep 5
+        SLURM_TIME_FORMAT=%s sacct -nP --name spin -X -o Partition,NodeList,ExitCode,Start,End
+        sacct -nP -j 4.0 -o TotalCPU"""
+    result = on_cluster(
+        grid, {"main": {"run": script}}, partitions=["short Nodes=b1 MaxTime=10", "long Nodes=b2"]
+    )
+    *lines, account, cpu = result.out().splitlines()
+    assert lines == ["hi", "137", "200000000"]
+    *place, start, end = account.split("|")
+    (record,) = result.rows(
+        "SELECT host, start, end, cpu_seconds FROM processes WHERE command LIKE '/grid/input/polls%'"
+    )
+    assert (place, record[0]) == (["long", "b2", "124:0"], "b2.east")
+    # Slurm counts whole seconds, and the run starts with the year 2030.
+    assert [int(start) - 1893456000, int(end) - 1893456000] == approx(record[1:3], abs=1.1)
+    assert float(cpu.split(":")[-1]) == approx(record[3], abs=0.05)
+
+
+@pytest.mark.long("flow")
+def test_fair_share_lets_a_light_user_pass_a_heavy_one(desk):
+    submit = "sbatch -Q -o /dev/null -N 2 --exclusive --wrap 'sleep 100'"
+    jobs = {
+        "heavy": {"user": "heavy", "run": f"for i in 1 2 3 4 5; do {submit}; done"},
+        "light": {"user": "light", "after": "heavy", "run": f"sleep 1; {submit} --wait; sleep 5"},
+        "main": {
+            "user": "root",
+            "after": "light",
+            "run": "sacct -anXP -s completed -S 2030-01-01 -E now -o User",
+        },
+    }
+    result = on_cluster(desk, jobs, users=["heavy", "light"], settings=["PriorityCalcPeriod=1"])
+    assert result.out().split() == ["heavy", "light"]
+
+
+@pytest.mark.long("flow")
+def test_one_client_reaches_two_clusters(desk):
+    def cluster(controller):
+        parameters = {"controller": controller, "nodes": controller, "clients": "a2", "database": "a1"}
+        return {"component": "slurm", "with": parameters}
+
+    script = """srun hostname; SLURM_CONF=/etc/slurm/second/slurm.conf srun hostname; srun -M second hostname
+        sleep 5; sacct -LnXP -o Cluster"""
+    experiment = two_sites(
+        {"main": {"hosts": "a2", "after": ["first", "second"], "user": "grid", "run": script}}
+    )
+    experiment["use"] = {"first": cluster("a1"), "second": cluster("b1")}
+    words = desk.run(experiment).out().split()
+    assert (words[:3], sorted(words[3:])) == (
+        ["a1.west", "b1.east", "b1.east"],
+        ["first", "second", "second"],
+    )

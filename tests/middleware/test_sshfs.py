@@ -10,7 +10,8 @@ def test_sshfs_runs_in_virtual_time(grid):
         date +%s.%N > /tmp/times; md5sum < large; date +%s.%N >> /tmp/times
         ls; mkdir d; seq 100000 > d/f; echo end >> d/f; mv d e; ln -s e/f link; tail -n 1 link; rm large
         ./program 6 '*' 7; stat -f -c %T .
-        cd; fusermount3 -u /far; ls /far; while pgrep -x sshfs > /dev/null; do sleep 0.1; done; cat /tmp/times"""
+        cd; fusermount3 -u /far; ls /far
+        while pgrep -x sshfs > /dev/null; do sleep 0.1; done; cat /tmp/times"""
     fill = "mkdir /tmp/export; cd /tmp/export; cp /usr/bin/expr program; seq 1000000 | tee large | md5sum"
     jobs = {
         "fill": {"hosts": "a1", "run": fill},

@@ -67,6 +67,7 @@ struct FakeHardware : HostModel {
   int running() const override { return cores.users(); }
   double rate_of_free_core(const CoreClaim& claim) const override { return cores.rate_of_free_server(claim); }
   CoreUsage usage() override { return cores.usage(); }
+  double joules() override { return 0; }
   const NameSource& names() const override { throw std::logic_error("this host has no names"); }
 
   HostFacts about;

@@ -97,6 +97,12 @@ void ProcessHost::change_disk(const std::string& mount, const Change& change) {
   disks_.at(std::ranges::find(facts_.disks, mount, &DiskFacts::mount) - facts_.disks.begin()).change(change);
 }
 
+double ProcessHost::joules() {
+  const Uptime::Seconds seconds = uptime().until(events_.now());
+  return grid_.spec_of(facts_.id).power.value().joules(
+      seconds.up, seconds.loaded + to_seconds(cores_.given()) / facts_.cores);
+}
+
 void ProcessHost::end_at(Instant end) {
   cores_.end_at(end);
   guests_->end_at(end);
@@ -108,6 +114,7 @@ void ProcessHost::flush() const {
   for (std::size_t i = 0; i < disks_.size(); ++i) record.disks[facts_.disks[i].mount] = disks_[i].history();
   if (const nfs::Server* server = guests_->file_server()) {
     for (const auto& [number, served] : server->exports()) record.file_systems[number] = served.history();
+    record.serving_time = server->cpu_time();
   }
   record.shared_bytes = guests_->read_from_others();
   worker_.recorder.measured(std::move(record));

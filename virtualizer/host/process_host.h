@@ -58,7 +58,11 @@ class ProcessHost : public RunningHost, public HostModel {
     return cores_.rate_of_free_server(claim);
   }
   CoreUsage usage() override { return cores_.usage(); }
+  double joules() override;
   const NameSource& names() const override { return names_; }
+
+  /// It began before the host was made.
+  std::function<Uptime()> uptime;
 
  private:
   void send_launches();

@@ -20,6 +20,10 @@ std::string Launch::request(const Grid& grid, HostId host) const {
                       {"VGRID_SITE", grid.name_of(grid[host].site)},
                       {"VGRID_RANK", std::to_string(rank)},
                       {"VGRID_SIZE", std::to_string(task.hosts.size() * task.count)}});
+  if (const auto& price = grid.spec_of(host).price) {
+    environment.insert({{"VGRID_PRICE_CORE_HOUR", fmt::to_string(price->core_hour)},
+                        {"VGRID_PRICE_HOST_HOUR", fmt::to_string(price->host_hour)}});
+  }
   if (!task.is_service()) environment.emplace("VGRID_JOB", task.name);
   for (const auto& [name, value] : environment) add(launch::kVariable, fmt::format("{}={}", name, value));
   // Only a host's first instance writes the files, or one could be rewriting what another reads.

@@ -213,6 +213,7 @@ void SharedResource::catch_up() {
   history_.extend(events_.now(), levels());
   const double others = (1 - available_) * shares_.cores();
   busy_ += (static_cast<long double>(available_) * in_use_ + others) * passed.count();
+  given_ += static_cast<long double>(available_) * in_use_ * passed.count();
   constexpr std::array<Duration, 3> kWindows{1min, 5min, 15min};
   for (std::size_t i = 0; i < kWindows.size(); ++i) {
     load_averages_[i] -=
@@ -249,6 +250,11 @@ void SharedResource::plan() {
 CoreUsage SharedResource::usage() {
   catch_up();
   return {Duration(static_cast<std::int64_t>(std::min(busy_, 9e18L))), load_averages_};
+}
+
+Duration SharedResource::given() {
+  catch_up();
+  return Duration(static_cast<std::int64_t>(std::min(given_, 9e18L)));
 }
 
 }  // namespace vgrid

@@ -40,6 +40,8 @@ class SharedResource {
   /// The rate of one more user with this claim, if it would have a whole server. Otherwise zero.
   double rate_of_free_server(const CoreClaim& claim = {}) const;
   CoreUsage usage();
+  /// What all users together have had, ever.
+  Duration given();
   /// The quantities are those of a host.
   Spans history() const;
 
@@ -91,6 +93,7 @@ class SharedResource {
   Instant end_ = kNever;
   /// In nanoseconds.
   long double busy_ = 0;
+  long double given_ = 0;
   std::array<double, 3> load_averages_{};
 };
 

@@ -13,14 +13,20 @@ if [ ! -e /run/gsi-installed ]; then
   : > $security/grid-mapfile
 fi
 
+certificates=$ISSUED/users
+[ "$(date +%Y)" -lt 2000 ] || certificates=$certificates/since-2000
 for user in $USERS; do
   entry=$(getent passwd "$user")
   home=${entry%:*}
   folder=${home##*:}/.globus
-  [ ! -e "$folder/userkey.pem" ] || continue
+  mapping="\"/O=Grid/OU=Users/CN=$user\" $user"
+  grep -qxF "$mapping" $security/grid-mapfile || echo "$mapping" >> $security/grid-mapfile
   mkdir -p "$folder"
-  cp "$ISSUED/users/$user.pem" "$folder/usercert.pem"
+  # Hosts that share the home take turns, and the first does the work.
+  exec 8>> "$folder/usercert.pem"
+  flock 8
+  [ ! -s "$folder/usercert.pem" ] || continue
   install -m 600 "$ISSUED/users/$user.key" "$folder/userkey.pem"
+  cat "$certificates/$user.pem" >&8
   chown -R "$user:" "$folder"
-  echo "\"/O=Grid/OU=Users/CN=$user\" $user" >> $security/grid-mapfile
 done

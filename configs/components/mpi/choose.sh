@@ -4,7 +4,10 @@ set -eu
 for program in mpirun mpiexec mpicc mpicxx mpif77 mpif90 mpifort; do
   ln -sf "/usr/bin/$program.$IMPLEMENTATION" /etc/alternatives/$program
 done
-[ "$IMPLEMENTATION" = openmpi ] || exit 0
+if [ "$IMPLEMENTATION" = mpich ]; then
+  cp "$PRELOAD" /usr/local/lib/mpich-finalize.so
+  exit
+fi
 {
   # Debian's file ends without a newline, and turns off the one way to make one-sided calls over TCP.
   printf '\nosc = ^ucx\n'

@@ -16,12 +16,17 @@ for user in $USERS; do
   entry=$(getent passwd "$user")
   home=${entry%:*}
   folder=${home##*:}/.ssh
-  # Another component may have given the user a key, for other hosts. Both are kept.
-  key=$folder/id_ed25519
-  [ ! -e "$key" ] || key=$folder/${USER_KEYS##*/}
   mkdir -p "$folder"
-  cp "$USER_KEYS/$user" "$key"
-  cat "$USER_KEYS/$user.pub" >> "$folder/authorized_keys"
-  echo "IdentityFile $key" >> "$folder/config"
-  chown -R "$user:" "$folder"
+  # Hosts that share the home take turns, and the first does the work.
+  exec 8>> "$folder/authorized_keys"
+  flock 8
+  if ! grep -qxFf "$USER_KEYS/$user.pub" "$folder/authorized_keys"; then
+    # Another component may have given the user a key, for other hosts. Both are kept.
+    key=$folder/id_ed25519
+    [ ! -s "$folder/authorized_keys" ] || key=$folder/${USER_KEYS##*/}
+    cp "$USER_KEYS/$user" "$key"
+    echo "IdentityFile $key" >> "$folder/config"
+    cat "$USER_KEYS/$user.pub" >&8
+    chown -R "$user:" "$folder"
+  fi
 done

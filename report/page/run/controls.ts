@@ -20,12 +20,24 @@ const label = (text: string, ...content: Content[]): HTMLElement => html("label"
 const option = (value: string | number, text: string): HTMLElement => html("option", { value }, text);
 const exact = (time: number): string => `${+time.toFixed(9)} s`;
 
-/** A field for a time such as "2.5" or "300 ms". `take` gets null for an empty one. */
+/** "2.5", "300 ms" or "3,000 s". A comma that does not stand before three digits could be a decimal one. */
+function parseTime(text: string): number {
+  const [, digits, unit] =
+    /^((?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d*)?(?:e-?\d+)?)\s*(\S*)$/.exec(text.toLowerCase()) ?? [];
+  return digits ? +digits.replace(/,/g, "") * UNITS[unit] : NaN;
+}
+
+function setField(field: HTMLInputElement, text: string): void {
+  field.value = text;
+  field.setCustomValidity("");
+}
+
+/** `take` gets null for an empty field. */
 function timeField(id: string, take: (time: number | null) => void): HTMLInputElement {
   const field = html("input", { id, placeholder: "a time" });
+  field.oninput = () => field.setCustomValidity("");
   field.onchange = () => {
-    const [, digits, unit] = /^([\d.]+(?:e-?\d+)?)\s*(\S*)$/.exec(field.value.trim().toLowerCase()) ?? [];
-    const time = field.value.trim() === "" ? null : +digits * UNITS[unit];
+    const time = field.value.trim() === "" ? null : parseTime(field.value.trim());
     field.setCustomValidity(Number.isNaN(time) ? "Write a time such as 2.5 s or 300 ms." : "");
     if (field.reportValidity()) take(time);
   };
@@ -43,7 +55,11 @@ function motion(player: Player): HTMLElement {
     "aria-label": "Time",
   });
   seek.oninput = () => player.seek(+seek.value);
-  const time = timeField("time", (typed) => player.seek(typed ?? 0));
+  const showTime = (): void => setField(time, `${+player.time.toFixed(6)} s`);
+  const time = timeField("time", (typed) => {
+    player.seek(typed ?? 0);
+    showTime();
+  });
   time.setAttribute("aria-label", "Go to a time");
   const speed = html(
     "select",
@@ -57,7 +73,7 @@ function motion(player: Player): HTMLElement {
   player.on(["time"], () => {
     play.textContent = player.isPlaying ? "Pause" : "Play";
     seek.value = String(player.time);
-    if (document.activeElement !== time) time.value = `${+player.time.toFixed(6)} s`;
+    if (document.activeElement !== time) showTime();
   });
   const back = button("Back", () => player.step(-1), { id: "back" });
   const forward = button("Step", () => player.step(1), { id: "step" });
@@ -67,12 +83,12 @@ function motion(player: Player): HTMLElement {
 function stops(player: Player): HTMLElement[] {
   const event = html("select", { id: "stop-event", "aria-label": "Stop at an event" });
   const time = timeField("stop-time", (typed) => {
-    player.stopAt = typed;
+    player.setStop(typed);
     event.value = "";
   });
   event.onchange = () => {
-    player.stopAt = event.value === "" ? null : +event.value;
-    time.value = player.stopAt === null ? "" : exact(player.stopAt);
+    player.setStop(event.value === "" ? null : +event.value);
+    setField(time, player.stopAt === null ? "" : exact(player.stopAt));
   };
   player.on(["scope"], () => {
     const { all, main } = player.moments;
@@ -81,8 +97,18 @@ function stops(player: Player): HTMLElement[] {
       option("", "or an event"),
       ...choices.map((one) => option(one.time, `${seconds(one.time)}: ${one.text}`)),
     );
+    event.value = choices.some((one) => one.time === player.stopAt) ? String(player.stopAt) : "";
   });
-  return [label("Stop at", time), event];
+  const note = html("span", { id: "stop-note", class: "hint", role: "status" });
+  player.on(["time"], () => {
+    const isBeyond = player.stopAt !== null && player.stopAt > player.end;
+    note.textContent = isBeyond
+      ? "The run ends before that."
+      : player.isPastStop && !player.isPlaying
+        ? "That has passed, so Play begins at the start."
+        : "";
+  });
+  return [label("Stop at", time), event, note];
 }
 
 function narrowing(player: Player): HTMLElement[] {
@@ -113,6 +139,13 @@ function narrowing(player: Player): HTMLElement[] {
   return [label("Show", filter), list, label("Follow", follow), count];
 }
 
+function folding(player: Player): HTMLElement[] {
+  if (player.idleStretches.length === 0) return [];
+  const box = html("input", { id: "fold", type: "checkbox" });
+  box.onchange = () => player.fold(box.checked);
+  return [html("label", {}, box, " Fold idle time")];
+}
+
 export function controls(player: Player): HTMLElement {
   const moment = html("p", { id: "moment", class: "hint" });
   player.on(["time"], () => {
@@ -123,7 +156,7 @@ export function controls(player: Player): HTMLElement {
     "section",
     { id: "controls" },
     motion(player),
-    html("div", {}, ...stops(player), ...narrowing(player)),
+    html("div", {}, ...stops(player), ...narrowing(player), ...folding(player)),
     moment,
   );
 }

@@ -14,6 +14,8 @@ export interface Glyph {
 
 const pie = d3.arc();
 
+const abridged = (name: string): string => name.replace(/^(.{14}).{2,}$/, "$1…");
+
 /** Dots that move along a stroke: larger and faster as more of the link is used. */
 function moveDots(stroke: SVGElement, use: number, player: Player): void {
   const share = Math.min(use, 1);
@@ -24,7 +26,7 @@ function moveDots(stroke: SVGElement, use: number, player: Player): void {
 /** A tooltip that is written when the pointer comes. */
 function explain(element: SVGElement, text: () => string): void {
   const title = element.appendChild(svg("title"));
-  element.onpointerenter = () => (title.textContent = text());
+  element.onpointerenter = element.onfocus = () => (title.textContent = text());
 }
 
 export function nameGlyph({ node, x, y, radius, yard }: Place, player: Player): SVGTextElement {
@@ -33,7 +35,12 @@ export function nameGlyph({ node, x, y, radius, yard }: Place, player: Player): 
   const where = yard
     ? { x: yard.x, y: yard.y - yard.radius, dy: "-0.4em", "font-weight": 600 }
     : { x, y: y + radius, dy: "1.1em", "font-weight": 400 };
-  return svg("text", where, shortName(node).replace(/^(.{14}).{2,}$/, "$1…") + note);
+  return svg("text", where, abridged(shortName(node)) + note);
+}
+
+export function linkNameGlyph(link: Link, a: Place, b: Place): SVGTextElement {
+  const where = { class: "link-name", x: (a.x + b.x) / 2, y: (a.y + b.y) / 2, dy: "1.1em" };
+  return svg("text", where, abridged(link.name));
 }
 
 /** `inside` are the links that a closed site hides. */
@@ -65,6 +72,7 @@ export function nodeGlyph({ node, x, y, radius, yard }: Place, inside: Link[], p
   const countDown = (): number => switched.filter((host) => grid.isHostDown(host.name, player.time)).length;
   explain(element, () => {
     const what = isHost(node) ? "" : `${counted(hosts.length, "host")}, ${countDown()} down\n`;
+    if (isHost(node) && countDown() > 0) return `${node.name}\ndown`;
     const use =
       node.kind === "vm"
         ? "a virtual machine, whose cores vgrid does not see"

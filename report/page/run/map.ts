@@ -1,6 +1,6 @@
 // The animated picture of the grid.
-import { button, hint, html, legend, svg, update } from "../dom";
-import { type Glyph, linkGlyph, nameGlyph, nodeGlyph, talkGlyph } from "./glyphs";
+import { button, hint, html, legend, pressable, svg, update } from "../dom";
+import { type Glyph, linkGlyph, linkNameGlyph, nameGlyph, nodeGlyph, talkGlyph } from "./glyphs";
 import { isHost } from "./grid";
 import { Layout, type Place } from "./layout";
 import type { Player } from "./player";
@@ -12,15 +12,27 @@ const FEW_HOSTS = 64;
 /** In pixels. */
 const FONT = 12;
 const MARGIN = 30;
+const ARROWS: Record<string, number[]> = {
+  ArrowLeft: [60, 0],
+  ArrowRight: [-60, 0],
+  ArrowUp: [0, 60],
+  ArrowDown: [0, -60],
+};
 
 class GridMap {
   private readonly stage = svg("g");
-  readonly element = svg("svg", { id: "map", role: "img", "aria-label": "The grid" }, this.stage);
+  readonly element = svg(
+    "svg",
+    { id: "map", role: "group", tabindex: 0, "aria-label": "The grid" },
+    this.stage,
+  );
   private readonly zoom = d3.zoom<SVGSVGElement, unknown>();
   private readonly layout: Layout;
   private open = new Set<GridNode>();
   private glyphs: Glyph[] = [];
-  private names: [Place, SVGTextElement][] = [];
+  /** A link's name has no place. */
+  private names: [Place | null, SVGTextElement][] = [];
+  private fitted: Place[] = [];
 
   constructor(private readonly player: Player) {
     this.layout = new Layout(player.grid);
@@ -29,6 +41,17 @@ class GridMap {
       .filter(() => (d3.event.type === "wheel" ? d3.event.ctrlKey || d3.event.shiftKey : !d3.event.button))
       .on("zoom", () => this.rescale());
     d3.select(this.element).call(this.zoom).on("dblclick.zoom", null);
+    this.element.onkeydown = (event) => {
+      const step = ARROWS[event.key];
+      if (!step) return;
+      event.preventDefault();
+      const { k } = d3.zoomTransform(this.element);
+      d3.select(this.element).call(this.zoom.translateBy, step[0] / k, step[1] / k);
+    };
+  }
+
+  magnify(factor: number): void {
+    d3.select(this.element).call(this.zoom.scaleBy, factor);
   }
 
   setOpen(sites: GridNode[]): void {
@@ -51,6 +74,9 @@ class GridMap {
   private toggle(site: GridNode): void {
     if (!this.open.delete(site)) this.open.add(site);
     this.draw();
+    [...this.stage.querySelectorAll<SVGElement>(".node")]
+      .find((shape) => shape.dataset.name === site.name)
+      ?.focus({ preventScroll: true });
   }
 
   private draw(): void {
@@ -90,20 +116,26 @@ class GridMap {
         shapes.push(
           yards.appendChild(svg("circle", { class: "yard", cx: yard.x, cy: yard.y, r: yard.radius })),
         );
-      if (node.kind === "site") for (const shape of shapes) shape.onclick = () => this.toggle(node);
+      if (node.kind !== "site") continue;
+      for (const shape of shapes) shape.onclick = () => this.toggle(node);
+      pressable(shapes[0], `${yard ? "Close" : "Open"} the site ${node.name}`, () => this.toggle(node));
     }
     const rank = ({ node }: Place): number => ["site", "vm", "host", "router"].indexOf(node.kind);
     this.names = [...places]
       .sort((a, b) => rank(a) - rank(b))
       .map((place) => [place, names.appendChild(nameGlyph(place, player))]);
+    for (const { link, a, b } of ends)
+      if (a && b && a !== b && link.kind === "declared")
+        this.names.push([null, names.appendChild(linkNameGlyph(link, a, b))]);
     this.stage.replaceChildren(yards, links, talks, nodes, names);
     const chosen = places.filter((place) => place.node.kind !== "router" && scope.hasNode(place.node.name));
-    this.fit(scope.isAll || chosen.length === 0 ? places : chosen);
+    this.fitted = scope.isAll || chosen.length === 0 ? places : chosen;
+    this.fit();
     this.animate();
   }
 
-  private fit(places: Place[]): void {
-    const circles = places.map((place) => place.yard ?? place);
+  fit(): void {
+    const circles = this.fitted.map((place) => place.yard ?? place);
     const [[left, right], [top, bottom]] = (["x", "y"] as const).map((axis) => [
       d3.min(circles, (one) => one[axis] - one.radius)!,
       d3.max(circles, (one) => one[axis] + one.radius)!,
@@ -117,7 +149,7 @@ class GridMap {
     d3.select(this.element).call(this.zoom.transform, view);
   }
 
-  /** Names keep their size, and show where they have the room: those of sites first, and of routers last. */
+  /** Names keep their size, and show where they have the room: those of sites first, and of links last. */
   private rescale(): void {
     const view = d3.zoomTransform(this.element);
     update(this.stage, { transform: view.toString(), "font-size": FONT / view.k });
@@ -125,12 +157,12 @@ class GridMap {
     for (const [place, name] of this.names) {
       const [x, y] = ["x", "y"].map((axis) => (+name.getAttribute(axis)! * view.k) / FONT);
       const half = 0.31 * name.textContent!.length;
-      const middle = 2 * (y + (place.yard ? -0.8 : 0.7));
+      const middle = 2 * (y + (place?.yard ? -0.8 : 0.7));
       const cells = d3
         .cross(d3.range(Math.floor(x - half), x + half), d3.range(Math.round(middle - 1), middle + 1))
         .map(String);
       const hasRoom =
-        (!isHost(place.node) || place.room * view.k >= 1.5 * FONT * half) &&
+        (!place || !isHost(place.node) || place.room * view.k >= 1.5 * FONT * half) &&
         !cells.some((cell) => taken.has(cell));
       if (hasRoom) for (const cell of cells) taken.add(cell);
       name.style.display = hasRoom ? "" : "none";
@@ -156,11 +188,15 @@ export function showMap(parent: HTMLElement, player: Player): void {
       {},
       button("Open all sites", () => map.setOpen(sites), { id: "open-all" }),
       button("Close all", () => map.setOpen([]), { id: "close-all" }),
+      button("Zoom in", () => map.magnify(1.5), { id: "map-in" }),
+      button("Zoom out", () => map.magnify(1 / 1.5)),
+      button("Fit", () => map.fit()),
     ),
     hint(
-      "Click a site to open or close it. Drag to move, and turn the wheel with Ctrl to zoom. Point at anything for its numbers.",
+      "Click a site to open or close it. Drag or use the arrow keys to move, and turn the wheel with Ctrl to zoom. Point at anything for its numbers.",
     ),
   );
   player.on(["scope"], () => map.openForScope());
   player.on(["time"], () => map.animate());
+  window.addEventListener("resize", () => map.fit());
 }

@@ -23,10 +23,10 @@ function merged(moments: Moment[]): Moment[] {
 /** In order of time, one for each instant. The `main` ones leave out connections, and all but a job's first start and last end. */
 export function momentsOf(records: Records, scope: Scope): { all: Moment[]; main: Moment[] } {
   const { run } = records;
-  const links = new Set(records.links.filter((link) => scope.hasLink(link)).map((link) => link.name));
-  const ofGrid = records.events
-    .filter((event) => (event.kind === "link" ? links.has(event.target) : scope.hasNode(event.target)))
-    .map((event) => ({ time: event.time, text: `${event.kind} ${event.target}: ${event.change}` }));
+  const ofGrid = scope.events.map((event) => ({
+    time: event.time,
+    text: `${event.kind} ${event.target}: ${event.change}`,
+  }));
   ofGrid.push({ time: run.end, text: `the run ends: ${run.status}` });
   const all = [...ofGrid];
   const main = [...ofGrid];

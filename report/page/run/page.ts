@@ -1,6 +1,7 @@
 // A run's page.
 import { html } from "../dom";
 import { blockedTraffic } from "./blocked";
+import { consumption } from "./consumption";
 import { controls } from "./controls";
 import { jobsInSum, outcome, provenance } from "./facts";
 import { Grid } from "./grid";
@@ -18,13 +19,14 @@ export function showRun(main: HTMLElement, records: Records): void {
   const moving = html("div", {}, controls(player));
   main.append(
     ...outcome(records),
-    moving,
-    ...blockedTraffic(records.blocked),
     ...jobsInSum(player),
+    moving,
+    ...consumption(player),
+    ...blockedTraffic(records.blocked),
     ...provenance(records),
   );
   showMap(moving, player);
   showTimeline(moving, player);
   showUsage(moving, player);
-  window.onresize = () => player.show(player.period);
+  window.addEventListener("resize", () => player.show(player.period));
 }

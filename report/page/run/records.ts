@@ -1,7 +1,13 @@
 // A run, as page.sql gives it. Times are virtual seconds.
 import type { Span } from "./series";
 
-export interface GridNode {
+export interface Consumer {
+  /** Null for a site or a router. */
+  joules: number | null;
+  cost: number | null;
+}
+
+export interface GridNode extends Consumer {
   name: string;
   kind: "site" | "router" | "host" | "vm";
   site: string | null;
@@ -10,7 +16,7 @@ export interface GridNode {
   use: Span[];
 }
 
-export interface Link {
+export interface Link extends Consumer {
   name: string;
   kind: "lan" | "uplink" | "declared" | "fabric" | "backplane";
   a: string;
@@ -50,7 +56,7 @@ export interface Life {
   activity: Span[];
 }
 
-export interface Job extends Life {
+export interface Job extends Life, Consumer {
   id: number;
   name: string;
   kind: "job" | "service";
@@ -109,7 +115,9 @@ export interface Blocked {
 }
 
 export interface Records {
-  run: {
+  /** For a run of a sweep. */
+  origin?: { sweep: string; settings: string[]; repeat: string };
+  run: Consumer & {
     name: string;
     seed: string;
     status: string;

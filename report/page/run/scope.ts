@@ -1,6 +1,6 @@
 // The part of a run that the reader has chosen to see.
 import { Grid, shortName } from "./grid";
-import type { Connection, Job, Link } from "./records";
+import type { Connection, GridEvent, Job, Link } from "./records";
 
 /** The hosts that a comma-separated list of names means: whole hosts or sites, or else parts of hosts' names. */
 function hostsNamed(grid: Grid, text: string): string[] {
@@ -54,6 +54,7 @@ export class Scope {
   readonly jobs: Job[];
   /** The connections of the job that is followed. */
   readonly talks: Connection[] = [];
+  readonly events: GridEvent[];
   /** The hosts, and the sites around them. */
   private readonly nodes: Set<string>;
 
@@ -76,6 +77,10 @@ export class Scope {
       this.hosts = new Set([...hosts].filter((host) => named.has(host)));
     }
     this.nodes = new Set([...this.hosts].flatMap((host) => grid.lineOf(host).map((node) => node.name)));
+    const links = new Set(grid.records.links.filter((link) => this.hasLink(link)).map((link) => link.name));
+    this.events = grid.records.events.filter((event) =>
+      event.kind === "link" ? links.has(event.target) : this.hasNode(event.target),
+    );
   }
 
   hasNode(name: string): boolean {

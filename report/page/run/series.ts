@@ -4,6 +4,9 @@
 export type Span = number[];
 export type Period = [from: number, to: number];
 
+/** From a time to its place on a chart, from 0 to 1. */
+type Placing = (time: number) => number | undefined;
+
 const byEnd = d3.bisector((span: Span) => span[1]);
 
 /** Empty where there is no span. */
@@ -17,10 +20,10 @@ export function integral(spans: Span[], quantity: number, until = Infinity): num
   return d3.sum(spans, (span) => span[2 + quantity] * Math.max(Math.min(span[1], until) - span[0], 0));
 }
 
-/** The sum of several series, as its means in `count` equal parts of a period. */
-export function resample(all: Span[][], quantity: number, [from, to]: Period, count: number): number[] {
+/** The sum of several series, as its means in `count` equal parts of a chart. */
+export function resample(all: Span[][], quantity: number, scale: Placing, count: number): number[] {
   const means: number[] = new Array(count).fill(0);
-  const place = (time: number): number => ((time - from) / (to - from)) * count;
+  const place = (time: number): number => scale(time)! * count;
   for (const span of all.flat()) {
     const [first, last] = [Math.max(place(span[0]), 0), Math.min(place(span[1]), count)];
     for (let i = Math.floor(first); i < last; ++i)
@@ -30,7 +33,7 @@ export function resample(all: Span[][], quantity: number, [from, to]: Period, co
 }
 
 /** The same with the highest sum that the series have in each part. */
-export function peaks(all: Span[][], quantity: number, [from, to]: Period, count: number): number[] {
+export function peaks(all: Span[][], quantity: number, scale: Placing, count: number): number[] {
   const steps = all
     .flat()
     .flatMap((span) => [
@@ -39,7 +42,7 @@ export function peaks(all: Span[][], quantity: number, [from, to]: Period, count
     ])
     .sort((a, b) => a[0] - b[0]);
   const highest: number[] = new Array(count).fill(0);
-  const place = (time: number): number => ((time - from) / (to - from)) * count;
+  const place = (time: number): number => scale(time)! * count;
   let sum = 0;
   steps.forEach(([time, rise], i) => {
     sum += rise;

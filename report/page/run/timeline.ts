@@ -1,12 +1,12 @@
 // A lane for each host, job and process. Only the lanes in sight are drawn.
-import { hint, html, legend } from "../dom";
+import { hint, html, legend, pressable } from "../dom";
 import { counted, seconds } from "../format";
 import { ACTIVITIES, secondsSpent } from "./activities";
 import type { Player } from "./player";
 import type { Job, Life } from "./records";
 import { grouped } from "../grouping";
 import { resample, type Span } from "./series";
-import { TimeAxis } from "./time_axis";
+import { EVENT_COLOURS, TimeAxis } from "./time_axis";
 
 /** In pixels, as in style.css. */
 const HEIGHT = 20;
@@ -25,7 +25,12 @@ interface Lane {
 class Timeline {
   private readonly canvas = html("canvas");
   private readonly sheet = html("div");
-  private readonly box = html("div", { id: "lanes" }, this.canvas, this.sheet);
+  private readonly box = html(
+    "div",
+    { id: "lanes", tabindex: 0, "aria-label": "Jobs and processes" },
+    this.canvas,
+    this.sheet,
+  );
   private readonly axis: TimeAxis;
   private readonly processes;
   private unfolded = new Set<Job>();
@@ -94,7 +99,7 @@ class Timeline {
       0,
     );
     const lanes = this.lanes.slice(first, first + LANES_IN_SIGHT);
-    const [left, width] = this.axis.scale.range();
+    const [left, width] = this.axis.edges;
     const height = lanes.length * HEIGHT;
     Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
     Object.assign(this.canvas.style, {
@@ -110,13 +115,20 @@ class Timeline {
       this.paint(pen, lane);
       pen.translate(0, HEIGHT);
     }
-    this.sheet.replaceChildren(...lanes.map((lane, i) => this.label(lane, first + i)));
+    const focused = this.sheet.querySelector<HTMLElement>(".lane:focus-within")?.dataset.key;
+    const labels = lanes.map((lane, i) => this.label(lane, first + i));
+    this.sheet.replaceChildren(...labels);
+    if (focused)
+      labels
+        .find((label) => label.dataset.key === focused)
+        ?.querySelector("span")
+        ?.focus({ preventScroll: true });
   }
 
   private paint(pen: CanvasRenderingContext2D, { kind, host, life }: Lane): void {
-    const { grid, end, period } = this.player;
+    const { grid, end } = this.player;
     const { scale } = this.axis;
-    const [left, right] = scale.range();
+    const [left, right] = this.axis.edges;
     const [top, height] = kind === "job" ? [2, 16] : [5, 11];
     const bar = (colour: string, from: number, to: number, least = 1): void => {
       const [x1, x2] = [from, to].map((time) => Math.round(Math.min(Math.max(scale(time)!, 0), 2 * right)));
@@ -128,7 +140,7 @@ class Timeline {
       const floors: number[] = new Array(right - left).fill(top + height);
       colours.forEach((colour, quantity) => {
         pen.fillStyle = colour;
-        resample([spans], quantity, period, floors.length).forEach((mean, x) => {
+        resample([spans], quantity, this.player.scale, floors.length).forEach((mean, x) => {
           const rise = (height * mean) / whole;
           if (rise > 0) pen.fillRect(left + x, (floors[x] -= rise), 1, rise);
         });
@@ -154,7 +166,7 @@ class Timeline {
     if (life.exit) bar("#c62828", last, last, 3);
   }
 
-  private label({ kind, name, life, job }: Lane, number: number): HTMLElement {
+  private label({ kind, name, host, life, job }: Lane, number: number): HTMLElement {
     const text = html("span", {}, name);
     const lines = [name];
     if (life) {
@@ -168,14 +180,20 @@ class Timeline {
       );
     }
     if (job) {
-      text.onclick = () => {
+      text.setAttribute("aria-expanded", String(this.unfolded.has(job)));
+      pressable(text, lines.join(", "), () => {
         if (!this.unfolded.delete(job)) this.unfolded.add(job);
         this.list();
-      };
+      });
     }
     return html(
       "div",
-      { class: `lane ${kind}`, style: `top: ${number * HEIGHT}px`, title: lines.join("\n") },
+      {
+        class: `lane ${kind}`,
+        "data-key": job ? `${job.id} ${host}` : "",
+        style: `top: ${number * HEIGHT}px`,
+        title: lines.join("\n"),
+      },
       text,
     );
   }
@@ -185,7 +203,7 @@ export function showTimeline(parent: HTMLElement, player: Player): void {
   const { jobs, processes, run } = player.grid.records;
   parent.append(
     html("h2", {}, "Jobs and processes"),
-    legend([...ACTIVITIES, ["a host's busy cores", "#5d6877"]]),
+    legend([...ACTIVITIES, ["a host's busy cores", "#5d6877"], ...EVENT_COLOURS]),
   );
   const timeline = new Timeline(parent, player);
   parent.append(

@@ -4,7 +4,7 @@ import { bytes, counted, percent, plain, rate, seconds } from "../format";
 import type { Player } from "./player";
 import type { Link } from "./records";
 import { integral, peaks, type Span } from "./series";
-import { NAMES_WIDTH, TimeAxis } from "./time_axis";
+import { EVENT_COLOURS, NAMES_WIDTH, TimeAxis } from "./time_axis";
 
 const STRIP_HEIGHT = 46;
 const LINKS_CHARTED = 4;
@@ -41,11 +41,9 @@ interface Store {
 function busiestStores({ grid, scope, end }: Player): [kind: string, stores: Store[]][] {
   const { disks, fileSystems } = grid.records;
   const busiestOf = (stores: Store[], weigh: (use: Span[]) => number): Store[] =>
-    d3
-      .sort(
-        stores.filter((store) => scope.hosts.has(store.host)),
-        (store) => -weigh(store.use),
-      )
+    stores
+      .filter((store) => scope.hosts.has(store.host))
+      .sort((a, b) => weigh(b.use) - weigh(a.use))
       .slice(0, ROWS);
   return [
     [
@@ -127,7 +125,7 @@ function strip(
 
 function strips(player: Player, directions: Direction[], width: number): HTMLElement[] {
   const hosts = player.grid.hosts.filter((host) => player.scope.hosts.has(host.name));
-  const highest = (all: Span[][], quantity: number): number[] => peaks(all, quantity, player.period, width);
+  const highest = (all: Span[][], quantity: number): number[] => peaks(all, quantity, player.scale, width);
   const uses = hosts.map((host) => host.use);
   const cores = strip(
     `All ${counted(
@@ -212,6 +210,7 @@ export function showUsage(parent: HTMLElement, player: Player): void {
       ["traffic", "#6fcdb2"],
       ["queue", "var(--queue)"],
       ["drops", "var(--bad)"],
+      ...EVENT_COLOURS,
     ]),
   );
   const charts = html("div", { id: "usage" });
@@ -227,6 +226,6 @@ export function showUsage(parent: HTMLElement, player: Player): void {
     );
   });
   player.on(["scope", "period"], () =>
-    charts.replaceChildren(...strips(player, directions, axis.scale.range()[1] - NAMES_WIDTH)),
+    charts.replaceChildren(...strips(player, directions, axis.edges[1] - NAMES_WIDTH)),
   );
 }

@@ -37,5 +37,8 @@ export interface Sweep {
   variables: Variable[];
   /** `virtual_seconds`, and then the metrics. */
   columns: Column[];
+  /** Of a search, only those that it has tried. */
   points: Point[];
+  /** What a search has found. */
+  finding?: string;
 }

@@ -1,8 +1,9 @@
 // A sweep's page.
-import { button, type Content, download, heading, hint, html, table } from "../dom";
+import { button, choice, type Content, download, heading, hint, html, table } from "../dom";
 import { counted, withMargin } from "../format";
 import { grouped } from "../grouping";
-import { csvOf, type Plot, plotsOf, titleOf } from "./curves";
+import { type Scales, usualScales } from "./axes";
+import { csvOf, type Mark, nameOf, type Plot, plotsOf, titleOf, tradeOff } from "./curves";
 import type { Point, Sweep } from "./data";
 import { figure } from "./figure";
 
@@ -15,7 +16,7 @@ function linkTo(run: Point["runs"][number], text: string): HTMLElement {
     : html("span", attributes, text);
 }
 
-function outcome({ sweep, points, variables }: Sweep): HTMLElement[] {
+function outcome({ sweep, points, variables, finding }: Sweep): HTMLElement[] {
   const runs = points.flatMap((point) =>
     point.runs.map((run, i) => ({
       run,
@@ -32,7 +33,9 @@ function outcome({ sweep, points, variables }: Sweep): HTMLElement[] {
     sweep,
     runs.every(({ run }) => run.status === "ok"),
     html("strong", {}, statuses.join(", ")),
-    ` ${counted(points.length, "combination")}, with ${counted(points[0].runs.length, "run")} of each.`,
+    finding
+      ? html("pre", { id: "finding" }, finding)
+      : ` ${counted(points.length, "combination")}, with ${counted(points[0].runs.length, "run")} of each.`,
     html(
       "ul",
       {},
@@ -43,33 +46,84 @@ function outcome({ sweep, points, variables }: Sweep): HTMLElement[] {
   );
 }
 
+function visit({ point }: Mark): void {
+  location.hash = `point-${point}`;
+  document.querySelector<HTMLElement>(`#point-${point} a`)?.focus();
+}
+
 function framed(plot: Plot): HTMLElement {
-  const picture = figure(plot);
+  const scales = usualScales(plot);
+  const picture = html("div", {}, figure(plot, scales, visit));
   const asSvg = button("SVG", () =>
-    download(`${plot.name}.svg`, "image/svg+xml", new XMLSerializer().serializeToString(picture)),
+    download(
+      `${plot.name}.svg`,
+      "image/svg+xml",
+      new XMLSerializer().serializeToString(figure(plot, scales)),
+    ),
   );
   const asCsv = button("CSV", () => download(`${plot.name}.csv`, "text/csv", csvOf(plot)));
-  return html("figure", { "data-name": plot.name }, picture, html("figcaption", {}, asSvg, asCsv));
+  const axes = (["x", "y"] as (keyof Scales)[]).filter((axis) => scales[axis] !== null);
+  const choices = axes.map((axis) =>
+    choice(`${axis} scale`, ["linear", "log"], scales[axis] ? "log" : "linear", (value) => {
+      scales[axis] = value === "log";
+      picture.replaceChildren(figure(plot, scales, visit));
+    }),
+  );
+  return html(
+    "figure",
+    { "data-name": plot.name },
+    picture,
+    html("figcaption", {}, asSvg, asCsv, ...choices),
+  );
+}
+
+/** Any column against any variable or column. It opens with what was spent, against the time. */
+function ownFigure(sweep: Sweep, spent: number): HTMLElement[] {
+  const columns = sweep.columns.map(titleOf);
+  const across = [...sweep.variables.map(({ name }) => name), ...columns];
+  const time = Math.max(
+    sweep.columns.findIndex(({ unit }, i) => i > 0 && unit === "s"),
+    0,
+  );
+  let [x, y] = spent > 0 ? [sweep.variables.length + time, spent] : [0, columns.length - 1];
+  const place = html("div");
+  const draw = (newX: number, newY: number): void => {
+    [x, y] = [newX, newY];
+    const count = sweep.variables.length;
+    place.replaceChildren(framed(x < count ? plotsOf(sweep, y, x)[0] : tradeOff(sweep, y, x - count)));
+  };
+  draw(x, y);
+  const choices = [
+    choice("Draw", columns, columns[y], (value) => draw(x, columns.indexOf(value))),
+    choice("against", across, across[x], (value) => draw(across.indexOf(value), y)),
+  ];
+  return [
+    html("h2", {}, "Choose the axes"),
+    html("div", { id: "own-figure" }, html("p", { class: "choices" }, ...choices), place),
+  ];
 }
 
 export function showSweep(main: HTMLElement, sweep: Sweep): void {
   const { columns, variables, points, files } = sweep;
   main.append(
     ...outcome(sweep),
-    hint(
-      "Marks are the means of the runs that ended well, and bars their 95% confidence intervals. Dashes show perfect scaling.",
-    ),
+    hint("Marks are the means of the runs that ended well. Click one to go to its runs."),
   );
+  const spent = Math.max(
+    ...["cost", "energy_joules"].map((name) => columns.findIndex((column) => column.name === name)),
+  );
+  if (spent > 0) main.append(...ownFigure(sweep, spent));
   // The user's own metrics come first.
   for (const column of [...d3.range(1, columns.length), 0]) {
     variables.forEach(({ name, values }, variable) => {
       if (values.length < 2 && variables.some((other) => other.values.length > 1)) return;
       main.append(
-        html("h2", {}, `${columns[column].name} against ${name}`),
+        html("h2", {}, `${nameOf(columns[column])} against ${name}`),
         html("div", { class: "figures" }, ...plotsOf(sweep, column, variable).map(framed)),
       );
     });
   }
+  if (spent <= 0) main.append(...ownFigure(sweep, spent));
   const rows = points.map((point): Content[] => [
     ...point.values,
     ...point.estimates.map(({ mean, margin }) => (mean === null ? "" : withMargin(mean, margin))),
@@ -84,4 +138,5 @@ export function showSweep(main: HTMLElement, sweep: Sweep): void {
     ),
     table("points", [...variables.map(({ name }) => name), ...columns.map(titleOf), "runs"], rows),
   );
+  main.querySelectorAll("#points tbody tr").forEach((row, i) => (row.id = `point-${i}`));
 }

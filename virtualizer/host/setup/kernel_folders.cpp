@@ -10,6 +10,7 @@
 #include "core/machine.h"
 #include "core/text.h"
 #include "interpose/fs/core_sets.h"
+#include "interpose/fs/energy_counter.h"
 
 namespace vgrid::setup {
 namespace {
@@ -29,7 +30,8 @@ unsigned long flags_like(const char* path) {
 }
 
 fs::path hardware_folder(const HostSpec& host) {
-  return fs::path(kStage) / fmt::format("hardware-{}-{}", host.cores, host.memory.value_or(Bytes{}).count);
+  return fs::path(kStage) / fmt::format("hardware-{}-{}-{}", host.cores, host.memory.value_or(Bytes{}).count,
+                                        host.power.has_value());
 }
 
 void write_line(const fs::path& file, const std::string& text) {
@@ -90,6 +92,21 @@ void describe_rest(const fs::path& sys, const HugePageSettings& huge_pages) {
   for (const char* name : {"available_clocksource", "current_clocksource"})
     write_line(sys / "devices/system/clocksource/clocksource0" / name, "tsc");
   for (const auto& [name, text] : huge_pages) write_line(sys / kHugePages / name, text);
+}
+
+// One zone stands for the whole host. vgrid answers the reads of its counter, which never wraps.
+void describe_power_zone(const fs::path& sys) {
+  const fs::path counter = sys / fs::path(kEnergyCounter).lexically_relative("/sys");
+  const fs::path zone = counter.parent_path();
+  write_line(zone / "name", "package-0");
+  write_line(zone / "enabled", "0");
+  write_line(zone / "max_energy_range_uj", std::to_string(INT64_MAX));
+  write_file(counter, "");
+  fs::resize_file(counter, 4096);
+  make_folder(sys / "class/powercap");
+  for (const fs::path& folder : {zone, zone.parent_path()})
+    fs::create_directory_symlink(folder.lexically_relative(sys / "class/powercap"),
+                                 sys / "class/powercap" / folder.filename());
 }
 
 void mount_dev(const fs::path& dev, const HostSpec& host, bool keeps_ids) {
@@ -158,6 +175,7 @@ void prepare_hardware_folders(const HostSpec& host, const HugePageSettings& huge
     describe_caches(cpu, core);
   }
   describe_rest(sys, huge_pages);
+  if (host.power) describe_power_zone(sys);
   // The kernel lists interfaces in an order that differs from run to run.
   make_folder(sys / "class/net");
   for (const std::string name : {"lo", "eth0"})
