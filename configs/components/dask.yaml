@@ -17,7 +17,7 @@ jobs:
     files:
       /etc/dask/vgrid.yaml:
         - {host: $<scheduler>, as: "scheduler-address: tcp://{name}:8786"}
-        - {from: dask/settings.yaml}
+        - {from: dask/settings.conf}
     run: "true"
 
 services:

@@ -58,7 +58,8 @@ class Run {
       const bool is_back = terms_.was_woken && position == start_ && emulator_.stack_top() == start_stack_;
       if (has_breakpoint || is_back || steps == 0) {
         if (steps > kLongestUnordered) return has_breakpoint ? End::at_breakpoint : End::at_work;
-        if (is_back ? steps > 0 : has_breakpoint && points_.policy.site(position).is_loop) {
+        const bool is_at_loop = is_back ? steps > 0 : has_breakpoint && points_.policy.site(position).is_loop;
+        if (is_at_loop && calls_.elapsed() >= static_cast<double>(subject_.environment.lag().count())) {
           if (++tries_ > kTriesToPark) return End::in_loop;
           if (!commit()) throw Halt();
           if (terms_.try_to_park(calls_.cost())) return End::parked;

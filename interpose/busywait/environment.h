@@ -14,6 +14,8 @@ class Environment {
   virtual ~Environment() = default;
 
   virtual Instant now() const = 0;
+  /// How long before `now` the thread was at the instruction from which it is to be run.
+  virtual Duration lag() const { return 0s; }
   /// What a clock showed at virtual time 0. Throws Halt for one that does not follow virtual time.
   virtual Duration epoch_of(clockid_t clock) const = 0;
   /// Whether a poll would find nothing.

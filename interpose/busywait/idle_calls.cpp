@@ -107,7 +107,11 @@ Word IdleCalls::system_call(int number) {
 
 Word IdleCalls::read_clock(Duration epoch) {
   Expressions& values = emulator_.expressions();
-  const auto offset = static_cast<std::uint64_t>(purpose_ == Purpose::execution ? count_ : elapsed());
+  ++clock_readings_;
+  const auto passed = static_cast<std::int64_t>(elapsed());
+  const auto offset = static_cast<std::uint64_t>(
+      purpose_ == Purpose::execution ? std::min<std::int64_t>(passed - environment_.lag().count(), count_)
+                                     : passed);
   const Word time{environment_.now().time_since_epoch().count() + offset,
                   purpose_ == Purpose::proof ? values.leaf(Op::clock, 8, offset) : Term{}};
   return values.make(Op::add, 8, time, {static_cast<std::uint64_t>(epoch.count())});

@@ -15,7 +15,8 @@ constexpr Duration kLongestNap = 1ms;
 class IdleCalls {
  public:
   enum class Purpose {
-    /// The instructions count as run. The clock all but stands still, so no other thread finds it behind.
+    /// The instructions count as run. The clock all but stands still once it has reached the present, so no
+    /// other thread finds it behind.
     execution,
     search,
     /// Readings of the clock are symbolic.
@@ -31,6 +32,7 @@ class IdleCalls {
   }
 
   int count() const { return count_; }
+  int clock_readings() const { return clock_readings_; }
   /// Of the calls, and of all that has been run, in nanoseconds of the machine's core.
   double cost_of_calls() const { return cost_of_calls_; }
   double cost() const { return cost_of_calls_ + environment_.cost_of(emulator_.counts()); }
@@ -61,6 +63,7 @@ class IdleCalls {
   Emulator& emulator_;
   Purpose purpose_;
   int count_ = 0;
+  int clock_readings_ = 0;
   double cost_of_calls_ = 0;
   Duration napped_{};
   std::size_t descriptors_in_call_ = 0;

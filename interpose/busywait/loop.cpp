@@ -121,7 +121,12 @@ std::optional<Loop> Loop::of(Period period, Instant start) {
 
 double Loop::length() const {
   const double length = cost_ * period_.pace + static_cast<double>(period_.naps.count());
-  return period_.calls > 0 ? std::ceil(length) : length;
+  if (period_.calls == 0) return length;
+  // A length that shares a large factor with a second meets every tick of a clock in the same few phases, and
+  // none of those may lie between two readings.
+  const auto whole = static_cast<std::int64_t>(std::ceil(length));
+  const bool has_few_phases = period_.clock_readings > 1 && 8 * std::gcd(whole, Duration(1s).count()) > whole;
+  return static_cast<double>(whole + has_few_phases);
 }
 
 std::uint64_t Loop::periods_in(Duration time) const {

@@ -60,6 +60,11 @@ Instant ParkedLoop::extend(Instant now) {
   return waited > 0s && !loop_->is_bounded() && end - now < kLeastGain ? now : end;
 }
 
+Duration ParkedLoop::lag_at_end() const {
+  const bool has_lag = has_known_end() && !naps() && loop_->period().clock_readings > 1;
+  return has_lag ? Duration(std::llround(loop_->length())) : 0s;
+}
+
 Instant ParkedLoop::next_look(Instant now) const {
   if (!naps()) return now;
   const double iteration = loop_->length() / loop_->period().iterations;

@@ -30,6 +30,10 @@ class ParkedLoop {
   /// Carries the loop's proof further. Returns until when the thread is now known to wait, which is not after
   /// `now` if it must run.
   Instant extend(Instant now);
+  /// A loop may end on the time between two readings of the clock, and emulation reads no time that is still
+  /// to come. So the period in which such a loop's proof ends is emulated this much later, once it has
+  /// passed.
+  Duration lag_at_end() const;
   /// The time at which it would see a change made at `now`. A loop that naps must first wake.
   Instant next_look(Instant now) const;
   /// For a loop that naps: the time that it has needed of the machine's core.

@@ -79,6 +79,7 @@ Period run_period(const Subject& subject, int iterations, int most_steps, std::s
   note_inputs(period, emulator, subject.context, places);
   period.polled = calls.polled();
   period.calls = calls.count();
+  period.clock_readings = calls.clock_readings();
   period.cost = calls.cost();
   period.cost_of_calls = calls.cost_of_calls();
   period.naps = calls.napped();

@@ -67,6 +67,7 @@ struct Period {
   int iterations = 0;
   int steps = 0;
   int calls = 0;
+  int clock_readings = 0;
   /// In nanoseconds of the machine's core.
   double cost = 0;
   double cost_of_calls = 0;

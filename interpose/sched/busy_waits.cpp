@@ -122,6 +122,7 @@ std::optional<BusyWaits::Advance> BusyWaits::advance(Thread& thread) {
   }
   const bool is_due = next == Next::emulate || next == Next::emulate_after_wake || state.calls_to_follow > 0;
   if (!is_measured() || !is_due) return std::nullopt;
+  if (next == Next::emulate_after_wake) environment.set_lag(state.lag);
   const Advance done = emulate(thread, subject, environment, next == Next::emulate_after_wake);
   context.store();
   return done;
@@ -310,6 +311,7 @@ bool BusyWaits::unpark(Thread& thread, Instant time, bool by_itself) {
   if (!loop.loop()) return false;
   if (is_measured() && !loop.naps()) {
     state.next = Next::emulate_after_wake;
+    state.lag = by_itself ? loop.lag_at_end() : 0s;
     state.calls_to_follow = kCallsFollowed;
   }
   return loop.makes_calls() || thread.process->sync_points->breakpoints.has(loop.loop()->period().back_edge);

@@ -24,9 +24,11 @@ class GuestEnvironment : public Environment {
   std::unique_ptr<Call>& borrower() { return borrower_; }
   /// The thread is ahead of the present virtual time, by `cost` nanoseconds of the machine's core.
   void set_lead(double cost);
+  void set_lag(Duration lag) { lag_ = lag; }
   void let_waits_time_out() { do_waits_time_out_ = true; }
 
   Instant now() const override { return now_; }
+  Duration lag() const override { return lag_; }
   Duration epoch_of(clockid_t clock) const override;
   bool are_idle(std::span<const pollfd> requests) override;
   bool is_nonblocking_socket(int fd, int flags) override;
@@ -39,6 +41,7 @@ class GuestEnvironment : public Environment {
   std::unique_ptr<Call> borrower_;
   const CpuAccounting& accounting_;
   Instant now_;
+  Duration lag_{};
   double pace_;
   bool do_waits_time_out_ = false;
 };

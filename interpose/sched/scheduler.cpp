@@ -295,7 +295,8 @@ void Scheduler::park(Thread& thread) {
 }
 
 void Scheduler::stay_parked(Thread& thread) {
-  const Instant until = thread.spin->loop.extend(host_.now());
+  Instant until = thread.spin->loop.extend(host_.now());
+  if (host_.accounting().is_measured()) until = later(until, thread.spin->loop.lag_at_end());
   if (until <= host_.now()) return unpark(thread, true);
   thread.timer.set(until, [this, &thread] { stay_parked(thread); });
 }

@@ -69,6 +69,8 @@ struct ThreadState {
   /// A thread that has just waited is likely to make short turns. After this many of its next calls, it is
   /// run on by emulation.
   int calls_to_follow = 0;
+  /// As `Environment::lag`, for the emulation that follows a wake.
+  Duration lag{};
   /// After a large transfer, this many calls are not followed. The link then sets the pace, and not the
   /// turns.
   int calls_in_bulk = 0;

@@ -52,7 +52,8 @@ class Page:
         ActionChains(self.driver).send_keys(Keys.ENTER).perform()
 
     def choose(self, selector, words):
-        next(option for option in Select(self[selector]).options if words in option.text).click()
+        options = [option for option in Select(self[selector]).options if words in option.text]
+        min(options, key=lambda option: option.text != words).click()
 
     @property
     def time(self):
@@ -383,7 +384,7 @@ def test_a_sweep_has_figures_downloads_and_links(page, desk):
     texts = page.read("[data-name=virtual_seconds-by-nodes-speed-up] svg text")
     assert {"nodes, log scale", "perfect scaling"} <= set(texts)
     assert "virtual time (s)" in page.read("[data-name=virtual_seconds-by-nodes] svg text")
-    places = page.read("[data-name=luck-by-nodes] .interval", "e.getBBox().x")
+    places = page.read(".figures [data-name=luck-by-nodes] .interval", "e.getBBox().x")
     assert min(b - a for a, b in itertools.pairwise(sorted(places))) >= 5
     for text in (row[4] for row in page.rows("#points")):
         mean, margin = (len(number.partition(".")[2]) for number in text.split(" ± "))

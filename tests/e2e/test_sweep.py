@@ -102,7 +102,9 @@ def test_a_sweep_runs_every_combination_and_gives_intervals(grid):
         [4, mean, mean - margin, mean + margin], abs=0.1
     )
     assert (means[3]["runs"], means[3]["mean"]) == ("0", "")
-    assert f"{mean:.6g} ± {float(format(margin, '.3g')):g}" in result.stdout
+    # Both are rounded to the margin's second digit.
+    digits = 1 - math.floor(math.log10(margin))
+    assert f"{round(mean, digits):g} ± {round(margin, digits):g}" in result.stdout
 
     alone = grid.run(grid.folder / file, "--set", "word==cmd()", "--seed", rows[1]["seed"])
     assert alone.summary["metrics"]["luck"] == luck[1]

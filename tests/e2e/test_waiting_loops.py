@@ -4,6 +4,7 @@ VGRID_TEST_SEEDS=N tries N seeds in place of one. A failure shows the source of 
 """
 
 import os
+import statistics
 import subprocess
 
 import pytest
@@ -138,3 +139,14 @@ def test_loops_end_when_they_should_under_measured(desk, seed, level):
         if not loops:
             break
     check(complaints)
+
+
+def test_a_tick_falls_between_two_readings_whatever_a_reading_costs(desk, seed, level):
+    """From its second time on, the loop is emulated from its first round."""
+    number = str(build(desk, seed, level, fixed=False)[-1].number)
+    for cost in range(20, 36):
+        calibration = {"calls": {"clock": f"{cost} ns", "thousand_instructions": "300 ns"}}
+        command = ["/grid/input/loops", *[number] * 3]
+        result = desk.on_one_host(command, cpu="measured", job={"timeout": "5 s"}, calibration=calibration)
+        ends = [outcome["end"] for outcome in outcomes_in(result.out())]
+        assert len(ends) == 3 and statistics.median(end % 2000 for end in ends) < MEASURED_SLACK
