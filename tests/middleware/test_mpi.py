@@ -17,9 +17,7 @@ def test_hpcc_succeeds(grid):
 @pytest.mark.parametrize("implementation", ["openmpi", "mpich"])
 @pytest.mark.long("root-mpich", "user-mpich", "user-openmpi", "flow-openmpi", "flow-mpich")
 def test_32_ranks_fill_eight_hosts(grid, implementation):
-    # Debian's MPICH has a race of its own in MPI_Finalize, which measured times would sometimes lose.
-    flags = ["--cpu", "fixed"] if implementation == "mpich" else []
-    lines = grid.example("mpi", *flags, implementation=implementation).out("ring").splitlines()
+    lines = grid.example("mpi", implementation=implementation).out("ring").splitlines()
     places = [f"rank {rank} on node{rank // 4 + 1}.{'west' if rank < 16 else 'east'}" for rank in range(32)]
     assert sorted(lines) == sorted([*places, "the ring has 32 ranks"])
 
