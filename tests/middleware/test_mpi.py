@@ -97,7 +97,6 @@ def stall(desk, implementation, how, cpu, expect=0):
 @pytest.mark.parametrize("implementation", ["openmpi", "mpich"])
 @pytest.mark.long("flow-openmpi", "flow-mpich")
 def test_probing_and_testing_wait_as_cheaply_as_receiving(desk, implementation):
-    # Debian's MPICH can hang in MPI_Finalize where times vary.
     cpu = "fixed" if implementation == "mpich" else "measured"
     runs = {how: stall(desk, implementation, how, cpu) for how in ("recv", "test", "probe")}
     turns = {how: run.rows("SELECT turns FROM workers")[0][0] for how, run in runs.items()}
