@@ -358,7 +358,8 @@ void Scheduler::begin_wait(Thread& thread, const Wait& wait) {
   if (thread.also == Wait::Also::child) awaiting_child_[thread.wait_number] = &thread;
   if (thread.also == Wait::Also::terminal) awaiting_terminal_[thread.wait_number] = &thread;
   if (thread.also == Wait::Also::activity) awaiting_activity_[thread.wait_number] = &thread;
-  if (thread.also == Wait::Also::unlock) {
+  if (thread.also == Wait::Also::unlock) awaiting_unlock_[thread.wait_number] = &thread;
+  if (thread.also == Wait::Also::unlock_anywhere) {
     host_.worker.lock_waiters.add(thread.wait_number, [this, &thread] { wake(thread); });
   }
   const Instant deadline = thread.call() ? thread.call()->deadline() : kNever;
@@ -408,6 +409,7 @@ void Scheduler::end_wait(Thread& thread) {
   awaiting_child_.erase(thread.wait_number);
   awaiting_terminal_.erase(thread.wait_number);
   awaiting_activity_.erase(thread.wait_number);
+  awaiting_unlock_.erase(thread.wait_number);
   host_.worker.lock_waiters.remove(thread.wait_number);
 }
 
@@ -444,7 +446,9 @@ void Scheduler::settle() {
   parts_.signals.settle();
   host_.worker.watcher.dispatch();
   if (Thread* next = random_ ? random_->to_release() : nullptr) start(*next, host_.now());
-  if (std::exchange(unlocked_, false)) host_.worker.lock_waiters.note_release(host_.now());
+  if (!std::exchange(unlocked_, false)) return;
+  while (!awaiting_unlock_.empty()) wake(*awaiting_unlock_.begin()->second);
+  host_.worker.lock_waiters.note_release(host_.now());
 }
 
 }  // namespace vgrid

@@ -97,6 +97,7 @@ class Scheduler final : public ThreadScheduler {
   std::map<std::uint64_t, Thread*> awaiting_child_;
   std::map<std::uint64_t, Thread*> awaiting_terminal_;
   std::map<std::uint64_t, Thread*> awaiting_activity_;
+  std::map<std::uint64_t, Thread*> awaiting_unlock_;
   std::int64_t places_given_ = 0;
   /// The idle cores that the present call has started sleepers on.
   int cores_woken_ = 0;

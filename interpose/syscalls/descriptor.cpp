@@ -1,9 +1,11 @@
 // Closing and locking descriptors.
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "core/text.h"
 #include "interpose/fs/file_arguments.h"
 #include "interpose/fs/host_files.h"
 #include "interpose/net/host_sockets.h"
@@ -28,15 +30,26 @@ Outcome close_lingering(Call& call, const std::shared_ptr<StreamSocket>& socket)
   });
 }
 
+// Hosts have /grid/shared in common, and whatever is mounted read-only. No other wait for a lock may depend
+// on other hosts: each try is a turn, and which hosts share a worker would then show in a record.
+bool is_common_to_hosts(const GuestFile& file) {
+  struct statvfs mount {};
+  return is_path_within(file.link(), "/grid/shared") ||
+         (fstatvfs(file.fd(), &mount) == 0 && (mount.f_flag & ST_RDONLY));
+}
+
 // Taking a lock can also weaken one that the process holds.
-Outcome take_lock() {
-  return keep_trying({.when = Wait::Also::unlock,
-                      .ended = [](Call& call, long) { call.host().scheduler().locks_may_be_free(); }});
+Outcome try_lock(Call& call, long result) {
+  const auto ended = [](Call& done, long) { done.host().scheduler().locks_may_be_free(); };
+  Outcome outcome = keep_trying({.when = Wait::Also::unlock, .ended = ended}).continuation(call, result);
+  const GuestFile* file = outcome.kind == Outcome::Kind::wait ? call.find_file(call.integer(0)) : nullptr;
+  if (file && is_common_to_hosts(*file)) outcome.waiting.also = Wait::Also::unlock_anywhere;
+  return outcome;
 }
 
 Outcome take_posix_lock(LockWaits& waits) {
-  return Outcome::nonblocking_try([&waits, retry = take_lock().continuation](Call& call, long result) {
-    Outcome outcome = retry(call, result);
+  return Outcome::nonblocking_try([&waits](Call& call, long result) {
+    Outcome outcome = try_lock(call, result);
     if (outcome.kind != Outcome::Kind::wait) call.drop_state();
     if (outcome.kind != Outcome::Kind::wait || call.has_state()) return outcome;
     const FileLock wanted = requested_lock(call);
@@ -84,7 +97,7 @@ Outcome fcntl(Call& call, HostFiles& files, Signals& signals, ProcessTable& proc
   const int command = call.integer(1);
   if (command == F_SETFL) ++call.host().worker.file_settings_changes;
   if (command == F_SETLKW) return take_posix_lock(files.lock_waits);
-  if (command == F_OFD_SETLKW) return take_lock();
+  if (command == F_OFD_SETLKW) return Outcome::nonblocking_try(try_lock);
   if (command == F_SETLK || command == F_OFD_SETLK) call.host().scheduler().locks_may_be_free();
   if (command == F_SETOWN || command == F_SETOWN_EX)
     expect_signals_for_owner(call, signals, processes, command);
@@ -96,6 +109,6 @@ Outcome fcntl(Call& call, HostFiles& files, Signals& signals, ProcessTable& proc
   return Outcome::pass();
 }
 
-Outcome flock(Call&) { return take_lock(); }
+Outcome flock(Call&) { return Outcome::nonblocking_try(try_lock); }
 
 }  // namespace vgrid::calls

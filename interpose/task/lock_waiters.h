@@ -1,4 +1,4 @@
-// The threads of a worker that wait for a file lock. Its hosts can share locks through /grid/shared.
+// The threads of a worker that wait for a lock which another host may hold, as in /grid/shared.
 //
 // The kernel keeps the locks, and does not tell when one becomes free. So all waiters try again after
 // anything that may have released one.

@@ -23,8 +23,10 @@ struct Wait {
     nothing,
     /// A child has exited, stopped or continued.
     child,
-    /// A file lock may have been released, on any host.
+    /// A file lock may have been released on this host.
     unlock,
+    /// The same on any host, for a file that they have in common.
+    unlock_anywhere,
     /// The disk has done what the call asked of it.
     disk,
     /// The server of a remote file system has answered.

@@ -46,6 +46,16 @@ def test_the_number_of_workers_plays_no_part(desk):
     assert_same(spread, replay(desk, spread))
 
 
+def test_a_wait_for_a_lock_does_not_depend_on_the_other_hosts_of_its_worker(desk):
+    jobs = {
+        "main": {"hosts": "a1", "run": "flock /tmp/lock sleep 1 & sleep 0.1; flock /tmp/lock date +%N"},
+        "closer": {"hosts": "b1", "at": "0.5 s", "run": "cat /etc/hosts"},
+    }
+    alone = desk.run(two_sites(jobs, cpu="measured"), "--record")
+    assert alone.job()["end"] > 1
+    assert_same(alone, replay(desk, alone, "--workers", 2))
+
+
 def test_a_repeatable_run_needs_no_record_and_a_measured_one_does(desk):
     fixed = desk.on_one_host("date +%N", time={"start": "now"})
     assert_same(fixed, replay(desk, fixed))

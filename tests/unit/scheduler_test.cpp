@@ -41,6 +41,7 @@ struct ScriptedHost : ScheduledHost, TurnRunner {
       return call.expired() ? Outcome::fail(ETIMEDOUT) : call.block({}, Restart::never);
     }
     if (call.has_slept) return Outcome::answer(1);
+    if (call.number() == SYS_fcntl) return Outcome::wait({.also = Wait::Also::unlock_anywhere});
     return Outcome::wait({.also = call.number() == SYS_wait4 ? Wait::Also::child : Wait::Also::unlock});
   }
 
@@ -119,6 +120,17 @@ TEST(Scheduler, AReleasedLockWakesItsWaitersAndIsToldToOtherWorkers) {
   host.run_until(2s);
   EXPECT_EQ(host.returns[&waiter], (Returns{{1s, 1}}));
   EXPECT_EQ(host.worker.lock_waiters.take_release(), Instant(1s));
+}
+
+TEST(Scheduler, AnotherHostsReleaseWakesOnlyWaitersForACommonFile) {
+  ScriptedHost host;
+  const Thread& own = host.start({{0s, SYS_flock}});
+  const Thread& common = host.start({{0s, SYS_fcntl}});
+  host.run_until(1s);
+  host.worker.lock_waiters.note_release(Instant(1s));
+  host.run_until(2s);
+  EXPECT_EQ(host.returns[&own], Returns());
+  EXPECT_EQ(host.returns[&common], (Returns{{1s, 1}}));
 }
 
 TEST(Scheduler, ANewPriorityAppliesToATurnThatIsBeingPaid) {
