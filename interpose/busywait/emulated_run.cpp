@@ -146,9 +146,9 @@ std::vector<std::uint64_t> words_awaited_next(const Subject& subject, SyncPoints
     }
   }
   // There may be more than can be watched at once, so each call starts with others.
-  static std::size_t turn = 0;
   if (!others.empty())
-    std::rotate(others.begin(), others.begin() + static_cast<long>(++turn * 3 % others.size()), others.end());
+    std::ranges::rotate(others,
+                        others.begin() + static_cast<long>(points.policy.count_look() * 3 % others.size()));
   known.insert(known.end(), others.begin(), others.end());
   return known;
 }

@@ -105,6 +105,14 @@ void SyncPoints::note_release(pid_t tid, std::uint64_t address) {
   if (library->inode == 0 || !offsets.empty()) policy.note_unordered_atomics();
 }
 
+void SyncPoints::add_readers(pid_t tid) {
+  for (const std::uint64_t reader : policy.readers()) {
+    const Mapping* code = breakpoints.has(reader) ? nullptr : mappings(tid).find(reader);
+    // Code that is made at run time would use up the debug registers, which its loops need.
+    if (code && code->inode != 0) add(tid, reader);
+  }
+}
+
 void SyncPoints::note_stop(pid_t tid, std::uint64_t address, SyncPolicy::Stop stop) {
   if (breakpoints.has(address) && !policy.note_stop(address, stop))
     breakpoints.remove(GuestMemory(tid), address);

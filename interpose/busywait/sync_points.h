@@ -23,6 +23,9 @@ class SyncPoints {
   /// Another thread has ended this loop. The atomic instructions near it, and the program's own, are then
   /// added.
   void note_release(pid_t tid, std::uint64_t address);
+  /// Adds the instructions by which its loops have read what others wrote. They may also poll between
+  /// stretches of work.
+  void add_readers(pid_t tid);
   void note_stop(pid_t tid, std::uint64_t address, SyncPolicy::Stop stop);
 
   /// Whether one of its loops has been ended by a write.

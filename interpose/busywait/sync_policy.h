@@ -12,6 +12,7 @@
 
 #include <map>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -98,6 +99,7 @@ class SyncPolicy {
   /// `was_exact` says whether the time of that change is known.
   void note_reader(std::uint64_t address, bool was_exact) { readers_[address] += was_exact ? 0 : 1; }
   bool is_reader(std::uint64_t address) const { return readers_.contains(address); }
+  auto readers() const { return std::views::keys(readers_); }
   /// Whether what this instruction reads should get a watchpoint, to find the store that changes it.
   bool wants_watch(std::uint64_t address) const;
   void note_store_found(std::uint64_t reader) { readers_[reader] = 0; }
@@ -108,6 +110,8 @@ class SyncPolicy {
   bool note_wait_not_needed();
   /// Whether a thread that is about to wait should have the words that it will read watched.
   bool take_watch_ahead() { return approaching_ > 0 && approaching_-- > 0; }
+  /// Numbers the looks at what such threads will read.
+  std::size_t count_look() { return ++looks_; }
 
  private:
   static constexpr int kMostReleases = 1000;
@@ -118,6 +122,7 @@ class SyncPolicy {
   std::map<std::uint64_t, int> readers_;
   unsigned waits_not_needed_ = 0;
   int approaching_ = 0;
+  std::size_t looks_ = 0;
   int exact_releases_ = 0;
   bool has_unordered_atomics_ = false;
 };

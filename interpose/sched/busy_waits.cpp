@@ -1,5 +1,7 @@
 #include "interpose/sched/busy_waits.h"
 
+#include <sys/syscall.h>
+
 #include <utility>
 
 #include "interpose/busywait/emulated_run.h"
@@ -79,6 +81,38 @@ bool BusyWaits::follows(Thread& thread) {
   --state.calls_to_follow;
   state.next = Next::emulate;
   return true;
+}
+
+// The end of a slice keeps a thread from running far ahead of the others, but a recorded turn has no such
+// end. The others then see its writes early, and may never be found waiting for them. So after a long turn,
+// vgrid looks for the places where the thread meets them, and does not rely on a wait to show those.
+bool BusyWaits::note_recorded_turn(Thread& thread, Duration measured) {
+  SyncPoints& points = *thread.process->sync_points;
+  if (!is_measured() || measured < points.policy.least_slice() || !thread.may_meet_others()) return false;
+  const pid_t tid = thread.tracee.tid();
+  points.add_readers(tid);
+  const Call* call = thread.held.at_entry() ? thread.call() : nullptr;
+  if (call && call->number() == SYS_futex) {
+    points.note_release(tid, call->request().return_address);
+    return false;
+  }
+  if (thread.held.at_counter()) points.note_release(tid, Context(thread.tracee).position());
+  if ((!call && !thread.held.at_counter()) || host_.model.running() == 0) return false;
+  if (points.policy.note_wait_not_needed()) points.refresh();
+  return points.policy.take_watch_ahead();
+}
+
+void BusyWaits::watch_ahead(Thread& thread) {
+  SyncPoints& points = *thread.process->sync_points;
+  Context context(thread.tracee);
+  if (const Call* call = thread.call()) {
+    context.move_to(call->request().return_address - 2);
+    context.set(rax, call->number());
+  }
+  MemoryCache memory = points.view(thread.tracee.tid());
+  GuestEnvironment environment(host_, thread);
+  thread.busy_wait.next_awaited = words_awaited_next({context, memory, environment}, points);
+  parked.add_approaching(thread);
 }
 
 void BusyWaits::note_release_of_counting_loop(Thread& thread) {
@@ -169,16 +203,14 @@ bool BusyWaits::park_on_arrival(Thread& thread, Duration time) {
   Context context(thread.tracee);
   const bool is_in_loop =
       points.breakpoints.has(context.position()) && points.policy.site(context.position()).is_loop;
-  if (!is_in_loop && !points.policy.take_watch_ahead()) return false;
+  if (!is_in_loop) {
+    if (points.policy.take_watch_ahead()) watch_ahead(thread);
+    return false;
+  }
   MemoryCache memory = points.view(thread.tracee.tid());
   memory.prefetch(points.policy.path(context.position(), context.get(rsp)).blocks);
   GuestEnvironment environment(host_, thread);
   const Subject subject{context, memory, environment};
-  if (!is_in_loop) {
-    state.next_awaited = words_awaited_next(subject, points);
-    parked.add_approaching(thread);
-    return false;
-  }
   if (!park_at_site(thread, subject, environment, static_cast<double>(time.count()))) return false;
   points.note_stop(thread.tracee.tid(), context.position(), SyncPolicy::Stop::useful);
   state.ran_before_breakpoint.reset();
@@ -307,6 +339,7 @@ bool BusyWaits::unpark(Thread& thread, Instant time, bool by_itself) {
   ThreadState& state = thread.busy_wait;
   catch_up(thread, time, true);
   state.memo.note_wake(by_itself);
+  if (host_.log && is_measured()) thread.process->sync_points->add_readers(thread.tracee.tid());
   const ParkedLoop& loop = thread.spin->loop;
   if (!loop.loop()) return false;
   if (is_measured() && !loop.naps()) {

@@ -42,6 +42,12 @@ class BusyWaits {
   /// waiting loop, the thread is parked now, before that time has passed. Other threads' turns run ahead
   /// meanwhile, so a later look at memory could not tell the writes before its arrival from those after.
   bool park_on_arrival(Thread& thread, Duration time);
+  /// For a turn of a recorded run that has just ended, and has computed for `measured`. Returns whether to
+  /// `watch_ahead`.
+  bool note_recorded_turn(Thread& thread, Duration measured);
+  /// For a thread in a ptrace stop that may be about to wait. Until it goes on, the words that it will read
+  /// are watched, to find the stores by which others change them.
+  void watch_ahead(Thread& thread);
   /// Parks or emulates a thread whose last turn is paid for, where that is due. Nothing if it must now really
   /// run. If it has been parked, its `spin` is set. Call `conclude` once it is known whether the advance has
   /// released anyone.

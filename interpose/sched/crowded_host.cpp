@@ -6,9 +6,8 @@
 #include "interpose/task/host_context.h"
 
 namespace vgrid {
-namespace {
 
-/// These handlers give no descriptor, and do no harm if they are asked twice before the kernel runs the call.
+// These handlers give no descriptor, and do no harm if they are asked twice before the kernel runs the call.
 bool can_be_asked_at_exit(const Call& call) {
   constexpr std::array kCalls{SYS_futex,       SYS_nanosleep, SYS_clock_nanosleep, SYS_clock_gettime,
                               SYS_sched_yield, SYS_poll,      SYS_select,          SYS_epoll_wait,
@@ -16,13 +15,13 @@ bool can_be_asked_at_exit(const Call& call) {
   return std::ranges::count(kCalls, call.number()) > 0;
 }
 
-}  // namespace
+bool may_leave_listener(const Thread& thread) {
+  return thread.held.at_entry() && !thread.maybe_signalled && !thread.process->stopping &&
+         thread.process->charged && thread.busy_wait.next == busywait::ThreadState::Next::run;
+}
 
 bool should_leave_listener(const ProcessTable& processes, const Thread& thread, bool waits) {
-  if (processes.thread_count() <= kManyThreads || !thread.held.at_entry()) return false;
-  if (thread.maybe_signalled || thread.process->stopping || !thread.process->charged ||
-      thread.busy_wait.next != busywait::ThreadState::Next::run)
-    return false;
+  if (processes.thread_count() <= kManyThreads || !may_leave_listener(thread)) return false;
   const Call& call = *thread.call();
   return waits ? can_be_asked_at_exit(call) : call.host().model.running() > static_cast<int>(kManyThreads);
 }

@@ -13,6 +13,9 @@ namespace vgrid {
 /// Above this, the search costs more than the move. The same holds for the sum of a process's CPU clock.
 constexpr std::size_t kManyThreads = 192;
 
+bool may_leave_listener(const Thread& thread);
+/// Any other call is made anew.
+bool can_be_asked_at_exit(const Call& call);
 /// For a thread that is about to compute, or to wait if `waits`.
 bool should_leave_listener(const ProcessTable& processes, const Thread& thread, bool waits);
 void leave_listener(Thread& thread, std::function<Outcome(Call&)> dispatch);

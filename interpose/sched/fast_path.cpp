@@ -36,11 +36,15 @@ Instant next_timer_of(const HostContext& host, const Process& process) {
 
 /// Until when the thread may tell the time by itself. Its process's other threads must never find the clock
 /// behind what it has read.
-Instant deadline_for(const HostContext& host, const Process& process) {
+Instant deadline_for(HostContext& host, const Process& process) {
   const Instant due = next_timer_of(host, process);
   if (process.threads.size() == 1) return due;
-  return host.worker.settings.has_peers || host.log ? host.now()
-                                                    : std::min(due, host.worker.events.next_time());
+  const Instant deadline =
+      host.worker.settings.has_peers ? host.now() : std::min(due, host.worker.events.next_time());
+  if (!host.log) return deadline;
+  // A replay may have other hosts on its worker, and so other events.
+  constexpr Duration kLongest = 8ms;
+  return later(host.now(), host.log->exchange(std::min(deadline - host.now(), kLongest) / 1us) * 1us);
 }
 
 }  // namespace

@@ -167,6 +167,7 @@ void Scheduler::follow_up(Thread& thread, TurnResult turn) {
         park(thread);
         break;
       }
+      if (host_.log) learn_from_recorded_turn(thread, turn.charge.measured);
       if (should_leave_listener(parts_.table, thread, false)) leave_listener(thread, parts_.dispatch);
       compute(thread, time);
       parts_.process_accounting.note(thread, Doing::computing);
@@ -210,6 +211,14 @@ void Scheduler::follow_up(Thread& thread, TurnResult turn) {
     for (const auto& other : thread.process->threads) watch_cpu_timers(*other);
   }
   settle();
+}
+
+// The emulator needs the thread's registers, which only a ptrace stop gives.
+void Scheduler::learn_from_recorded_turn(Thread& thread, Duration measured) {
+  if (!parts_.busy_waits.note_recorded_turn(thread, measured)) return;
+  if (may_leave_listener(thread) && can_be_asked_at_exit(*thread.call()))
+    leave_listener(thread, parts_.dispatch);
+  if (!thread.held.at_entry()) parts_.busy_waits.watch_ahead(thread);
 }
 
 CoreClaim Scheduler::line_up(Thread& thread) {

@@ -73,6 +73,7 @@ class Scheduler final : public ThreadScheduler {
   void take_effect(Thread& thread);
   bool advance_by_emulation(Thread& thread);
   void follow_up(Thread& thread, TurnResult turn);
+  void learn_from_recorded_turn(Thread& thread, Duration measured);
   Duration charge(Thread& thread, const Charge& charge);
   CoreClaim line_up(Thread& thread);
   void renew_claim(Thread& thread);

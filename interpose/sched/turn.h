@@ -93,7 +93,7 @@ class Turn {
   bool must_be_switched() const;
 
   // turn_record.cpp
-  bool is_recorded() const { return host_.log && !is_fixed(); }
+  bool is_recorded() const { return host_.log && !is_fixed() && !host_.log->is_abandoned(); }
   void begin_record();
   Ending finish_recorded_slice(Duration ran, bool is_due);
   Ending cut_in_loop();

@@ -58,6 +58,14 @@ Turn::Ending Turn::finish_recorded_slice(Duration ran, bool is_due) {
       host_.worker.recorder.not_repeatable(fmt::format(
           "{} on {} had to be stopped between two calls, as {}", process_.program(), host_.facts().name,
           misses_signal ? "its timer was due" : "it computed for seconds while something else was due"));
+      if (!misses_signal && thread_.may_meet_others()) {
+        host_.worker.recorder.warn(
+            fmt::format("{} on {} may have polled in vain for seconds, as a recorded thread computes on to "
+                        "its next call. "
+                        "Take its times from a run without --record",
+                        process_.program(), host_.facts().name));
+      }
+      host_.log->abandon();
       close_fast_path();
       return end_measured_slice(ran, is_due);
     }

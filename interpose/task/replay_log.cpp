@@ -17,7 +17,7 @@ void ReplayLog::report_difference(const std::string& difference) const {
 
 std::int64_t ReplayLog::exchange(std::int64_t number) {
   if (!reader_) {
-    append_number(unwritten_, number);
+    if (!is_abandoned_) append_number(unwritten_, number);
     return number;
   }
   const auto kept = reader_->next();

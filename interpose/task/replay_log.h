@@ -42,6 +42,9 @@ class ReplayLog {
   /// In a replay, returns what the turn is to be.
   RecordedTurn begin_turn();
   void end_turn(RecordedTurn& turn);
+  /// The run cannot be replayed, so its turns may end with their slices again.
+  void abandon() { is_abandoned_ = true; }
+  bool is_abandoned() const { return is_abandoned_; }
   /// Throws MachineError.
   [[noreturn]] void report_difference(const std::string& difference) const;
   void flush();
@@ -58,6 +61,7 @@ class ReplayLog {
   std::filesystem::path file_;
   std::function<std::string()> where_;
   std::optional<NumberReader> reader_;
+  bool is_abandoned_ = false;
   std::string unwritten_;
   /// Where in that the present turn began. A replay needs the turn before the numbers that came during it.
   std::size_t turn_start_ = 0;

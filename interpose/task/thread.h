@@ -34,6 +34,7 @@ struct Thread : std::enable_shared_from_this<Thread> {
 
   /// As far as is known, others use memory that it uses.
   bool shares_memory() const { return process->threads.size() > 1 || process->sync_points->has_met_others(); }
+  bool may_meet_others() const { return shares_memory() || process->sync_points->has_shared_mapping(); }
   bool is_leader() const { return tracee.tid() == process->pid; }
   /// A copy of one of its descriptors, or none with errno set.
   Fd borrow(int number) const;

@@ -22,15 +22,17 @@ def programs(workshop):
         subprocess.run(
             ["cc", "-O2", "-D_GNU_SOURCE", flag, "-o", folder / name, SOURCES / f"{name}.c"], check=True
         )
-    subprocess.run(["mpicc.mpich", "-O2", "-o", folder / "probing", SOURCES / "probing.c"], check=True)
+    for name, compiler in (("probing", "mpicc.mpich"), ("ranks", "mpicc.openmpi")):
+        subprocess.run([compiler, "-O2", "-o", folder / name, SOURCES / f"{name}.c"], check=True)
     yield folder
     shutil.rmtree(folder)
 
 
-def time_over_native(desk, programs, command, cores, balance="", regions=REGIONS, length=100e-6, launcher=""):
+def time_over_native(desk, programs, command, cores, balance="", regions=REGIONS, length=100e-6, launcher="", flags=()):
     steps = round(length / natively(programs / "openmp", "1", "2000000", OMP_NUM_THREADS="1") * 2_000_000)
     result = desk.on_one_host(
         f"{launcher} /grid/input/{command} {regions} {steps} {balance}",
+        *flags,
         cpu="measured",
         host={"cores": cores},
         input=str(programs),
@@ -62,6 +64,15 @@ def test_a_rank_that_polls_between_its_work_gets_a_message_when_it_is_sent(desk,
     # With turns that run far ahead, it would get each too early or too late.
     terms = {"regions": 60, "length": 0.01, "launcher": "mpiexec.mpich -n 2"}
     check_ratio(lambda: time_over_native(desk, programs, "probing", 2, **terms), 1, 0.05)
+
+
+@pytest.mark.parametrize(
+    ("launcher", "command"), [("", "threads adaptive"), ("mpirun.openmpi -np 2 --allow-run-as-root", "ranks")]
+)
+def test_a_recorded_thread_does_not_pass_a_barrier_early(desk, programs, launcher, command):
+    # Both read the cycle counter before they wait. If neither ever waited, the regions would take 5/8 as long.
+    terms = {"regions": 200, "length": 1e-3, "launcher": launcher, "flags": ["--record"]}
+    check_ratio(lambda: time_over_native(desk, programs, command, 2, "uneven", **terms), 1, 0.1)
 
 
 def test_a_wait_in_a_barrier_counts_as_cpu_time(desk, programs):

@@ -56,6 +56,16 @@ def test_a_wait_for_a_lock_does_not_depend_on_the_other_hosts_of_its_worker(desk
     assert_same(alone, replay(desk, alone, "--workers", 2))
 
 
+def test_threads_that_read_the_clock_by_themselves_replay_on_other_workers(desk):
+    desk.add("racing")
+    jobs = {
+        "main": {"hosts": "a1", "run": ["/grid/input/racing", "threaded-clocks"]},
+        "other": {"hosts": "b1", "run": "ls -R /etc"},
+    }
+    alone = desk.run(two_sites(jobs, cpu="measured"), "--record")
+    assert_same(alone, replay(desk, alone, "--workers", 2))
+
+
 def test_a_repeatable_run_needs_no_record_and_a_measured_one_does(desk):
     fixed = desk.on_one_host("date +%N", time={"start": "now"})
     assert_same(fixed, replay(desk, fixed))

@@ -62,12 +62,19 @@ __attribute__((noinline)) static void* wait_for_orders(void* unused) {
   return unused;
 }
 
+static void clocks_beside_a_thread(void) {
+  pthread_t thread;
+  pthread_create(&thread, NULL, wait_for_orders, NULL);
+  clocks();
+}
+
 volatile long answer;
 
 int main(int words, char** word) {
   if (words != 2) return 2;
   if (strcmp(word[1], "barriers") == 0) barriers();
   if (strcmp(word[1], "clocks") == 0) clocks();
+  if (strcmp(word[1], "threaded-clocks") == 0) clocks_beside_a_thread();
   if (strcmp(word[1], "crash") == 0) store_result((int*)answer);
   if (strcmp(word[1], "alarm") == 0) {
     ualarm(1000, 0);
