@@ -14,7 +14,7 @@ PROBES = {
     "grep -r . /sys/class/net/*/statistics",
     "sys": "find /sys | sort; cat /sys/kernel/mm/*/enabled /sys/devices/system/cpu/cpu0/cache/*/size",
     "settings": "sysctl -a -r 'vm.(over|dirty|swap)|kernel.(sh|pid_max|ostype)|net.core.somax'",
-    "own": "cd /proc/self; cat maps mounts mountinfo limits loginuid status stat; ls -il fd/ ns/ /proc | cat",
+    "own": "cd /proc/self; cat maps mounts mountinfo limits loginuid status stat io; ls -il fd/ ns/ /proc | cat",
     "disks": "df -i / /tmp /grid/work /dev/shm; df /tmp /grid/work /dev/shm; stat -f /grid/work",
     "folders": "for d in /grid/work /tmp /grid/shared; do touch $(seq -f $d/%g 99); ls -fi $d; done",
     "ipc": "sleep 60; ipcmk -M 100 -Q -S 2; ipcs -t; ipcs -s -i 0; cat /proc/sysvipc/*",
@@ -45,7 +45,7 @@ def test_these_are_the_same_in_every_run(grid):
     assert first.out("ipc").count("1893456060") == 3
 
 
-@pytest.mark.parametrize("path", ["zoneinfo", "buddyinfo", "self/io", "self/net/unix", "self/fdinfo/1"])
+@pytest.mark.parametrize("path", ["zoneinfo", "buddyinfo", "self/smaps", "self/net/unix", "self/fdinfo/1"])
 def test_any_other_file_of_proc_marks_the_run(desk, path):
     name = path.replace("self/net", "net").replace("self", "PID")
     reasons = desk.on_one_host(f"cat /proc/{path}").summary["not_repeatable_because"]

@@ -17,3 +17,15 @@ def test_an_example_is_the_same_on_any_number_of_workers(desk, name):
     for result in spread:
         assert subprocess.run(["diff", "-r", alone.folder / "logs", result.folder / "logs"]).returncode == 0
         assert result.summary["fingerprint"] == alone.summary["fingerprint"]
+
+
+RECORDED = {"arc", "broker", "dask", "etcd", "gram", "mpi", "slurm", "snakemake"}
+
+
+@pytest.mark.long(*RECORDED)
+@pytest.mark.parametrize("name", sorted(RECORDED | {"makeflow"}))
+def test_a_recorded_example_replays_on_two_workers(desk, name):
+    recorded = desk.example(name, "--record")
+    replay = desk.vgrid("replay", recorded.folder, "--workers", 2, "-o", desk.folder / "replay")
+    assert replay.returncode == 0, replay.stderr
+    assert recorded.summary["fingerprint"] in replay.stdout + replay.stderr
