@@ -91,13 +91,14 @@ bool BusyWaits::note_recorded_turn(Thread& thread, Duration measured) {
   if (!is_measured() || measured < points.policy.least_slice() || !thread.may_meet_others()) return false;
   const pid_t tid = thread.tracee.tid();
   points.add_readers(tid);
+  if (host_.model.running() == 0) return false;
   const Call* call = thread.held.at_entry() ? thread.call() : nullptr;
   if (call && call->number() == SYS_futex) {
     points.note_release(tid, call->request().return_address);
     return false;
   }
   if (thread.held.at_counter()) points.note_release(tid, Context(thread.tracee).position());
-  if ((!call && !thread.held.at_counter()) || host_.model.running() == 0) return false;
+  if (!call && !thread.held.at_counter()) return false;
   if (points.policy.note_wait_not_needed()) points.refresh();
   return points.policy.take_watch_ahead();
 }

@@ -38,10 +38,10 @@ Thread* ParkedThreads::find_conflict(const Thread& thread, const ParkedLoop& loo
   return nullptr;
 }
 
-std::vector<Thread*> ParkedThreads::find_released(Thread* writer, Writes writes, bool learns) {
-  const bool reaches_all = !writer || std::exchange(writer->has_written_to_others, false);
-  if (writer && learns && writes == Writes::just_before_end) note_watched_store(*writer);
-  std::vector<Thread*> released;
+// Calls `found` for each waiter that is not released yet, with the addresses of its words that have changed.
+template <class Found>
+void ParkedThreads::compare_memory(const Thread* writer, Found found) const {
+  const bool reaches_all = !writer || writer->has_written_to_others;
   WatchedMemory::Reading reading;
   const Thread* last_reader = nullptr;
   for (const auto& [number, thread] : threads_) {
@@ -52,14 +52,28 @@ std::vector<Thread*> ParkedThreads::find_released(Thread* writer, Writes writes,
     const auto is_shared = [waiter = thread](std::uint64_t address) {
       return points_of(*waiter).is_shared(waiter->tracee.tid(), address);
     };
-    const auto changes = reaches_all || share_address_space(*writer, *thread)
-                             ? watched.changes(thread->tracee.memory(), reading)
-                             : watched.shared_changes(thread->tracee.memory(), reading, is_shared);
-    if (changes.empty()) continue;
-    thread->spin->is_released = true;
-    released.push_back(thread);
-    if (writer && learns) learn(*thread, changes, *writer, writes);
+    found(*thread, reaches_all || share_address_space(*writer, *thread)
+                       ? watched.changes(thread->tracee.memory(), reading)
+                       : watched.shared_changes(thread->tracee.memory(), reading, is_shared));
   }
+}
+
+void ParkedThreads::note_writes_so_far(const Thread& writer, Duration ran) {
+  compare_memory(&writer, [&](Thread& waiter, const std::vector<std::uint64_t>& changes) {
+    if (!changes.empty() && !waiter.spin->changed_after) waiter.spin->changed_after = ran;
+  });
+}
+
+std::vector<Thread*> ParkedThreads::find_released(Thread* writer, Writes writes, bool learns) {
+  if (writer && learns && writes == Writes::just_before_end) note_watched_store(*writer);
+  std::vector<Thread*> released;
+  compare_memory(writer, [&](Thread& waiter, const std::vector<std::uint64_t>& changes) {
+    if (changes.empty()) return waiter.spin->changed_after.reset();
+    waiter.spin->is_released = true;
+    released.push_back(&waiter);
+    if (writer && learns) learn(waiter, changes, *writer, writes);
+  });
+  if (writer) writer->has_written_to_others = false;
   return released;
 }
 

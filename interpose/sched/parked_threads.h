@@ -34,12 +34,17 @@ class ParkedThreads {
   /// Those whose memory has changed since the last call. A null `writer` stands for any. Unless it `learns`,
   /// no breakpoint is set.
   std::vector<Thread*> find_released(Thread* writer, Writes writes, bool learns);
+  /// For a recorded turn that goes on past a slice. Sets `changed_after` of those whose memory it has
+  /// changed.
+  void note_writes_so_far(const Thread& writer, Duration ran);
   /// The debug registers that a thread should run with.
   DebugRegisters debug_registers_for(const Thread& thread);
   /// Those that keep results in memory which `reader` can see.
   std::vector<Thread*> visible_to(const Thread& reader) const;
 
  private:
+  template <class Found>
+  void compare_memory(const Thread* writer, Found found) const;
   void note_watched_store(Thread& writer);
   static void learn(Thread& waiter, std::span<const std::uint64_t> changes, Thread& writer, Writes writes);
 

@@ -339,17 +339,25 @@ void Scheduler::watch_cpu_timers(Thread& thread) {
   });
 }
 
-// A waiter goes on once the writer has got to the end of its turn, which takes `time` on a core.
+// A waiter goes on once the writer has got to the end of its turn, which takes `time` on a core. A recorded
+// turn may have many slices, and then the end of the one with the write counts.
 bool Scheduler::release_waiters(Thread* writer, Writes writes, Duration time) {
   if (parts_.busy_waits.parked.empty()) return false;
   const std::vector<Thread*> waiters =
       parts_.busy_waits.parked.find_released(writer, writes, host_.accounting().is_measured());
   if (waiters.empty()) return false;
   if (writer) writer->run_since_wait = {};
-  const Duration delay = (writer ? scaled(time, 1 / host_.rate_of(*writer)) : 0s) +
-                         host_.at_speed(host_.accounting().spin_latency());
-  for (Thread* waiter : waiters)
+  for (Thread* waiter : waiters) {
+    Duration until_write = writer ? time : 0s;
+    if (host_.log && writes == Writes::anywhere) {
+      const std::optional<Duration> seen = waiter->spin->changed_after;
+      const Duration left = seen ? std::max(time - host_.at_speed(std::max(*seen, 0ns)), 0ns) : 0s;
+      until_write -= Duration(host_.log->exchange(left.count()));
+    }
+    const Duration delay = (writer ? scaled(until_write, 1 / host_.rate_of(*writer)) : 0s) +
+                           host_.at_speed(host_.accounting().spin_latency());
     waiter->timer.set(later(host_.now(), delay), [this, waiter] { wake(*waiter); });
+  }
   return true;
 }
 

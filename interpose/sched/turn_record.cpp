@@ -33,7 +33,8 @@ void Turn::begin_record() {
 }
 
 Turn::Ending Turn::finish_recorded_slice(Duration ran, bool is_due) {
-  constexpr Duration kLongestSlice = 20ms;
+  // Each end of a slice dates the writes that parked threads wait for.
+  const Duration longest_slice = parts_.busy_waits.parked.empty() ? 20ms : 1ms;
   constexpr Duration kLatestSignal = 100ms;
   const Duration total = used_at_last_slice_ - facts_.overhead;
   if (host_.log->is_replay()) {
@@ -47,6 +48,7 @@ Turn::Ending Turn::finish_recorded_slice(Duration ran, bool is_due) {
       probe = busywait::probe_for_wait(host_, thread_, is_due ? std::optional(computed) : std::nullopt);
     });
     if (probe.stop) return on_stop(*probe.stop);
+    parts_.busy_waits.parked.note_writes_so_far(thread_, total);
     if (probe.point) {
       record_.cut = {std::move(*probe.point), std::min(total, ran), computed};
       return cut_in_loop();
@@ -72,7 +74,7 @@ Turn::Ending Turn::finish_recorded_slice(Duration ran, bool is_due) {
   }
   result_.has_used_its_slice = false;
   ended_.reset();
-  terms_.slice = std::min(2 * terms_.slice, kLongestSlice);
+  terms_.slice = std::min(2 * terms_.slice, longest_slice);
   // The alarm would go on ringing at the first slice's length.
   if (std::exchange(terms_.has_alarm, false)) thread_.alarm.clear();
   start_slice(RealClock::now());

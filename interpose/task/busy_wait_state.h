@@ -21,6 +21,8 @@ struct Spin {
   std::vector<std::uint64_t> watched;
   /// Another thread has changed its memory, in a turn whose time is not over yet.
   bool is_released = false;
+  /// How long a recorded turn had run when that change was first seen, if that was before its end.
+  std::optional<Duration> changed_after;
   /// When its counters in memory were last brought up to date.
   Instant caught_up{};
 };
