@@ -204,15 +204,18 @@ bool BusyWaits::park_on_arrival(Thread& thread, Duration time) {
   Context context(thread.tracee);
   const bool is_in_loop =
       points.breakpoints.has(context.position()) && points.policy.site(context.position()).is_loop;
-  if (!is_in_loop) {
-    if (points.policy.take_watch_ahead()) watch_ahead(thread);
+  // In a recorded run, a loop's reader stops a thread before the loop's own breakpoint can.
+  const bool may_wait = is_in_loop || (host_.log && points.policy.is_reader(context.position()));
+  const auto goes_on = [&] {
+    if (!is_in_loop && points.policy.take_watch_ahead()) watch_ahead(thread);
     return false;
-  }
+  };
+  if (!may_wait) return goes_on();
   MemoryCache memory = points.view(thread.tracee.tid());
   memory.prefetch(points.policy.path(context.position(), context.get(rsp)).blocks);
   GuestEnvironment environment(host_, thread);
   const Subject subject{context, memory, environment};
-  if (!park_at_site(thread, subject, environment, static_cast<double>(time.count()))) return false;
+  if (!park_at_site(thread, subject, environment, static_cast<double>(time.count()))) return goes_on();
   points.note_stop(thread.tracee.tid(), context.position(), SyncPolicy::Stop::useful);
   state.ran_before_breakpoint.reset();
   state.next = Next::run;

@@ -28,7 +28,9 @@ def programs(workshop):
     shutil.rmtree(folder)
 
 
-def time_over_native(desk, programs, command, cores, balance="", regions=REGIONS, length=100e-6, launcher="", flags=()):
+def time_over_native(
+    desk, programs, command, cores, balance="", regions=REGIONS, length=100e-6, launcher="", flags=()
+):
     steps = round(length / natively(programs / "openmp", "1", "2000000", OMP_NUM_THREADS="1") * 2_000_000)
     result = desk.on_one_host(
         f"{launcher} /grid/input/{command} {regions} {steps} {balance}",
