@@ -147,8 +147,9 @@ std::vector<std::uint64_t> words_awaited_next(const Subject& subject, SyncPoints
   }
   // There may be more than can be watched at once, so each call starts with others.
   if (!others.empty())
-    std::ranges::rotate(others,
-                        others.begin() + static_cast<long>(points.policy.count_look() * 3 % others.size()));
+    std::rotate(others.begin(),
+                others.begin() + static_cast<long>(points.policy.count_look() * 3 % others.size()),
+                others.end());
   known.insert(known.end(), others.begin(), others.end());
   return known;
 }

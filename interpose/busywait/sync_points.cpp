@@ -106,7 +106,7 @@ void SyncPoints::note_release(pid_t tid, std::uint64_t address) {
 }
 
 void SyncPoints::add_readers(pid_t tid) {
-  for (const std::uint64_t reader : policy.readers()) {
+  for (const auto& [reader, misses] : policy.readers()) {
     const Mapping* code = breakpoints.has(reader) ? nullptr : mappings(tid).find(reader);
     // Code that is made at run time would use up the debug registers, which its loops need.
     if (code && code->inode != 0) add(tid, reader);

@@ -12,7 +12,6 @@
 
 #include <map>
 #include <optional>
-#include <ranges>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -99,7 +98,7 @@ class SyncPolicy {
   /// `was_exact` says whether the time of that change is known.
   void note_reader(std::uint64_t address, bool was_exact) { readers_[address] += was_exact ? 0 : 1; }
   bool is_reader(std::uint64_t address) const { return readers_.contains(address); }
-  auto readers() const { return std::views::keys(readers_); }
+  const std::map<std::uint64_t, int>& readers() const { return readers_; }
   /// Whether what this instruction reads should get a watchpoint, to find the store that changes it.
   bool wants_watch(std::uint64_t address) const;
   void note_store_found(std::uint64_t reader) { readers_[reader] = 0; }

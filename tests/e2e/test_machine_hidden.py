@@ -14,7 +14,8 @@ PROBES = {
     "grep -r . /sys/class/net/*/statistics",
     "sys": "find /sys | sort; cat /sys/kernel/mm/*/enabled /sys/devices/system/cpu/cpu0/cache/*/size",
     "settings": "sysctl -a -r 'vm.(over|dirty|swap)|kernel.(sh|pid_max|ostype)|net.core.somax'",
-    "own": "cd /proc/self; cat maps mounts mountinfo limits loginuid status stat io; ls -il fd/ ns/ /proc | cat",
+    "own": "cd /proc/self; cat maps mounts mountinfo limits loginuid status stat io; "
+    "ls -il fd/ ns/ /proc | cat",
     "disks": "df -i / /tmp /grid/work /dev/shm; df /tmp /grid/work /dev/shm; stat -f /grid/work",
     "folders": "for d in /grid/work /tmp /grid/shared; do touch $(seq -f $d/%g 99); ls -fi $d; done",
     "ipc": "sleep 60; ipcmk -M 100 -Q -S 2; ipcs -t; ipcs -s -i 0; cat /proc/sysvipc/*",

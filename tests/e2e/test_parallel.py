@@ -69,10 +69,11 @@ def test_a_rank_that_polls_between_its_work_gets_a_message_when_it_is_sent(desk,
 
 
 @pytest.mark.parametrize(
-    ("launcher", "command"), [("", "threads adaptive"), ("mpirun.openmpi -np 2 --allow-run-as-root", "ranks")]
+    ("launcher", "command"),
+    [("", "threads adaptive"), ("", "threads pause"), ("mpirun.openmpi -np 2 --allow-run-as-root", "ranks")],
 )
 def test_a_recorded_thread_does_not_pass_a_barrier_early(desk, programs, launcher, command):
-    # Both read the cycle counter before they wait. If neither ever waited, the regions would take 5/8 as long.
+    # If no thread ever waited, the regions would take 5/8 as long.
     terms = {"regions": 200, "length": 1e-3, "launcher": launcher, "flags": ["--record"]}
     check_ratio(lambda: time_over_native(desk, programs, command, 2, "uneven", **terms), 1, 0.1)
 
