@@ -113,12 +113,6 @@ std::string counters(const ProcFs&, const GuestFile& file) {
   return text;
 }
 
-/// The same for counters that stand among words.
-std::string numbers_at_zero(const ProcFs&, const GuestFile& file) {
-  static const std::regex number(R"(\b\d+\b)");
-  return std::regex_replace(kernel_text(file), number, "0");
-}
-
 /// A table of the machine's things, of which a host has none.
 std::string headings(const ProcFs&, const GuestFile& file) {
   const std::string real = kernel_text(file);
@@ -238,6 +232,11 @@ std::optional<std::string> virtual_proc_text(const ProcFs& proc, const GuestFile
     proc.host.worker.recorder.not_repeatable(
         fmt::format("a guest read /proc/{}, which shows the machine", path.name));
   return std::nullopt;
+}
+
+std::string numbers_at_zero(const ProcFs&, const GuestFile& file) {
+  static const std::regex number(R"(\b\d+\b)");
+  return std::regex_replace(kernel_text(file), number, "0");
 }
 
 }  // namespace vgrid

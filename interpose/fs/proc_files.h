@@ -31,5 +31,7 @@ std::optional<std::string> virtual_process_text(const ProcFs& proc, const ProcPa
 
 /// All of the kernel's text, whatever the file's position.
 std::string kernel_text(const GuestFile& file);
+/// That text with each number at zero, for counters that stand among words.
+std::string numbers_at_zero(const ProcFs& proc, const GuestFile& file);
 
 }  // namespace vgrid

@@ -183,9 +183,7 @@ std::optional<std::string> virtual_process_text(const ProcFs& proc, const ProcPa
   if (name == "mounts" && subject.thread) return short_mounts_text(kernel_text(file));
   if (name == "maps" && subject.hides_residence()) return maps_text(proc, kernel_text(file));
   // The kernel counts what the machine's cache lacked, and the tries that vgrid makes of each call.
-  if (name == "io" && subject.hides_residence())
-    return "rchar: 0\nwchar: 0\nsyscr: 0\nsyscw: 0\nread_bytes: 0\nwrite_bytes: 0\ncancelled_write_bytes: "
-           "0\n";
+  if (name == "io" && subject.hides_residence()) return numbers_at_zero(proc, file);
   if (name == "oom_score_adj" || name == "oom_adj") {
     // Guests inherit vgrid's own adjustment, which they could not lower. So that value is shown as 0.
     const std::string real = kernel_text(file);

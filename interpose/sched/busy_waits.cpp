@@ -111,6 +111,7 @@ void BusyWaits::watch_ahead(Thread& thread) {
     context.set(rax, call->number());
   }
   MemoryCache memory = points.view(thread.tracee.tid());
+  memory.prefetch(points.policy.path(context.position(), context.get(rsp)).blocks);
   GuestEnvironment environment(host_, thread);
   thread.busy_wait.next_awaited = words_awaited_next({context, memory, environment}, points);
   parked.add_approaching(thread);

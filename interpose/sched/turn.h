@@ -73,16 +73,19 @@ class Turn {
   Ending on_deadline();
   Ending on_stop(const Stop& stop);
   Ending on_death(int wait_status);
-  Ending on_signal(int signal);
-  Ending on_trap(const siginfo_t& info);
   Ending on_pause(bool group_stop);
   Ending finish_try();
   template <class Action>
   void unmeasured(Action action);
   void on_exec();
-  void restore_handler(int signal);
   Ending go_on(int signal = 0);
   bool go_on_with_call(Registers& registers) const;
+
+  // turn_signals.cpp
+  bool must_finish_fast_call(int signal);
+  Ending on_signal(int signal);
+  Ending on_trap(const siginfo_t& info);
+  void restore_handler(int signal);
 
   // turn_slice_end.cpp
   Ending finish_slice(Duration overhead);
@@ -96,6 +99,7 @@ class Turn {
   bool is_recorded() const { return host_.log && !is_fixed() && !host_.log->is_abandoned(); }
   void begin_record();
   Ending finish_recorded_slice(Duration ran, bool is_due);
+  void warn_of_polling() const;
   Ending cut_in_loop();
   std::optional<Ending> on_sought_trap();
   void end_record();
@@ -103,7 +107,6 @@ class Turn {
   bool is_fixed() const { return host_.worker.settings.cpu == CpuMode::fixed; }
   void open_fast_path();
   void close_fast_path();
-  bool must_finish_fast_call(int signal);
   bool prolong_for_fast_call();
   void note_rings(int count);
   void add_overhead(Duration overhead);

@@ -36,6 +36,8 @@ Turn::Ending Turn::finish_recorded_slice(Duration ran, bool is_due) {
   // Each end of a slice dates the writes that parked threads wait for.
   const Duration longest_slice = parts_.busy_waits.parked.empty() ? 20ms : 1ms;
   constexpr Duration kLatestSignal = 100ms;
+  // A plain run would have stopped the thread several times by then.
+  constexpr Duration kLongestUnseen = 5ms;
   const Duration total = used_at_last_slice_ - facts_.overhead;
   if (host_.log->is_replay()) {
     if (total > 100 * record_.charge.measured + 10s)
@@ -53,6 +55,8 @@ Turn::Ending Turn::finish_recorded_slice(Duration ran, bool is_due) {
       record_.cut = {std::move(*probe.point), std::min(total, ran), computed};
       return cut_in_loop();
     }
+    if (total > kLongestUnseen && process_.sync_points->has_met_others() && host_.model.running() > 0)
+      warn_of_polling();
     const ProcessTimers& timers = process_.timers;
     const bool misses_signal =
         host_.at_speed(total) - kLatestSignal > std::min(timers.least_slack(false), timers.least_slack(true));
@@ -60,13 +64,7 @@ Turn::Ending Turn::finish_recorded_slice(Duration ran, bool is_due) {
       host_.worker.recorder.not_repeatable(fmt::format(
           "{} on {} had to be stopped between two calls, as {}", process_.program(), host_.facts().name,
           misses_signal ? "its timer was due" : "it computed for seconds while something else was due"));
-      if (!misses_signal && thread_.may_meet_others()) {
-        host_.worker.recorder.warn(
-            fmt::format("{} on {} may have polled in vain for seconds, as a recorded thread computes on to "
-                        "its next call. "
-                        "Take its times from a run without --record",
-                        process_.program(), host_.facts().name));
-      }
+      if (!misses_signal && thread_.may_meet_others()) warn_of_polling();
       host_.log->abandon();
       close_fast_path();
       return end_measured_slice(ran, is_due);
@@ -79,6 +77,14 @@ Turn::Ending Turn::finish_recorded_slice(Duration ran, bool is_due) {
   if (std::exchange(terms_.has_alarm, false)) thread_.alarm.clear();
   start_slice(RealClock::now());
   return go_on();
+}
+
+void Turn::warn_of_polling() const {
+  host_.worker.recorder.warn(
+      fmt::format("{} shares memory, and its recorded threads ran far ahead of each other. If they poll "
+                  "between stretches "
+                  "of work, its times are wrong. Take them from a run without --record",
+                  process_.program()));
 }
 
 Turn::Ending Turn::cut_in_loop() {

@@ -111,6 +111,23 @@ def test_the_summary_says_when_a_turn_had_to_be_cut(desk):
     )
 
 
+def test_a_write_within_a_long_turn_ends_a_wait_at_its_own_time(desk):
+    recorded = record(desk, "flag-midway")
+    assert float(recorded.out()) == pytest.approx(0.25, abs=0.15)
+    assert_same(recorded, replay(desk, recorded))
+
+
+def test_a_run_warns_where_recording_can_mislead_threads_that_poll(desk):
+    assert "without --record" in record(desk, "long-rounds").stderr
+    assert "without --record" not in record(desk, "threaded-clocks").stderr
+
+
+def test_a_host_that_cannot_be_replayed_goes_on_with_true_times(desk):
+    recorded = record(desk, "polling")
+    assert not recorded.summary["replayable"] and "without --record" in recorded.stderr
+    assert float(recorded.out().split()[1]) == pytest.approx(0.05, abs=0.02)
+
+
 def test_a_shell_finds_the_host_as_it_was_and_takes_cores(grid):
     recorded = record(grid, "stuck", job={"files": {"/tmp/note": "hello"}}, expect=1)
     commands = """hostname; cat /tmp/note; echo; ip -o route get 192.0.2.1 2>&1 | grep -c unreachable
