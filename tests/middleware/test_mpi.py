@@ -97,8 +97,7 @@ def stall(desk, implementation, how, cpu, expect=0):
 @pytest.mark.parametrize("implementation", ["openmpi", "mpich"])
 @pytest.mark.long("flow-openmpi", "flow-mpich")
 def test_probing_and_testing_wait_as_cheaply_as_receiving(desk, implementation):
-    cpu = "fixed" if implementation == "mpich" else "measured"
-    runs = {how: stall(desk, implementation, how, cpu) for how in ("recv", "test", "probe")}
+    runs = {how: stall(desk, implementation, how, "measured") for how in ("recv", "test", "probe")}
     turns = {how: run.rows("SELECT turns FROM workers")[0][0] for how, run in runs.items()}
     assert max(turns.values()) < 1.5 * turns["recv"]
     assert [float(run.out().split()[0]) for run in runs.values()] == approx([100] * 3, abs=0.01)
