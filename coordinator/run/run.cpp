@@ -110,7 +110,7 @@ class Run {
         peers, worker_, hosts_.network().outbox(),
         Windows::Receivers{[this](const JobEvent& event) { runner_.receive(event); },
                            [this](std::string bytes) { hosts_.network().receive(std::move(bytes)); }},
-        [this] { return shared_folder_->check_use(); });
+        [this] { shared_folder_->check_use(); });
     runner_.on_event = [this](const JobEvent& event) {
       windows_->send(event, later(event.at, experiment_.time.control_delay));
     };

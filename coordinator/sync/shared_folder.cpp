@@ -16,13 +16,13 @@ timespec SharedFolder::modified() const {
   return status.st_mtim;
 }
 
-bool SharedFolder::check_use() {
-  if (is_used_) return true;
+void SharedFolder::check_use() {
+  if (is_used_) return;
   if (const timespec now = modified(); now.tv_sec == at_start_.tv_sec && now.tv_nsec == at_start_.tv_nsec)
-    return false;
+    return;
   if (folders_.shared_refusal) throw MachineError(*folders_.shared_refusal);
   if (folders_.is_shared_by_workers) recorder_.not_repeatable("/grid/shared on several workers");
-  return is_used_ = true;
+  is_used_ = true;
 }
 
 }  // namespace vgrid

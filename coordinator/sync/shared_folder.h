@@ -1,7 +1,6 @@
 // Notices the first use of /grid/shared in a run on several workers, by whatever program and path.
 //
-// The folder starts empty, and while it stays so, nothing can pass through it. So its use begins when a guest
-// makes an entry in it.
+// The folder starts empty, so its use begins when a guest makes an entry in it.
 #pragma once
 
 #include <sys/stat.h>
@@ -17,7 +16,7 @@ class SharedFolder {
 
   /// The first time that it finds it used, it marks the run as not repeatable, or throws MachineError if some
   /// machine does not see the folder.
-  bool check_use();
+  void check_use();
 
  private:
   timespec modified() const;

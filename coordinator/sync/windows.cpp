@@ -22,7 +22,9 @@ void Windows::send(const JobEvent& event, Instant effect) {
 // here as it lets go of it.
 void Windows::note_lock_releases() {
   const auto released = worker_.lock_waiters.take_release();
-  if (!released || !uses_shared_folder_()) return;
+  if (!released) return;
+  check_shared_folder_();
+  if (!worker_.lock_waiters.has_common_locks) return;
   retry_locks_at_ = later(*released, outbox_.share().partition.lookahead);
   earliest_effect_ = std::min(earliest_effect_, *retry_locks_at_);
 }

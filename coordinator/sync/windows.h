@@ -24,14 +24,14 @@ class Windows {
     std::function<void(std::string bytes)> network;
   };
 
-  /// Workers can share a file lock only if `uses_shared_folder` says so.
+  /// `check_shared_folder` is called whenever a guest may have made a file there.
   Windows(Peers& peers, Worker& worker, Outbox& outbox, Receivers receivers,
-          std::function<bool()> uses_shared_folder)
+          std::function<void()> check_shared_folder)
       : peers_(peers),
         worker_(worker),
         outbox_(outbox),
         receivers_(std::move(receivers)),
-        uses_shared_folder_(std::move(uses_shared_folder)) {}
+        check_shared_folder_(std::move(check_shared_folder)) {}
   Windows(const Windows&) = delete;
 
   /// Keeps a job event for the next exchange. Nothing may follow from it before `effect`.
@@ -55,7 +55,7 @@ class Windows {
   Worker& worker_;
   Outbox& outbox_;
   Receivers receivers_;
-  std::function<bool()> uses_shared_folder_;
+  std::function<void()> check_shared_folder_;
   std::vector<JobEvent> job_events_;
   /// When the others should try their file locks again.
   std::optional<Instant> retry_locks_at_;

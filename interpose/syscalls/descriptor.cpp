@@ -1,6 +1,8 @@
 // Closing and locking descriptors.
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/file.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -30,12 +32,25 @@ Outcome close_lingering(Call& call, const std::shared_ptr<StreamSocket>& socket)
   });
 }
 
-// Hosts have /grid/shared in common, and whatever is mounted read-only. No other wait for a lock may depend
-// on other hosts: each try is a turn, and which hosts share a worker would then show in a record.
+// Hosts have /grid/shared in common, and what is mounted read-only without an overlay, such as /dev/null. No
+// other wait for a lock may depend on other hosts: each try is a turn, and which hosts share a worker would
+// then show in a record.
 bool is_common_to_hosts(const GuestFile& file) {
-  struct statvfs mount {};
+  struct statfs mount {};
   return is_path_within(file.link(), "/grid/shared") ||
-         (fstatvfs(file.fd(), &mount) == 0 && (mount.f_flag & ST_RDONLY));
+         (fstatfs(file.fd(), &mount) == 0 && (mount.f_flags & ST_RDONLY) &&
+          mount.f_type != OVERLAYFS_SUPER_MAGIC);
+}
+
+// Which of two workers comes first to a lock depends on the machine.
+void note_lock_request(Call& call) {
+  Worker& worker = call.host().worker;
+  const GuestFile* file = worker.settings.has_peers ? call.find_file(call.integer(0)) : nullptr;
+  if (!file || !is_common_to_hosts(*file)) return;
+  worker.lock_waiters.has_common_locks = true;
+  const bool is_exclusive =
+      call.number() == SYS_flock ? call.integer(1) & LOCK_EX : requested_lock(call).is_exclusive;
+  if (is_exclusive) worker.recorder.not_repeatable("a lock on a file that several workers have in common");
 }
 
 // Taking a lock can also weaken one that the process holds.
@@ -96,6 +111,8 @@ Outcome close(Call& call, Signals& signals, HostSockets& sockets, Scheduler& sch
 Outcome fcntl(Call& call, HostFiles& files, Signals& signals, ProcessTable& processes) {
   const int command = call.integer(1);
   if (command == F_SETFL) ++call.host().worker.file_settings_changes;
+  if (command == F_SETLK || command == F_SETLKW || command == F_OFD_SETLK || command == F_OFD_SETLKW)
+    note_lock_request(call);
   if (command == F_SETLKW) return take_posix_lock(files.lock_waits);
   if (command == F_OFD_SETLKW) return Outcome::nonblocking_try(try_lock);
   if (command == F_SETLK || command == F_OFD_SETLK) call.host().scheduler().locks_may_be_free();
@@ -109,6 +126,9 @@ Outcome fcntl(Call& call, HostFiles& files, Signals& signals, ProcessTable& proc
   return Outcome::pass();
 }
 
-Outcome flock(Call&) { return Outcome::nonblocking_try(try_lock); }
+Outcome flock(Call& call) {
+  note_lock_request(call);
+  return Outcome::nonblocking_try(try_lock);
+}
 
 }  // namespace vgrid::calls

@@ -30,6 +30,9 @@ class LockWaiters {
   /// When that happened, if it has since the last call. Other workers may have waiters too.
   std::optional<Instant> take_release() { return std::exchange(last_release_, std::nullopt); }
 
+  /// A guest of this worker has asked for a lock that those of other workers can want too.
+  bool has_common_locks = false;
+
  private:
   std::map<std::uint64_t, std::function<void()>> waiters_;
   std::optional<Instant> last_release_;

@@ -165,14 +165,31 @@ def test_a_local_flow_gives_way_to_another_workers_flow_and_datagrams(desk):
     assert min(*local, *remote) > left / 6
 
 
-def test_a_lock_in_grid_shared_passes_between_workers(desk):
+@pytest.mark.parametrize("path", ["/grid/shared/lock", "/grid/shared"])
+@pytest.mark.parametrize("held", ["--exclusive", "--shared"])
+def test_a_lock_on_a_common_file_passes_between_workers(desk, path, held):
     jobs = {
-        "holder": {"hosts": "a1", "run": "cd ../sh*; flock lock sleep 10; sleep 1h"},
-        "main": {"hosts": "b1", "at": "1 s", "run": "cd ../sh*; flock lock true"},
+        "holder": {"hosts": "a1", "run": f"flock {held} {path} sleep 10; sleep 1h"},
+        "main": {"hosts": "b1", "at": "1 s", "run": f"flock {path} true"},
     }
     result = desk.run(two_sites(jobs), "--workers", 2)
     assert result.job()["end"] == approx(10, abs=0.005)
-    assert result.summary["not_repeatable_because"] == ["/grid/shared on several workers"]
+    assert "a lock on a file that several workers have in common" in result.summary["not_repeatable_because"]
+
+
+@pytest.mark.parametrize("path", ["/grid/input", "/grid/setup/data/file"])
+def test_each_host_has_its_own_locks_on_read_only_files(desk, path):
+    jobs = {"main": {"hosts": "a1, b1", "run": f"flock {path} sleep 1 & flock {path} sleep 1; wait"}}
+    experiment = two_sites(jobs) | {"setup": {"data": {"run": "touch file"}}}
+    for workers in (1, 2):
+        summary = desk.run(experiment, "--workers", workers).summary
+        assert summary["repeatable"] and summary["virtual_seconds"] == approx(2, abs=0.01)
+
+
+def test_readers_that_share_a_lock_repeat_on_several_workers(desk):
+    jobs = {"main": {"hosts": "a1, b1", "run": "flock --shared /grid/shared sleep 1"}}
+    one, two = (desk.run(two_sites(jobs), "--workers", workers).summary for workers in (1, 2))
+    assert two["repeatable"] and one["fingerprint"] == two["fingerprint"]
 
 
 def test_pace_holds_for_a_worker_that_has_had_nothing_to_do(desk):

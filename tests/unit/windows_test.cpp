@@ -45,13 +45,12 @@ struct WindowsTest : testing::Test {
     Outbox outbox;
     std::vector<JobEvent> job_events;
     std::vector<std::pair<Instant, std::string>> arrivals;
-    bool shares_folder = false;
     Windows windows{*this,
                     worker,
                     outbox,
                     {[this](const JobEvent& event) { job_events.push_back(event); },
                      [this](std::string bytes) { arrivals.emplace_back(events.now(), std::move(bytes)); }},
-                    [this] { return shares_folder; }};
+                    [] {}};
   };
 
   /// Returns the report for the whole grid, on which both must agree.
@@ -104,10 +103,10 @@ TEST_F(WindowsTest, AJobEventReachesTheOtherBeforeAnythingFollowsFromIt) {
   EXPECT_TRUE(exchange({}, {}).is_quiet);
 }
 
-TEST_F(WindowsTest, AReleasedLockIsPassedOnOnlyOnceTheSharedFolderIsInUse) {
+TEST_F(WindowsTest, AReleasedLockIsPassedOnOnlyOnceACommonFileHasBeenLocked) {
   first.worker.lock_waiters.note_release(Instant(1s));
   EXPECT_EQ(exchange({}, {}).next, kNever);
-  first.shares_folder = true;
+  first.worker.lock_waiters.has_common_locks = true;
   first.worker.lock_waiters.note_release(Instant(2s));
   std::optional<Instant> woken;
   second.worker.lock_waiters.add(1, [&] { woken = second.events.now(); });

@@ -30,6 +30,7 @@ fs::path in_view(const fs::path& path) { return host_stage() / "root" / path.rel
 fs::path input_mask() { return fs::path(kStage) / "input-mask"; }
 
 fs::path step_files() { return fs::path(kStage) / "steps"; }
+fs::path empty_layer() { return fs::path(kStage) / "empty"; }
 
 // In order, as a folder in memory is listed in the order of making. The copies get the date of time 0.
 void copy_in_order(const fs::path& source, const fs::path& target) {
@@ -129,6 +130,7 @@ void FileView::prepare_run() {
   }
   for (const auto& [name, folder] : steps_) copy_in_order(folder, step_files() / name);
   make_folder(kept_ / "shared", kOpenToAll);
+  make_folder(empty_layer());
   make_folder(input_mask());
   for (const fs::path& results : find_results(experiment_.input, kept_))
     make_whiteout(input_mask() / results.lexically_relative(experiment_.input));
@@ -287,7 +289,9 @@ void FileView::mount_grid(HostId host) const {
     write_file(in_view("/grid/event"), "");
     chmod(in_view("/grid/event").c_str(), 0666);
   }
-  if (!steps_.empty()) bind_read_only(step_files(), in_view("/grid/setup"));
+  // An overlay gives each host locks of its own. One that is read-only needs two layers.
+  if (!steps_.empty() && !try_overlay({step_files(), empty_layer()}, in_view("/grid/setup")))
+    throw_errno("mount /grid/setup");
   const fs::path input = in_view("/grid/input");
   if (try_overlay({input_mask(), experiment_.input}, input)) return;
   // Without an overlay, results folders can only be shown empty.
