@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "interpose/fs/proc_files.h"
+#include "interpose/fs/terminals.h"
 #include "interpose/syscalls/data_calls.h"
 #include "interpose/syscalls/handlers.h"
 #include "interpose/task/blocking.h"
@@ -83,16 +84,26 @@ Outcome read_socket(Call& call, GuestFile& file, const Transfer& transfer) {
   return Outcome::wait({});
 }
 
-Outcome read_terminal(Call& call, Signals& signals, const GuestFile& file) {
+Outcome read_terminal(Call& call, Signals& signals, const GuestFile& file, const Transfer& transfer) {
   // Reading in the background stops the reader's whole process group.
   signals.mark_all_pending();
   termios mode{};
   tcgetattr(file.fd(), &mode);
-  const bool timed = (mode.c_lflag & ICANON) == 0 && mode.c_cc[VMIN] == 0;
+  // A master shows its slave's settings, and does not follow them.
+  const bool timed = !is_master(file) && (mode.c_lflag & ICANON) == 0 && mode.c_cc[VMIN] == 0;
   if (timed) call.end_after(mode.c_cc[VTIME] * 100ms);
-  // A kernel worker delivers a terminal's bytes. Polling waits for it, and the read alone would not.
+  // A kernel worker delivers a terminal's bytes. Polling waits for it, but only while there is nothing to
+  // read. So how much the kernel's read gets depends on the machine, and vgrid adds the rest.
   poll_now(file.fd(), POLLIN);
-  return keep_trying({.timed_out = 0, .file = file.number(), .events = POLLIN});
+  const Outcome tries = keep_trying({.timed_out = 0, .file = file.number(), .events = POLLIN});
+  return Outcome::nonblocking_try([go_on = tries.continuation, transfer](Call& done, long result) {
+    const GuestFile* terminal = result > 0 ? done.find_file(done.integer(0)) : nullptr;
+    if (!terminal) return go_on(done, result);
+    const std::span<char> room = transfer_buffer(transfer.size - result);
+    const std::size_t rest = read_rest(*terminal, room);
+    done.memory().scatter(transfer.parts, result, {room.data(), rest});
+    return Outcome::answer(result + static_cast<long>(rest));
+  });
 }
 
 void note_signals_read(Call& call, long size) {
@@ -120,7 +131,7 @@ Outcome read(Call& call, Signals& signals, ProcFs& proc) {
   if (file.is_memory_device()) return read_memory_device(call, file, transfer);
   if (transfer.offset) return Outcome::pass();
   if (file.is_socket()) return read_socket(call, file, transfer);
-  if (file.is_terminal()) return read_terminal(call, signals, file);
+  if (file.is_terminal()) return read_terminal(call, signals, file, transfer);
   if (call.process().has_signalfd && !file.is_pipe() && file.link() == "anon_inode:[signalfd]") {
     return keep_trying({.ended = note_signals_read});
   }
