@@ -7,6 +7,7 @@
 #include "cli/running.h"
 #include "core/fd.h"
 #include "core/quantity.h"
+#include "core/text.h"
 #include "core/version.h"
 #include "grid/directory.h"
 #include "report/summary.h"
@@ -15,8 +16,12 @@
 namespace vgrid {
 namespace {
 
-/// Returns the run's fingerprint.
-std::string check_replayable(const std::filesystem::path& folder) {
+struct Original {
+  std::string fingerprint;
+  std::int64_t workers;
+};
+
+Original check_replayable(const std::filesystem::path& folder) {
   auto summary = nlohmann::json::parse(read_file(folder / "summary.json").value_or(""), nullptr, false);
   if (!summary.is_object() || !summary["fingerprint"].is_string())
     throw InputError(folder.string() + " is not the results folder of a run, as it has no summary.json");
@@ -29,7 +34,21 @@ std::string check_replayable(const std::filesystem::path& folder) {
   if (summary["version"] != version())
     fmt::print(stderr, "vgrid: warning: the run was made by vgrid {}, whose models may differ\n",
                printable(summary["version"].dump()));
-  return summary["fingerprint"];
+  return {summary["fingerprint"], std::max<std::int64_t>(std::ssize(summary["workers"]), 1)};
+}
+
+// The flow model's times depend on how the grid is spread.
+void keep_workers_of_flow_run(const Original& original, bool can_spread, WorkerArguments& asked) {
+  const bool is_chosen = asked.count || asked.is_automatic || asked.hostfile;
+  if (can_spread && !is_chosen) {
+    if (original.workers > 1) asked.count = original.workers;
+  } else if (asked.is_automatic ||
+             asked.count.value_or(asked.hostfile ? original.workers : 1) != original.workers) {
+    fmt::print(
+        stderr,
+        "vgrid: warning: the run had {} in the flow model, and may go another way on any other number\n",
+        counted(original.workers, "worker"));
+  }
 }
 
 int look_inside(Experiment& experiment, const ReplayArguments& asked, const RunArguments& arguments,
@@ -57,29 +76,26 @@ int look_inside(Experiment& experiment, const ReplayArguments& asked, const RunA
 }  // namespace
 
 int replay_command(const ReplayArguments& asked, RunArguments arguments) {
-  const std::string fingerprint = check_replayable(asked.folder);
+  const Original original = check_replayable(asked.folder);
   read_run_flags(asked.folder, arguments);
   RunOptions options;
   if (std::exchange(arguments.records, false))
     options.replayed = std::filesystem::absolute(asked.folder / kRecordFolder);
-  Experiment experiment;
-  const auto load = [&] {
-    experiment = ExperimentArguments{asked.folder / "resolved.yaml"}.load();
-    experiment.is_recorded = options.replayed.has_value();
-    experiment.time.pace.reset();
-    if (!experiment.must_repeat()) throw InputError(asked.folder.string() + " has lost its record/");
-  };
-  if (asked.until) {
-    load();
-    return look_inside(experiment, asked, arguments, options);
-  }
-  const Finished run = run_on_workers(experiment, load, arguments, options);
+  Experiment experiment = ExperimentArguments{asked.folder / "resolved.yaml"}.load();
+  experiment.is_recorded = options.replayed.has_value();
+  experiment.time.pace.reset();
+  if (!experiment.must_repeat()) throw InputError(asked.folder.string() + " has lost its record/");
+  if (experiment.network == NetworkModel::flow)
+    keep_workers_of_flow_run(original, !asked.until, arguments.workers);
+  if (asked.until) return look_inside(experiment, asked, arguments, options);
+  const Finished run = run_on_workers(
+      experiment, [] {}, arguments, options);
   if (run.report.machine_failed || run.report.status == RunReport::Status::interrupted) return conclude(run);
-  if (run.fingerprint != fingerprint) {
-    throw MachineError(
-        fmt::format("the replay has the fingerprint {}, and the run had {}. A program or an input has "
-                    "changed; compare {} with {}",
-                    run.fingerprint, fingerprint, run.folder->path().string(), asked.folder.string()));
+  if (run.fingerprint != original.fingerprint) {
+    throw MachineError(fmt::format(
+        "the replay has the fingerprint {}, and the run had {}. A program or an input has "
+        "changed; compare {} with {}",
+        run.fingerprint, original.fingerprint, run.folder->path().string(), asked.folder.string()));
   }
   // The replay is then a record too.
   if (options.replayed) {
@@ -89,7 +105,7 @@ int replay_command(const ReplayArguments& asked, RunArguments arguments) {
   }
   if (!arguments.quiet) {
     print_results(experiment, run);
-    fmt::print("The replay has the run's fingerprint, {}.\n", fingerprint);
+    fmt::print("The replay has the run's fingerprint, {}.\n", run.fingerprint);
   }
   return conclude(run);
 }

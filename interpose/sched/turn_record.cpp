@@ -55,7 +55,8 @@ Turn::Ending Turn::finish_recorded_slice(Duration ran, bool is_due) {
       record_.cut = {std::move(*probe.point), std::min(total, ran), computed};
       return cut_in_loop();
     }
-    if (total > kLongestUnseen && process_.sync_points->has_met_others() && host_.model.running() > 0)
+    if (total > kLongestUnseen && !process_.sync_points->policy.readers().empty() &&
+        host_.model.running() > 0)
       warn_of_polling();
     const ProcessTimers& timers = process_.timers;
     const bool misses_signal =

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from conftest import Result, two_sites
+from measuring import IPERF, iperf_job
 
 
 def replay(grid, recorded, *flags, expect=0, input=""):
@@ -44,6 +45,15 @@ def test_the_number_of_workers_plays_no_part(desk):
     alone, spread = desk.run(experiment, "--record"), desk.run(experiment, "--record", "--workers", 2)
     assert_same(alone, replay(desk, alone, "--workers", 2))
     assert_same(spread, replay(desk, spread))
+
+
+def test_a_run_in_the_flow_model_replays_on_as_many_workers_as_it_had(desk):
+    jobs = {"main": iperf_job("a1", "-t 1 -P 2")}
+    spread = desk.run(two_sites(jobs, IPERF), "--network", "flow", "--workers", 2)
+    again = replay(desk, spread)
+    assert_same(spread, again)
+    assert len(again.summary["workers"]) == 2 and "flow model" not in again.stderr
+    assert "the run had 2 workers in the flow model" in replay(desk, spread, "--until", "0.1 s").stderr
 
 
 def test_a_wait_for_a_lock_does_not_depend_on_the_other_hosts_of_its_worker(desk):

@@ -25,7 +25,7 @@ RECORDED = {"arc", "broker", "dask", "etcd", "gram", "mpi", "slurm", "snakemake"
 @pytest.mark.long(*RECORDED)
 @pytest.mark.parametrize("name", sorted(RECORDED | {"makeflow"}))
 def test_a_recorded_example_replays_on_two_workers(desk, name):
-    recorded = desk.example(name, "--record")
+    recorded = desk.example(name, "--record", "--network", "packet")
     replay = desk.vgrid("replay", recorded.folder, "--workers", 2, "-o", desk.folder / "replay")
     assert replay.returncode == 0, replay.stderr
     assert recorded.summary["fingerprint"] in replay.stdout + replay.stderr
