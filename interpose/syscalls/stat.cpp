@@ -20,6 +20,7 @@ namespace {
 /// What vgrid corrects, from either struct.
 struct Description {
   InodeKey key;
+  mode_t mode;
   timespec accessed;
   timespec modified;
   timespec changed;
@@ -60,6 +61,12 @@ void correct(const Call& call, HostFiles& files, Description& file) {
   // /proc counts the machine's processes as its links.
   if (file.key.device == host.proc_device && file.key.number == 1) file.links = 2;
   if (!host.worker.settings.must_repeat()) return;
+  // The room that a folder or a link takes depends on the kind of file system that the machine keeps it on.
+  if (S_ISDIR(file.mode) && file.key.device != host.proc_device) {
+    file.size = kPageSize;
+    file.blocks = kPageSize / S_BLKSIZE;
+  }
+  if (S_ISLNK(file.mode)) file.blocks = 0;
   file.key = files.virtual_inode(file.key);
   // A file system's own blocks for a file, and those that it takes ahead, depend on what else is on it.
   file.blocks = std::min(file.blocks, (file.size + kPageSize - 1) / kPageSize * (kPageSize / S_BLKSIZE));
@@ -67,6 +74,7 @@ void correct(const Call& call, HostFiles& files, Description& file) {
 
 struct stat corrected(const Call& call, HostFiles& files, struct stat status) {
   Description file{InodeKey::of(status),
+                   status.st_mode,
                    status.st_atim,
                    status.st_mtim,
                    status.st_ctim,
@@ -83,6 +91,7 @@ struct stat corrected(const Call& call, HostFiles& files, struct stat status) {
   }
   correct(call, files, file);
   status.st_nlink = file.links;
+  status.st_size = static_cast<off_t>(file.size);
   status.st_blksize = file.block_size;
   status.st_blocks = static_cast<blkcnt_t>(file.blocks);
   std::tie(status.st_dev, status.st_ino, status.st_uid, status.st_gid) =
@@ -122,6 +131,7 @@ Outcome statx(Call&, HostFiles& files) {
     const auto out = call.pointer<struct statx>(4);
     struct statx status = call.memory().read(out);
     Description file{{makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino},
+                     status.stx_mode,
                      from_statx(status.stx_atime),
                      from_statx(status.stx_mtime),
                      from_statx(status.stx_ctime),
@@ -134,6 +144,7 @@ Outcome statx(Call&, HostFiles& files) {
                      status.stx_blksize};
     correct(call, files, file);
     status.stx_nlink = file.links;
+    status.stx_size = file.size;
     status.stx_blksize = file.block_size;
     status.stx_blocks = file.blocks;
     // The kernel's numbers for mounts differ from run to run.

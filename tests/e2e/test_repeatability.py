@@ -55,6 +55,18 @@ def test_runs_agree_for_every_user_and_differ_by_seed(grid):
     assert other.out().splitlines()[1] != output.splitlines()[1]
 
 
+def test_a_read_of_a_terminal_gets_all_that_was_written(desk, loaded_machine):
+    desk.add("terminal_reads.py")
+    # Each line gains a carriage return. The slave's VMIN of 0 does not make the master's read give up.
+    assert desk.on_one_host("python3 /grid/input/terminal_reads.py").out().split() == ["30", "late"]
+
+
+def test_the_kind_of_scratch_file_system_does_not_show_in_sizes(desk):
+    command = "mkdir /tmp/d /run/d; ln -s $(seq -s/ 40) /tmp/l; ln -s $(seq -s/ 40) /run/l; stat -c '%s %b' "
+    sizes = desk.on_one_host(command + "/tmp/d /run/d /tmp/l /run/l").out().splitlines()
+    assert sizes == ["4096 8"] * 2 + ["110 0"] * 2
+
+
 RACES = [
     "a_storm_of_signals_and_forks",
     "killing_threads_wherever_they_are",

@@ -64,7 +64,12 @@ def test_input_goes_out_and_one_results_folder_comes_back(room, desk):
 def test_certificates_from_the_set_up_reach_every_machine(room, desk):
     example = desk.program.parents[1] / "share/vgrid/gridftp.yaml"
     spread = run(room, desk, example, "--cpu", "fixed")
-    assert spread.summary["fingerprint"] == desk.run(example, "--cpu", "fixed").summary["fingerprint"]
+    # Globus seeds its keys with device numbers, so the other run needs a machine of the same kind.
+    folder = room.common / "alone"
+    alone = Result(
+        room.finish(room.start("m1", desk.program, "run", example, "--cpu", "fixed", "-o", folder)), folder
+    )
+    assert spread.summary["fingerprint"] == alone.summary["fingerprint"]
 
 
 def test_a_file_system_needs_no_common_folder(room, desk):
