@@ -21,6 +21,7 @@ std::string summary_of(const std::string& text) {
     if (!line.starts_with("# ")) break;
     comment += line.substr(1);
   }
+  comment += " ";
   return std::string(trimmed(comment.substr(0, comment.find(". "))));
 }
 

@@ -196,6 +196,10 @@ int obey(int count, char** words) {
     throw InputError(
         fmt::format("unknown command \"{}\"{} (see `vgrid --help`)", words[1], suggestion(words[1], names)));
   }
+  if (count == 1) {
+    fmt::print(stderr, "{}", app.help());
+    return kBadInput;
+  }
   try {
     app.parse(count, words);
   } catch (const CLI::ParseError& error) {
