@@ -3,6 +3,7 @@
 
 #include <linux/netlink.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
