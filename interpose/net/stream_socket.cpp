@@ -164,7 +164,8 @@ std::optional<long> StreamSocket::receive(Call& call, GuestFile& file, const Tra
   // What arrived before a reset is read first, and so is the end of the stream.
   if (error_ && is_retired() && file.unread() == 0)
     return call.progress > 0 || error_ == EPIPE ? 0 : -take_error(file);
-  if (has_nothing_to_read() && transfer.size > 0 && low_water_mark() == 1) {
+  // The pump counts bytes as read once a call is let go, but that call may have failed or been put off.
+  if (has_nothing_to_read() && transfer.size > 0 && low_water_mark() == 1 && file.unread() == 0) {
     if (file.blocks() && (transfer.flags & MSG_DONTWAIT) == 0) reader_ = call.thread().weak_from_this();
     return -EAGAIN;
   }

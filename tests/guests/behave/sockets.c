@@ -2,6 +2,7 @@
 #include <net/if.h>
 #include <netinet/tcp.h>
 #include <sys/sendfile.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include "behave.h"
@@ -322,6 +323,17 @@ BEHAVIOUR(connected_udp_learns_of_a_closed_port) {
   SHOW(recv(fd, bytes, 1, MSG_DONTWAIT));
   SHOW(connect(fd, &(struct sockaddr){AF_UNSPEC}, sizeof(struct sockaddr)));
   SHOW(write(fd, "x", 1));
+}
+
+BEHAVIOUR(a_failed_read_leaves_the_bytes) {
+  int port = 0;
+  const int door = listener(1, &port);
+  const int fd = socket(AF_INET, SOCK_STREAM, 0);
+  connect_to(fd, port);
+  write(accept(door, NULL, NULL), "hello", 5);
+  SHOW(await(fd, POLLIN));
+  SHOW(syscall(SYS_read, fd, 8, 5));
+  SHOW(recv(fd, bytes, 5, MSG_DONTWAIT));
 }
 
 BEHAVIOUR(many_short_connections) {
