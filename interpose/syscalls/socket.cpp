@@ -1,4 +1,5 @@
 // Making, naming, connecting and configuring sockets. Unix sockets, and some of netlink, are the kernel's.
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/netlink.h>
@@ -110,6 +111,23 @@ void correct_peer_ids(Call& call, ProcessTable& processes) {
   call.memory().write(call.pointer<ucred>(3), peer);
 }
 
+// A Unix socket that is bound to no name gets an abstract one of five hexadecimal digits, which the kernel
+// would draw at random. Returns false if the call is left to the kernel.
+bool autobind(Call& call) {
+  constexpr unsigned kNames = 1 << 20;
+  if (call.integer(2) != sizeof(sa_family_t) || call.read<sa_family_t>(1) != AF_UNIX) return false;
+  const int socket = call.file(call.integer(0)).fd();
+  const std::uint64_t first = stable_hash(bytes_of(call.now()));
+  for (unsigned tried = 0; tried < kNames; ++tried) {
+    sockaddr_un name{.sun_family = AF_UNIX};
+    const char* end = fmt::format_to(&name.sun_path[1], "{:05x}", (first + tried) % kNames);
+    const auto size = static_cast<socklen_t>(end - reinterpret_cast<const char*>(&name));
+    if (::bind(socket, reinterpret_cast<const sockaddr*>(&name), size) == 0) return true;
+    if (errno != EADDRINUSE) break;
+  }
+  return false;
+}
+
 }  // namespace
 
 Outcome socket(Call& call, HostSockets& sockets, netlink::HostNetlink& netlink) {
@@ -150,6 +168,7 @@ Outcome bind(Call& call, HostFiles& files) {
                  [&] { return Identity::of(call, call.thread()).can(CAP_NET_BIND_SERVICE); });
     return Outcome::answer(0);
   }
+  if (autobind(call)) return Outcome::answer(0);
   const auto path = unix_path(call);
   return path ? create_entry(call, files, *path) : Outcome::pass();
 }

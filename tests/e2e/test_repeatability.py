@@ -1,6 +1,7 @@
 """The same file and seed give the same run, whatever else the machine does."""
 
 import os
+import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -65,6 +66,14 @@ def test_the_kind_of_scratch_file_system_does_not_show_in_sizes(desk):
     command = "mkdir /tmp/d /run/d; ln -s $(seq -s/ 40) /tmp/l; ln -s $(seq -s/ 40) /run/l; stat -c '%s %b' "
     sizes = desk.on_one_host(command + "/tmp/d /run/d /tmp/l /run/l").out().splitlines()
     assert sizes == ["4096 8"] * 2 + ["110 0"] * 2
+
+
+def test_unix_sockets_get_the_same_automatic_names_in_each_run(desk):
+    script = """import socket
+for one in [socket.socket(socket.AF_UNIX) for _ in range(3)]:
+    one.bind(""); one.bind(""); print(one.getsockname())"""
+    first, second = (desk.on_one_host(["python3", "-c", script]).out() for _ in range(2))
+    assert first == second and len(set(re.findall(r"b'\\x00[0-9a-f]{5}'", first))) == 3
 
 
 RACES = [
