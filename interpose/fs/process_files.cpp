@@ -78,6 +78,8 @@ std::string status_text(const Subject& subject, const std::string& real) {
                                                  {"SigQ", "0/65536"},
                                                  {"voluntary_ctxt_switches", "0"},
                                                  {"nonvoluntary_ctxt_switches", "0"}};
+  // Init's table of descriptors began as a copy of the worker's.
+  if (subject.thread && subject.thread->guest_tid == 1) fields["FDSize"] = "64";
   if (subject.thread && subject.proc.host.worker.settings.keeps_ids) {
     const Credentials& credentials = subject.thread->credentials;
     const auto text = [](const Ids& ids) {

@@ -3,6 +3,7 @@
 #include <asm/prctl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/personality.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -340,8 +341,9 @@ void Turn::on_exec() {
     const auto replace_vdso = [this](GuestPtr<char> place) {
       return parts_.fast_path && process_.charged && process_.fast.vdso.install(process_.pid, place);
     };
-    parts_.process_accounting.executed(thread_,
-                                       prepare_new_program(thread_.tracee, host_.random, replace_vdso));
+    const NewProgram program = prepare_new_program(thread_.tracee, host_.random, replace_vdso);
+    process_.has_random_addresses = program.has_random_addresses();
+    parts_.process_accounting.executed(thread_, program);
     if (host_.log && !host_.log->agrees(stable_hash(process_.program_hash)))
       host_.log->report_difference(fmt::format("the program of `{}` has changed", process_.command));
   } catch (const CallError&) {
@@ -354,6 +356,9 @@ void Turn::on_exec() {
   thread_.tracee.resume();
   if (thread_.tracee.wait().kind == Stop::Kind::died) return;
   inject_call(thread_.tracee, parts_.listener, core_.tracee_waiter, SYS_arch_prctl, {ARCH_SET_CPUID, 0});
+  // All that such a program starts would be placed at random too.
+  if (process_.has_random_addresses)
+    inject_call(thread_.tracee, parts_.listener, core_.tracee_waiter, SYS_personality, {ADDR_NO_RANDOMIZE});
 }
 
 // Returns whether the thread has stopped in a call that was cut short. If it was a signal of the guest's that

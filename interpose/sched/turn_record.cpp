@@ -128,7 +128,8 @@ void Turn::end_record() {
                                      static_cast<std::uint64_t>(host_.now().time_since_epoch().count())};
   // A call may leave its later arguments unset, or an argument's upper half.
   // The addresses of init, which a new command has until its exec, differ from run to run.
-  for (std::size_t i = 0; call && !process_.command.empty() && i < parts_.count_arguments(ending); ++i)
+  const bool checks_arguments = call && !process_.command.empty() && !process_.has_random_addresses;
+  for (std::size_t i = 0; checks_arguments && i < parts_.count_arguments(ending); ++i)
     facts.at(2 + i) = call->integer(i);
   const auto check = static_cast<int>(stable_hash(bytes_of(facts)) % kChecks);
   std::vector<std::int64_t> timings =

@@ -71,6 +71,8 @@ struct InheritedState {
   std::map<InodeKey, InodeKey> mapped_files;
   /// Some of those are not wholly cached. The fast path would not wait for the pages that it has touched.
   bool has_unread_mappings = false;
+  /// The kernel has placed its program at random, as it does one that is set-uid.
+  bool has_random_addresses = false;
   /// The job that it works for, if it is a service's process. JobTracker sets these two.
   std::optional<InstanceId> client;
   std::optional<JobRequest> request;

@@ -20,6 +20,9 @@ struct NewProgram {
   GuestPtr<char> path;
   /// Each ends with a NUL.
   GuestSpan arguments;
+
+  /// The path is at the top of the stack, which otherwise ends where user space does.
+  bool has_random_addresses() const { return path.address < 0x7fff'ffff'd000; }
 };
 
 /// After exec: replaces the kernel's 16 random bytes, and hides the vDSO, whose clocks are real, unless

@@ -76,6 +76,13 @@ def test_threads_that_read_the_clock_by_themselves_replay_on_other_workers(desk)
     assert_same(alone, replay(desk, alone, "--workers", 2))
 
 
+def test_a_set_uid_program_replays_and_so_does_what_it_starts(grid):
+    command = "su -c 'grep stack /proc/self/maps; ls /etc/hosts' root"
+    recorded = grid.on_one_host(command, "--record", cpu="measured")
+    assert "-7ffffffff000 " in recorded.out()
+    assert_same(recorded, replay(grid, recorded))
+
+
 def test_a_repeatable_run_needs_no_record_and_a_measured_one_does(desk):
     fixed = desk.on_one_host("date +%N", time={"start": "now"})
     assert_same(fixed, replay(desk, fixed))

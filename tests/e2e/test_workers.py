@@ -186,6 +186,16 @@ def test_each_host_has_its_own_locks_on_read_only_files(desk, path):
         assert summary["repeatable"] and summary["virtual_seconds"] == approx(2, abs=0.01)
 
 
+def test_init_shows_nothing_of_its_worker(desk):
+    jobs = {
+        "others": {"hosts": "west", "run": "sleep 1"},
+        "main": {"hosts": "b1", "at": "0.5 s", "run": "cat /proc/1/status"},
+    }
+    experiment = two_sites(jobs)
+    experiment["sites"]["west"]["hosts"] = "a[1-40]"
+    assert desk.run(experiment).out() == desk.run(experiment, "--workers", 2).out()
+
+
 def test_readers_that_share_a_lock_repeat_on_several_workers(desk):
     jobs = {"main": {"hosts": "a1, b1", "run": "flock --shared /grid/shared sleep 1"}}
     one, two = (desk.run(two_sites(jobs), "--workers", workers).summary for workers in (1, 2))
